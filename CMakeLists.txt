@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.18)
+project(brood VERSION 0.1.0 LANGUAGES C)
+
+option(BROOD_WERROR "Treat compiler warnings as errors" OFF)
+option(BROOD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(BROOD_STATIC_DEPS "Link brood's three small libraries statically, for a quicker start" ON)
+option(BROOD_TESTS "Build the unit tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_definitions(_GNU_SOURCE BROOD_VERSION="${PROJECT_VERSION}")
+add_compile_options(-fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(BROOD_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+# The programs find their helpers relative to themselves, so the build tree is laid out like an
+# installed one: build/bin/brood and build/libexec/brood/. build/brood is a link to the former.
+set(BROOD_BIN ${PROJECT_BINARY_DIR}/bin)
+set(BROOD_LIBEXEC ${PROJECT_BINARY_DIR}/libexec/brood)
+file(CREATE_LINK bin/brood ${PROJECT_BINARY_DIR}/brood SYMBOLIC)
+
+add_subdirectory(src)
+if(BROOD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

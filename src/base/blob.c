@@ -1,0 +1,40 @@
+#include "base/blob.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+struct blob *blob_create(size_t length)
+{
+    struct blob *blob = xrealloc(NULL, sizeof *blob + length);
+    atomic_init(&blob->references, 1);
+    blob->length = length;
+    return blob;
+}
+
+struct blob *blob_copy(const void *data, size_t length)
+{
+    struct blob *blob = blob_create(length);
+    if (length)
+        memcpy(blob->data, data, length);
+    return blob;
+}
+
+struct blob *blob_hold(struct blob *blob)
+{
+    if (blob)
+        atomic_fetch_add(&blob->references, 1);
+    return blob;
+}
+
+void blob_release(struct blob *blob)
+{
+    if (blob && atomic_fetch_sub(&blob->references, 1) == 1)
+        free(blob);
+}
+
+size_t blob_length(const struct blob *blob)
+{
+    return blob ? blob->length : 0;
+}

@@ -1,0 +1,142 @@
+#include "base/loop.h"
+
+#include <event2/event_struct.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+struct trigger {
+    struct event event;
+    loop_callback *callback;
+    void *context;
+};
+
+static struct event_base *base;
+
+static struct {
+    int fd;
+    struct trigger *readable;
+    void (*callback)(int signal);
+} caught;
+
+void loop_init(enum loop_kind kind)
+{
+    struct event_config *config = event_config_new();
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
+    if (kind == LOOP_ANY_DESCRIPTOR)
+        event_config_require_features(config, EV_FEATURE_FDS);
+    base = event_base_new_with_config(config);
+    event_config_free(config);
+    if (!base)
+        die("cannot make an event loop: %m");
+}
+
+void loop_run(void)
+{
+    if (event_base_loop(base, EVLOOP_NO_EXIT_ON_EMPTY) < 0)
+        die("the event loop failed: %m");
+}
+
+void loop_stop(void)
+{
+    event_base_loopbreak(base);
+}
+
+static void fire(evutil_socket_t fd, short what, void *context)
+{
+    struct trigger *trigger = context;
+    trigger->callback(trigger->context);
+}
+
+static struct trigger *create(int fd, short what, loop_callback *callback, void *context)
+{
+    struct trigger *trigger = NEW(struct trigger);
+    trigger->callback = callback;
+    trigger->context = context;
+    event_assign(&trigger->event, base, fd, what, fire, trigger);
+    return trigger;
+}
+
+struct trigger *trigger_on_fd(int fd, short when, loop_callback *callback, void *context)
+{
+    return create(fd, (short)(when | EV_PERSIST), callback, context);
+}
+
+struct trigger *trigger_timer(loop_callback *callback, void *context)
+{
+    return create(-1, 0, callback, context);
+}
+
+void trigger_enable(struct trigger *trigger, bool on)
+{
+    if (on)
+        event_add(&trigger->event, NULL);
+    else
+        event_del(&trigger->event);
+}
+
+void trigger_after(struct trigger *trigger, uint64_t milliseconds)
+{
+    struct timeval delay = {(time_t)(milliseconds / 1000), (long)(milliseconds % 1000) * 1000};
+    event_add(&trigger->event, &delay);
+}
+
+void trigger_soon(struct trigger *trigger)
+{
+    event_active(&trigger->event, EV_TIMEOUT, 0);
+}
+
+bool trigger_is_on(const struct trigger *trigger)
+{
+    return event_pending(&trigger->event, EV_READ | EV_WRITE | EV_TIMEOUT, NULL);
+}
+
+void trigger_destroy(struct trigger *trigger)
+{
+    if (trigger)
+        event_del(&trigger->event);
+    free(trigger);
+}
+
+static void take_signal(void *context)
+{
+    struct signalfd_siginfo info;
+    if (read(caught.fd, &info, sizeof info) == sizeof info)
+        caught.callback((int)info.ssi_signo);
+}
+
+void loop_catch_signals(const int *signals, void (*callback)(int signal))
+{
+    sigset_t set;
+    sigemptyset(&set);
+    for (; *signals; signals++)
+        sigaddset(&set, *signals);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    caught.fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (caught.fd < 0)
+        die("cannot catch signals: %m");
+    caught.callback = callback;
+    caught.readable = trigger_on_fd(caught.fd, EV_READ, take_signal, NULL);
+    trigger_enable(caught.readable, true);
+}
+
+static uint64_t microseconds(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+uint64_t clock_ms(void)
+{
+    return microseconds(CLOCK_MONOTONIC) / 1000;
+}
+
+uint64_t clock_wall_us(void)
+{
+    return microseconds(CLOCK_REALTIME);
+}

@@ -1,0 +1,71 @@
+#include "base/text.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+
+bool text_equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_given(const char *text)
+{
+    return text && *text;
+}
+
+bool text_to_number(const char *text, uint32_t largest, uint32_t *number)
+{
+    if (!*text || text[strspn(text, "0123456789")])
+        return false;
+    unsigned long long value = strtoull(text, NULL, 10);
+    if (value > largest)
+        return false;
+    *number = (uint32_t)value;
+    return true;
+}
+
+static void append_quoted(char **out, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-";
+    if (*word && !word[strspn(word, plain)]) {
+        bytes_append(out, word, strlen(word));
+        return;
+    }
+    arrput(*out, '\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            bytes_append(out, "'\"'\"", 4);
+        arrput(*out, *word);
+    }
+    arrput(*out, '\'');
+}
+
+char *text_shell_join(struct arena *arena, char *const *words, size_t count)
+{
+    char *line = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            arrput(line, ' ');
+        append_quoted(&line, words[i]);
+    }
+    char *result = arena_strndup(arena, line, arrlenu(line));
+    arrfree(line);
+    return result;
+}
+
+char *text_shell_quote(struct arena *arena, const char *word)
+{
+    return text_shell_join(arena, (char *const *)&word, 1);
+}
+
+const char *text_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

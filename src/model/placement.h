@@ -1,0 +1,39 @@
+/* Which host each rank of a job goes to. Pure: it reads its arguments and returns a Layout. */
+#pragma once
+
+#include "base/error.h"
+#include "schema/schema.h"
+
+/* A host that is up, as placement sees it. */
+struct host_offer {
+    const char *name;
+    uint32_t daemon;
+    uint32_t slots;
+    uint32_t free;
+    const Shape *shape;
+    bool local; /* "localhost" means this one */
+};
+
+enum place_mode {
+    /* Only free slots. A job larger than its hosts is refused, unless it may oversubscribe: then it
+     * waits until they are idle. */
+    PLACE_QUEUED,
+    /* Never waits: free slots first, then doubling up, unless the job forbids that. */
+    PLACE_NOW,
+};
+
+enum place_result {
+    PLACED,
+    PLACE_LATER,
+    PLACE_REFUSED,
+};
+
+enum place_result place_job(struct arena *arena, const JobSpec *spec,
+                            const struct host_offer *offers, size_t offer_count,
+                            enum place_mode mode, Layout **layout, struct error *error);
+
+/* Whether the job's host lists let it use this host. */
+bool placement_may_use(const JobSpec *spec, const struct host_offer *offer);
+
+/* The slots of a host that joins a DVM. */
+uint32_t placement_host_slots(const HostSlots *host, const Shape *shape, bool hwthreads_as_slots);
