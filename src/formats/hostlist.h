@@ -2,12 +2,22 @@
 #pragma once
 
 #include "base/error.h"
+#include "formats/host_name.h"
 #include "schema/schema.h"
 
-/* Whether two names mean one host, without asking DNS: letter case does not count, and a short
- * name matches a full one that begins with it. */
-bool host_names_match(const char *a, const char *b);
-/* Whether the name means this machine, again without DNS. */
-bool host_name_is_local(const char *name);
+/* Each host once, in the order of first mention. A zeroed struct is an empty list. `hosts` is in an
+ * arena and grows as PB_APPEND grows a field, so it can become one. */
+struct host_list {
+    HostSlots **hosts;
+    size_t count;
+};
+
+/* Adds the hosts of a text such as a:2,b,me@c,n[01-64]:4,[fe80::1]:2. A mention is one slot unless
+ * it has a count, and the mentions of a host add up. */
+bool hostlist_parse(struct arena *arena, const char *text, struct host_list *list,
+                    struct error *error);
+/* Adds the slots of other hosts to the list in the same way, and changes none of them. */
+bool hostlist_merge(struct arena *arena, HostSlots *const *hosts, size_t count,
+                    struct host_list *list, struct error *error);
 /* The names in short, as in n[1-3],big. */
 char *hostlist_compress(struct arena *arena, const char *const *names, size_t count);

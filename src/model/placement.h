@@ -11,7 +11,8 @@ struct host_offer {
     uint32_t slots;
     uint32_t free;
     const Shape *shape;
-    bool local; /* "localhost" means this one */
+    bool local;         /* "localhost" means this one */
+    uint32_t max_slots; /* as in HostSlots */
 };
 
 enum place_mode {

@@ -1,0 +1,14 @@
+/* Host files, as Open MPI (a slots=4), Hydra (a:4) and Slurm (a*4,n[1-3]) spell them. */
+#pragma once
+
+#include "formats/hostlist.h"
+
+/* What a host gets that a file names once and without a count. */
+enum lone_host {
+    LONE_HOST_ALL_CORES, /* --hostfile */
+    LONE_HOST_ONE_SLOT,  /* a scheduler's file */
+};
+
+/* Adds the file's hosts to the list. A file with no host is an error. */
+bool hostfile_read(struct arena *arena, const char *path, enum lone_host lone,
+                   struct host_list *list, struct error *error);

@@ -1,0 +1,18 @@
+/* The values of --map-by, --rank-by and --bind-to, in any letter case. Each function sets only the
+ * fields that its text speaks of. An error quotes the text; the caller adds the flag's name. */
+#pragma once
+
+#include "base/error.h"
+#include "schema/schema.h"
+
+/* As in node, package:PE=4, ppr:2:numa or :OVERSUBSCRIBE. */
+bool mapping_parse_map_by(const char *text, Mapping *mapping, struct error *error);
+bool mapping_parse_rank_by(const char *text, Mapping *mapping, struct error *error);
+bool mapping_parse_bind_to(const char *text, Mapping *mapping, struct error *error);
+
+/* The slots that one rank takes: at least 1. */
+uint32_t mapping_rank_width(const Mapping *mapping);
+/* The slots that -ppn K or ppr:K:node give each host of a new DVM; 0 for other mappings. */
+uint32_t mapping_slots_per_host(const Mapping *mapping);
+/* The level's word in lower case. */
+const char *mapping_level_name(Level level);
