@@ -7,6 +7,7 @@ brood_layer(formats schema)
 brood_layer(model formats)
 brood_layer(topology model)
 brood_layer(link schema)
+brood_module(tls link/tls/tls.c PkgConfig::OPENSSL)
 
 file(GLOB subprojects CONFIGURE_DEPENDS */*.cmake)
 foreach(subproject ${subprojects})

@@ -33,6 +33,6 @@ void link_resume(struct link *link);
 uint64_t link_bytes_in(const struct link *link);
 uint64_t link_bytes_out(const struct link *link);
 
-/* Moves `link` to the stream of `fresh`, which is destroyed and must have nothing in flight. Both
- * sides do this; each writes Moved as its last frame on the old stream, so no order is lost. */
+/* Moves `link`, once, to the stream of `fresh`, which is destroyed. Both sides do this; each writes
+ * Moved as its last frame on the old stream, so no order is lost. */
 void link_move(struct link *link, struct link *fresh);

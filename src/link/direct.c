@@ -1,0 +1,210 @@
+#include "link/direct.h"
+
+#include <errno.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/files.h"
+#include "base/install.h"
+#include "base/loop.h"
+#include "link/listener.h"
+#include "link/tls/tls.h"
+
+enum {
+    /* A caller that has not proved the secret by then, or is pushed out by this many newer ones,
+     * is dropped, so that strangers cannot use up the daemon's descriptors. */
+    CALLER_TIMEOUT_MS = 20000,
+    MAX_CALLERS = 512,
+};
+
+/* A connection whose handshake is under way. */
+struct attempt {
+    struct attempts *group;
+    struct stream *stream;
+    struct trigger *readable, *writable, *deadline;
+};
+
+struct attempts {
+    struct attempt **list;
+    const char *secret;
+    void (*done)(struct stream *stream);
+};
+
+static const struct tls_module *tls;
+static struct attempts incoming, outgoing;
+
+static struct stream *remove_attempt(struct attempts *group, size_t index)
+{
+    struct attempt *attempt = group->list[index];
+    struct stream *stream = attempt->stream;
+    arrdel(group->list, index);
+    trigger_destroy(attempt->readable);
+    trigger_destroy(attempt->writable);
+    trigger_destroy(attempt->deadline);
+    free(attempt);
+    return stream;
+}
+
+static void drop_attempt(struct attempts *group, size_t index)
+{
+    struct stream *stream = remove_attempt(group, index);
+    stream->close(stream);
+}
+
+static size_t index_of(const struct attempt *attempt)
+{
+    size_t index = 0;
+    while (attempt->group->list[index] != attempt)
+        index++;
+    return index;
+}
+
+static void give_up(void *context)
+{
+    struct attempt *attempt = context;
+    struct attempts *group = attempt->group;
+    drop_attempt(group, index_of(attempt));
+    if (group == &outgoing && !arrlen(outgoing.list))
+        outgoing.done(NULL);
+}
+
+static void succeed(struct attempt *attempt)
+{
+    struct attempts *group = attempt->group;
+    struct stream *stream = remove_attempt(group, index_of(attempt));
+    while (group == &outgoing && arrlen(outgoing.list))
+        drop_attempt(group, 0);
+    group->done(stream);
+}
+
+static void advance(void *context)
+{
+    struct attempt *attempt = context;
+    enum handshake state = tls->shake_hands(attempt->stream);
+    trigger_enable(attempt->readable, state == HANDSHAKE_WANTS_READ);
+    trigger_enable(attempt->writable, state == HANDSHAKE_WANTS_WRITE);
+    if (state == HANDSHAKE_DONE)
+        succeed(attempt);
+    else if (state == HANDSHAKE_FAILED)
+        give_up(attempt);
+}
+
+static void begin(struct attempts *group, int fd, uint32_t timeout_ms)
+{
+    struct stream *stream = tls->open(fd, group == &incoming, group->secret);
+    if (!stream) {
+        close(fd);
+        return;
+    }
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    struct attempt *attempt = NEW(struct attempt);
+    *attempt = (struct attempt){group, stream, trigger_on_fd(fd, EV_READ, advance, attempt),
+                                trigger_on_fd(fd, EV_WRITE, advance, attempt),
+                                trigger_timer(give_up, attempt)};
+    arrput(group->list, attempt);
+    trigger_enable(group == &incoming ? attempt->readable : attempt->writable, true);
+    trigger_after(attempt->deadline, timeout_ms);
+}
+
+static void on_caller(int fd)
+{
+    if (arrlen(incoming.list) == MAX_CALLERS)
+        drop_attempt(&incoming, 0);
+    begin(&incoming, fd, CALLER_TIMEOUT_MS);
+}
+
+static bool load_tls(struct error *error)
+{
+    return tls || (tls = module_load("tls", error));
+}
+
+/* Listens on any port of every address, of IPv6 too where the host has it. */
+static int open_port(uint32_t *port)
+{
+    int fd = socket(AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd >= 0)
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+    else
+        fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    struct sockaddr_in6 address = {0}; /* sockaddr_in has its port in the same place */
+    socklen_t size = sizeof address;
+    if (fd >= 0 && (listen(fd, SOMAXCONN) < 0 || getsockname(fd, (void *)&address, &size) < 0))
+        fd_close(&fd);
+    *port = ntohs(address.sin6_port);
+    return fd;
+}
+
+static void add_addresses(struct arena *arena, Contact *contact)
+{
+    struct ifaddrs *all = NULL;
+    getifaddrs(&all);
+    for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
+        char text[NI_MAXHOST];
+        bool usable = one->ifa_addr && (one->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
+                      getnameinfo(one->ifa_addr, sizeof(struct sockaddr_in6), text, sizeof text,
+                                  NULL, 0, NI_NUMERICHOST) == 0;
+        /* A link-local address ends in %INTERFACE, which means nothing on another host. */
+        if (usable && !strchr(text, '%'))
+            PB_APPEND(arena, contact, addresses, arena_strdup(arena, text));
+    }
+    freeifaddrs(all);
+    if (!contact->n_addresses)
+        PB_APPEND(arena, contact, addresses, "127.0.0.1");
+}
+
+const Contact *direct_listen(const char *secret, void (*arrived)(struct stream *stream),
+                             struct error *error)
+{
+    static struct {
+        struct arena arena;
+        struct listener *listener;
+        Contact contact;
+    } port = {.contact = CONTACT__INIT};
+    if (port.listener)
+        return &port.contact;
+    if (!load_tls(error))
+        return NULL;
+    int fd = open_port(&port.contact.port);
+    if (fd < 0) {
+        error_set(error, STATUS_RUNTIME, "cannot open a port for other daemons: %m");
+        return NULL;
+    }
+    add_addresses(&port.arena, &port.contact);
+    incoming = (struct attempts){.secret = secret, .done = arrived};
+    port.listener = listener_create(fd, on_caller);
+    return &port.contact;
+}
+
+static int start_connecting(const char *address, uint32_t port)
+{
+    struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM}, *target;
+    char service[12];
+    snprintf(service, sizeof service, "%u", port);
+    if (getaddrinfo(address, service, &hints, &target) != 0)
+        return -1;
+    int fd = socket(target->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && connect(fd, target->ai_addr, target->ai_addrlen) < 0 && errno != EINPROGRESS)
+        fd_close(&fd);
+    freeaddrinfo(target);
+    return fd;
+}
+
+bool direct_dial(const char *secret, const Contact *contact, uint32_t timeout_ms,
+                 void (*done)(struct stream *stream), struct error *error)
+{
+    if (!load_tls(error))
+        return false;
+    outgoing = (struct attempts){.secret = secret, .done = done};
+    for (size_t i = 0; i < contact->n_addresses; i++) {
+        int fd = start_connecting(contact->addresses[i], contact->port);
+        if (fd >= 0)
+            begin(&outgoing, fd, timeout_ms);
+    }
+    return arrlen(outgoing.list) ||
+           FAIL(error, STATUS_RUNTIME, "no address of the head has a route");
+}

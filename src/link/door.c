@@ -1,0 +1,80 @@
+#include "link/door.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "link/peer.h"
+
+static socklen_t address_of(struct sockaddr_un *address, const char *unique, const char *name,
+                            uint32_t daemon)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "brood/%u/%s/%u/%s",
+                          geteuid(), unique, daemon, name);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
+}
+
+int door_open(const char *unique, const char *name, uint32_t daemon, struct error *error)
+{
+    struct sockaddr_un address;
+    socklen_t size = address_of(&address, unique, name, daemon);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0) {
+        error_set(error, STATUS_RUNTIME, "cannot open a socket for commands: %m");
+        fd_close(&fd);
+    }
+    return fd;
+}
+
+/* Reads UNIQUE/DAEMON/NAME. */
+static bool parse_door(char *text, struct door *door)
+{
+    const char *unique = strsep(&text, "/"), *daemon = strsep(&text, "/");
+    const char *name = strsep(&text, "\n");
+    return name && text_to_number(daemon, UINT32_MAX, &door->daemon) &&
+           snprintf(door->unique, sizeof door->unique, "%s", unique) <= MAX_UNIQUE &&
+           snprintf(door->name, sizeof door->name, "%s", name) <= MAX_DVM_NAME;
+}
+
+static int by_daemon(const void *left, const void *right)
+{
+    const struct door *a = left, *b = right;
+    return (a->daemon > b->daemon) - (a->daemon < b->daemon);
+}
+
+struct door *door_list(void)
+{
+    static const char listening[] = " 00010000 ";
+    struct door *doors = NULL, door;
+    char prefix[32], line[256];
+    int prefix_length = snprintf(prefix, sizeof prefix, " @brood/%u/", geteuid());
+    FILE *sockets = fopen("/proc/net/unix", "re");
+    if (!sockets)
+        return NULL;
+    while (fgets(line, sizeof line, sockets)) {
+        char *found = strstr(line, prefix);
+        if (found && strstr(line, listening) && parse_door(found + prefix_length, &door))
+            arrput(doors, door);
+    }
+    fclose(sockets);
+    if (doors)
+        qsort(doors, arrlenu(doors), sizeof door, by_daemon);
+    return doors;
+}
+
+int door_enter(const struct door *door)
+{
+    struct sockaddr_un address;
+    socklen_t size = address_of(&address, door->unique, door->name, door->daemon);
+    /* Non-blocking, or a stranger's socket that never accepts would hold the command up. */
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && (connect(fd, (struct sockaddr *)&address, size) < 0 || !peer_is_own_user(fd)))
+        fd_close(&fd);
+    return fd;
+}

@@ -1,0 +1,28 @@
+/* The socket at which a daemon takes commands, and how they find it.
+ *
+ * It is an abstract Unix socket, brood/UID/UNIQUE/DAEMON/NAME, so it needs no folder that two
+ * shells must agree on, and vanishes with its daemon. Such a name has no permissions and anybody
+ * can take one: so both sides ask the kernel who the other is, and UNIQUE cannot be guessed. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/limits.h"
+
+enum {
+    MAX_UNIQUE = 31
+};
+
+struct door {
+    char unique[MAX_UNIQUE + 1];
+    char name[MAX_DVM_NAME + 1]; /* empty for a private DVM */
+    uint32_t daemon;
+};
+
+/* Returns the listening socket, or -1. */
+int door_open(const char *unique, const char *name, uint32_t daemon, struct error *error);
+/* A growing array of the doors on this host that claim to be this user's, by daemon number. */
+struct door *door_list(void);
+/* Returns a socket to a daemon of this user, or -1. */
+int door_enter(const struct door *door);

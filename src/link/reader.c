@@ -1,0 +1,78 @@
+#include "link/reader.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+
+enum {
+    READ_SIZE = 16 * 1024,
+    LARGEST_IDLE_BUFFER = 4 * READ_SIZE,
+};
+
+void *reader_space(struct reader *reader, size_t *size)
+{
+    if (reader->partial) {
+        struct blob *bulk = reader->partial->letter.bulk;
+        *size = bulk->length - reader->bulk_filled;
+        return bulk->data + reader->bulk_filled;
+    }
+    if (reader->taken)
+        arrdeln(reader->staged, 0, reader->taken);
+    reader->taken = 0;
+    size_t length = arrlenu(reader->staged);
+    if (!length && arrcap(reader->staged) > LARGEST_IDLE_BUFFER)
+        arrfree(reader->staged);
+    arrsetcap(reader->staged, length + READ_SIZE);
+    *size = arrcap(reader->staged) - length;
+    return reader->staged + length;
+}
+
+void reader_filled(struct reader *reader, size_t count)
+{
+    if (reader->partial)
+        reader->bulk_filled += count;
+    else
+        (void)arraddnindex(reader->staged, count);
+}
+
+/* Makes a partial frame, if a whole header and Envelope are staged. */
+static bool start_frame(struct reader *reader, struct error *error)
+{
+    size_t staged = arrlenu(reader->staged) - reader->taken, envelope_size, bulk_size;
+    if (staged < FRAME_HEADER_SIZE)
+        return true;
+    const char *header = reader->staged + reader->taken;
+    if (!frame_parse_header(header, &envelope_size, &bulk_size, error))
+        return false;
+    size_t start_size = FRAME_HEADER_SIZE + envelope_size;
+    if (staged < start_size)
+        return true;
+
+    struct blob *bulk = bulk_size ? blob_create(bulk_size) : NULL;
+    reader->bulk_filled = MIN(bulk_size, staged - start_size);
+    if (bulk)
+        memcpy(bulk->data, header + start_size, reader->bulk_filled);
+    reader->partial = frame_unpack_envelope(header + FRAME_HEADER_SIZE, envelope_size, bulk);
+    reader->taken += start_size + reader->bulk_filled;
+    blob_release(bulk);
+    return reader->partial || FAIL(error, STATUS_RUNTIME, "a message is malformed");
+}
+
+bool reader_next(struct reader *reader, struct frame **frame, struct error *error)
+{
+    *frame = NULL;
+    if (!reader->partial && !start_frame(reader, error))
+        return false;
+    if (reader->partial && reader->bulk_filled == blob_length(reader->partial->letter.bulk)) {
+        *frame = reader->partial;
+        reader->partial = NULL;
+    }
+    return true;
+}
+
+void reader_clear(struct reader *reader)
+{
+    arrfree(reader->staged);
+    frame_release(reader->partial);
+    *reader = (struct reader){0};
+}

@@ -1,0 +1,18 @@
+/* Cuts a byte stream into frames. Bulk is read straight into its blob. A zeroed struct is ready. */
+#pragma once
+
+#include "link/frame.h"
+
+struct reader {
+    char *staged;
+    size_t taken;
+    struct frame *partial; /* its bulk is still coming */
+    size_t bulk_filled;
+};
+
+/* Where the next bytes of the stream must go, and how many fit. */
+void *reader_space(struct reader *reader, size_t *size);
+void reader_filled(struct reader *reader, size_t count);
+/* Sets *frame to the next whole frame, which the caller releases, or to NULL. */
+bool reader_next(struct reader *reader, struct frame **frame, struct error *error);
+void reader_clear(struct reader *reader);
