@@ -1,0 +1,75 @@
+"""The MPI libraries that the tests run, and how to build programs for each."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from .programs import compile_program, conda_prefix, link_flags, package_flags
+
+# These keep the libraries from probing for fabrics that the test cluster lacks, which takes up to
+# 1.5 s a job. With its default of UCX, MPICH also cannot open a port.
+_NO_UCX = {"UCX_MEM_EVENTS": "no", "MPIR_CVAR_CH4_NETMOD": "ofi"}
+_QUICK_START = {
+    "openmpi4": {"OMPI_MCA_mtl": "^ofi,psm,psm2"},
+    "openmpi5": {
+        "OMPI_MCA_btl": "^ofi,uct",
+        "OMPI_MCA_mtl": "^ofi",
+        "OMPI_MCA_osc": "^ucx",
+        "OMPI_MCA_pml": "^ucx",
+    },
+    "mpich4": {},
+    "mpich5": _NO_UCX,
+    "mvapich": _NO_UCX,
+    "impi": {},
+}
+
+ALL = tuple(_QUICK_START)
+OPEN_MPI = ("openmpi4", "openmpi5")
+# Those that can spawn and have mpi4py. They are what the `mpi` fixture gives by default.
+MAIN = (*OPEN_MPI, "mpich5")
+# MPICH 4 cannot spawn, and across hosts it sometimes hangs in MPI_Finalize under any launcher.
+SPAWNING = (*MAIN, "mvapich", "impi")
+
+
+def for_libraries(*names):
+    """Runs a test once for each library named: @for_libraries(*OPEN_MPI)"""
+    return pytest.mark.for_libraries(*names)
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    compiler: tuple
+    flags: tuple
+    launcher: Path  # its own mpirun or Hydra
+    python: Path | None  # one whose mpi4py is built for it
+
+    @property
+    def env(self):
+        return _QUICK_START[self.name]
+
+    def program(self, name):
+        """The path of tests/programs/NAME.c, or of "examples/NAME", built for this library."""
+        return compile_program(name, self.compiler, self.flags)
+
+
+def _from_debian(name, suffix, python):
+    if not shutil.which(f"mpicc.{suffix}"):
+        pytest.skip(f"{name} is not installed: see scripts/install-packages")
+    return Library(name, (f"mpicc.{suffix}",), (), Path(f"/usr/bin/mpiexec.{suffix}"), python)
+
+
+def find_library(name):
+    """Skips the test if the library is not installed."""
+    if name == "openmpi4":
+        return _from_debian(name, "openmpi", Path("/usr/bin/python3"))
+    if name == "mpich4":
+        return _from_debian(name, "mpich", None)
+    prefix = conda_prefix(name)
+    # Intel's runtime comes without headers, but it has MPICH's ABI.
+    headers = package_flags("--cflags", "mpich") if name == "impi" else (f"-I{prefix}/include",)
+    flags = (*headers, *link_flags(prefix, ":libmpi.so.12" if name == "impi" else "mpi"))
+    python = prefix / "bin/python" if name in MAIN else None
+    return Library(name, ("cc",), flags, prefix / "bin/mpiexec", python)
