@@ -1,19 +1,11 @@
 /* Each rank prints what it knows of its job, some of it learnt through collectives. */
-#include <mpi.h>
 #include <stdio.h>
-#include <unistd.h>
 
-static int attribute(int key)
-{
-    int *value, found;
-    MPI_Comm_get_attr(MPI_COMM_WORLD, key, &value, &found);
-    return found ? *value : -1;
-}
+#include "mpi_common.h"
 
 int main(int argc, char **argv)
 {
     int rank, size, sum, neighbours;
-    char host[256];
     MPI_Comm shared;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -22,10 +14,9 @@ int main(int argc, char **argv)
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &shared);
     MPI_Comm_size(shared, &neighbours);
     MPI_Comm_free(&shared);
-    gethostname(host, sizeof host);
     printf("rank=%d size=%d host=%s sum=%d shared=%d universe=%d app=%d argument=%s\n", rank, size,
-           host, sum, neighbours, attribute(MPI_UNIVERSE_SIZE), attribute(MPI_APPNUM),
-           argc > 1 ? argv[1] : "");
+           host_name(), sum, neighbours, world_attribute(MPI_UNIVERSE_SIZE),
+           world_attribute(MPI_APPNUM), argc > 1 ? argv[1] : "");
     MPI_Finalize();
     return 0;
 }

@@ -29,8 +29,9 @@ from dataclasses import replace
 
 import pytest
 
-from support import Brood, Cluster, libraries, programs
+from support import Brood, Cluster, libraries, programs, wait_until
 from support.settings import BUILD, CLUSTER, IN_CI, MPI_DIR, REPOSITORY
+from support.steps import words
 
 HOSTS = 5
 
@@ -141,9 +142,31 @@ def mpi(request, cluster):
     return library
 
 
+@pytest.fixture
+def steps(mpi):
+    """steps("init 1:abort=3 barrier") is a command line of tests/programs/mpi_steps.c."""
+    return lambda *parts: words(mpi.program("mpi_steps"), *parts)
+
+
+@pytest.fixture
+def examples(mpi, tmp_path):
+    """Fills the test's folder with examples/, the C programs built for `mpi`."""
+    for source in (REPOSITORY / "examples").iterdir():
+        ready = mpi.program(f"examples/{source.stem}") if source.suffix == ".c" else source
+        (tmp_path / ready.name).symlink_to(ready)
+
+
 @pytest.fixture(scope="session")
-def slurm(cluster):
-    """Slurm on all hosts, four CPUs each. Gives node1: slurm.run("salloc", "-N2", ...)."""
+def _slurm_daemons(cluster):
     cluster["node1"].run("start-slurm")
     cluster.keep_what_exists()
-    return cluster["node1"]
+
+
+@pytest.fixture
+def slurm(cluster, _slurm_daemons):
+    """Slurm on all hosts, four CPUs each. Gives node1: slurm.run("salloc", "-N2", ...)."""
+    del cluster.env["BROOD_RSH"]
+    node1 = cluster["node1"]
+    yield node1
+    node1.run("scancel", "--user=root")
+    wait_until(lambda: not node1.run("squeue", "--noheader").out, "Slurm's jobs to end")

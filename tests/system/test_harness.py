@@ -40,7 +40,6 @@ def test_slurm_reaches_every_host(cluster, slurm):
 
 @for_libraries(*libraries.ALL)
 def test_each_library_runs_under_its_own_launcher(cluster, mpi):
-    allowances = ["--allow-run-as-root", "--oversubscribe"] if "openmpi" in mpi.name else []
-    result = cluster["node1"].run(mpi.launcher, *allowances, "-n", 2, mpi.program("mpi_hello"))
+    result = cluster["node1"].run(*mpi.launcher, "-n", 2, mpi.program("mpi_hello"))
     assert result.out.count("size=2 host=node1 sum=1") == 2
     cluster["node1"].crash()  # what other launchers leave behind is not brood's concern

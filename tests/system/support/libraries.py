@@ -43,12 +43,18 @@ class Library:
     name: str
     compiler: tuple
     flags: tuple
-    launcher: Path  # its own mpirun or Hydra
+    mpiexec: Path
     python: Path | None  # one whose mpi4py is built for it
 
     @property
     def env(self):
         return _QUICK_START[self.name]
+
+    @property
+    def launcher(self):
+        """The command of the library's own mpirun or Hydra."""
+        allowances = ["--allow-run-as-root", "--oversubscribe"] if self.name in OPEN_MPI else []
+        return [self.mpiexec, *allowances]
 
     def program(self, name):
         """The path of tests/programs/NAME.c, or of "examples/NAME", built for this library."""
