@@ -15,7 +15,8 @@ bool lines_open(struct arena *arena, struct lines *lines, const char *file, cons
                 size_t length, struct error *error);
 /* The same for the bytes of a file or pipe. */
 bool lines_read(struct arena *arena, struct lines *lines, const char *path, struct error *error);
-/* The next line without its ending, or NULL. It lives in the arena, and the caller may change it. */
+/* The next line without its ending, or NULL. It lives in the arena, and the caller may change it.
+ */
 char *lines_next(struct lines *lines);
 /* Puts "FILE: line N: " before the error's text, and is false. */
 bool lines_blame(const char *file, unsigned number, struct error *error);

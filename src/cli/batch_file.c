@@ -1,0 +1,119 @@
+#include "cli/batch_file.h"
+
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/job.h"
+#include "cli/scan.h"
+#include "formats/command_file.h"
+
+/* A job is kept packed, and without what all jobs share, so that a long file takes little room. */
+struct entry {
+    unsigned line;
+    const char *text;
+    uint8_t *packed;
+    size_t length;
+};
+
+struct batch_file {
+    struct batch batch;
+    const JobSpec *common;
+    struct entry *entries;
+    size_t n_entries;
+};
+
+static const struct entry *entry_of(const struct batch *batch, size_t index)
+{
+    return &((const struct batch_file *)batch)->entries[index];
+}
+
+static JobSpec *job_of(struct batch *batch, size_t index, struct arena *arena)
+{
+    const struct entry *entry = entry_of(batch, index);
+    const JobSpec *common = ((const struct batch_file *)batch)->common;
+    JobSpec *job = pb_unpack(arena, &job_spec__descriptor, entry->packed, entry->length);
+    const Context own = *job->context;
+    job->cwd = common->cwd;
+    *job->context = *common->context;
+    job->context->overrides = own.overrides;
+    job->context->n_overrides = own.n_overrides;
+    job->context->usize = own.usize;
+    job->context->grace_ms = own.grace_ms;
+    job->context->keep_going = own.keep_going;
+    job->context->no_inherit = own.no_inherit;
+    job->context->no_fabric = own.no_fabric;
+    return job;
+}
+
+static unsigned line_of(struct batch *batch, size_t index)
+{
+    return entry_of(batch, index)->line;
+}
+
+static const char *text_of(struct batch *batch, size_t index, struct arena *arena)
+{
+    return entry_of(batch, index)->text;
+}
+
+static bool add_line(struct batch_file *file, const struct settings *defaults,
+                     const struct command_line *line, struct arena *scratch, struct error *error)
+{
+    struct settings settings;
+    settings_derive(&settings, scratch, defaults);
+    const JobSpec *job =
+        scan_programs(&settings, line->words.items, error) ? job_build(&settings, error) : NULL;
+    if (!job)
+        return lines_blame(file->batch.file, line->number, error);
+    struct arena *arena = defaults->arena;
+    struct entry entry = {
+        .line = line->number,
+        .text = text_shell_join(arena, line->words.items, line->words.count),
+        .packed = arena_alloc(arena, job_spec__get_packed_size(job)),
+    };
+    entry.length = job_spec__pack(job, entry.packed);
+    PB_APPEND(arena, file, entries, entry);
+    return true;
+}
+
+static bool open_lines(struct arena *arena, const char *path, struct lines *lines,
+                       struct error *error)
+{
+    if (!text_equal(path, "-"))
+        return lines_read(arena, lines, path, error);
+    static const char name[] = "standard input";
+    size_t length;
+    const char *bytes = fd_read_all(arena, STDIN_FILENO, name, &length, error);
+    return bytes && lines_open(arena, lines, name, bytes, length, error);
+}
+
+static bool add_lines(struct batch_file *file, const struct settings *defaults, struct lines *lines,
+                      struct error *error)
+{
+    bool good = true;
+    for (bool more = true; good && more;) {
+        struct arena scratch = {0};
+        struct command_line line;
+        good = command_file_next(&scratch, lines, &line, error);
+        more = line.words.count > 0;
+        if (good && more)
+            good = add_line(file, defaults, &line, &scratch, error);
+        arena_clear(&scratch);
+    }
+    return good;
+}
+
+struct batch *batch_file_read(const struct settings *defaults, struct invocation *invocation,
+                              struct error *error)
+{
+    struct arena text = {0};
+    struct lines lines = {0};
+    struct batch_file *file = ARENA_ARRAY(&invocation->arena, struct batch_file, 1);
+    bool good = open_lines(&text, invocation->operands[0], &lines, error);
+    file->batch = (struct batch){lines.file, .job = job_of, .line = line_of, .text = text_of};
+    file->common = invocation->job;
+    good = good && add_lines(file, defaults, &lines, error);
+    file->batch.count = file->n_entries;
+    arena_clear(&text);
+    return good ? &file->batch : NULL;
+}

@@ -1,0 +1,205 @@
+#include "cli/hosts.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/limits.h"
+#include "formats/allocation.h"
+#include "formats/hostfile.h"
+#include "formats/mapping.h"
+
+/* All that the options say about hosts, added up over the groups. */
+struct mentions {
+    struct host_list listed;
+    struct host_list named;
+    size_t lists; /* how many lists went into these */
+};
+
+static struct host_list own_hosts(const struct group *group)
+{
+    return group->named.count ? group->named : group->listed;
+}
+
+/* A group that names no host takes those given for all groups, or else those of the first. */
+static struct host_list job_hosts(const struct settings *settings)
+{
+    struct host_list shared = own_hosts(&settings->shared);
+    return shared.count || !settings->n_groups ? shared : own_hosts(&settings->groups[0]);
+}
+
+/* Adds the hosts that the list lacks, and leaves the slots of the others as they are. */
+static bool add_missing(struct arena *arena, struct host_list *list, struct host_list others,
+                        struct error *error)
+{
+    if (!list->count || !others.count) {
+        *list = list->count ? *list : others;
+        return true;
+    }
+    struct host_list both = {0};
+    if (!hostlist_merge(arena, list->hosts, list->count, &both, error) ||
+        !hostlist_merge(arena, others.hosts, others.count, &both, error))
+        return false;
+    memcpy(both.hosts, list->hosts, list->count * sizeof(HostSlots *));
+    *list = both;
+    return true;
+}
+
+/* The groups' lists are joined first and merged once, so that many groups cost no more each. */
+static void append_hosts(struct arena *arena, struct mentions *mentions, struct host_list from,
+                         struct host_list *to)
+{
+    mentions->lists += from.count > 0;
+    for (size_t i = 0; i < from.count; i++) {
+        to->hosts = pb_grow(arena, to->hosts, to->count, sizeof(HostSlots *));
+        to->hosts[to->count++] = from.hosts[i];
+    }
+}
+
+static bool add_up(struct arena *arena, struct host_list *list, struct error *error)
+{
+    struct host_list joined = *list;
+    *list = (struct host_list){0};
+    return !joined.count || hostlist_merge(arena, joined.hosts, joined.count, list, error);
+}
+
+static bool gather(const struct settings *settings, struct mentions *mentions, struct error *error)
+{
+    struct arena *arena = settings->arena;
+    append_hosts(arena, mentions, settings->shared.listed, &mentions->listed);
+    for (size_t i = 0; i < settings->n_groups; i++) {
+        append_hosts(arena, mentions, settings->groups[i].listed, &mentions->listed);
+        append_hosts(arena, mentions, settings->groups[i].named, &mentions->named);
+    }
+    mentions->lists += settings->shared.named.count > 0;
+    return add_up(arena, &mentions->listed, error) && add_up(arena, &mentions->named, error) &&
+           add_missing(arena, &mentions->listed, settings->shared.named, error);
+}
+
+static bool default_hosts(const struct settings *settings, const struct allocation *allocation,
+                          struct host_list *list, struct error *error)
+{
+    if (settings->default_hostfile)
+        return hostfile_read(settings->arena, settings->default_hostfile, LONE_HOST_ALL_CORES, list,
+                             error);
+    *list = allocation->list;
+    if (list->count)
+        return true;
+    list->hosts = ARENA_ARRAY(settings->arena, HostSlots *, 1);
+    list->hosts[list->count++] = PB_NEW(settings->arena, host_slots);
+    list->hosts[0]->name = "localhost";
+    return true;
+}
+
+/* Fills the list up to the number of hosts to simulate. */
+static bool add_simulated(const struct settings *settings, struct host_list *list,
+                          struct error *error)
+{
+    uint32_t count = settings->simulated_hosts;
+    if (count > MAX_HOSTS || count < list->count)
+        return FAIL(error, STATUS_USAGE,
+                    "--simulate-hosts: expected a number from %zu (the hosts named) to %d, not %u",
+                    list->count, MAX_HOSTS, count);
+    struct host_list made = {0};
+    if (!hostlist_parse(settings->arena, arena_printf(settings->arena, "sim[1-%u]", count), &made,
+                        error))
+        return false;
+    for (size_t i = 0; i < made.count; i++)
+        made.hosts[i]->slots = 0;
+    if (!add_missing(settings->arena, list, made, error))
+        return false;
+    list->count = count;
+    return true;
+}
+
+static bool choose_remote_shell(struct settings *settings, const struct allocation *allocation,
+                                struct error *error)
+{
+    DvmSpec *dvm = &settings->dvm;
+    const char *line = arena_printf(settings->arena, "%s %s", settings->rsh ? settings->rsh : "ssh",
+                                    settings->rsh_options ? settings->rsh_options : "");
+    struct words words;
+    if (!words_split(settings->arena, line, DIALECT_SHELL, &words, error) ||
+        !(words.count || FAIL(error, STATUS_USAGE, "it is empty"))) {
+        error_prefix(error, "the remote shell");
+        return false;
+    }
+    dvm->rsh = words.items;
+    dvm->n_rsh = words.count;
+    bool use_srun = allocation->slurm && !settings->rsh && !dvm->simulated;
+    for (size_t i = 0; use_srun && i < allocation->list.count; i++)
+        PB_APPEND(settings->arena, dvm, slurm_hosts, allocation->list.hosts[i]->name);
+    return true;
+}
+
+static void set_dvm_hosts(struct settings *settings, struct host_list list)
+{
+    uint32_t slots = mapping_slots_per_host(&settings->mapping);
+    for (size_t i = 0; i < list.count; i++) {
+        HostSlots *host = arena_copy(settings->arena, list.hosts[i], sizeof *host);
+        host->slots = slots ? slots : host->slots;
+        host->counted |= slots > 0;
+        PB_APPEND(settings->arena, &settings->dvm, hosts, host);
+    }
+}
+
+static bool describe_dvm(struct settings *settings, struct mentions *mentions, struct error *error)
+{
+    struct allocation allocation = {0};
+    struct host_list list = mentions->listed;
+    settings->dvm.simulated |= settings->simulated_hosts > 0;
+    settings->dvm.hwthreads_as_slots = settings->mapping.hwthreads_as_cpus;
+    if (!settings->simulated_hosts && !allocation_read(settings->arena, &allocation, error))
+        return false;
+    if (!job_hosts(settings).count && !settings->simulated_hosts) {
+        struct host_list base = {0};
+        if (!default_hosts(settings, &allocation, &base, error) ||
+            !add_missing(settings->arena, &base, list, error))
+            return false;
+        list = base;
+    }
+    if (!add_missing(settings->arena, &list, mentions->named, error) ||
+        (settings->simulated_hosts && !add_simulated(settings, &list, error)))
+        return false;
+    set_dvm_hosts(settings, list);
+    return choose_remote_shell(settings, &allocation, error);
+}
+
+static bool check_running_dvm(const struct settings *settings, struct error *error)
+{
+    if (settings->place == BATCH_LINE)
+        return true;
+    if (settings->simulated_hosts)
+        return FAIL(error, STATUS_USAGE,
+                    "--simulate-hosts starts a DVM, but the job is for the DVM '%s'",
+                    settings->dvm_name);
+    if (settings->new_dvm_option)
+        say("%s has no effect, since the DVM '%s' runs already", settings->new_dvm_option,
+            settings->dvm_name);
+    return true;
+}
+
+bool hosts_finish(struct settings *settings, struct error *error)
+{
+    struct mentions mentions = {0};
+    bool running = settings_use_running_dvm(settings);
+    if (!gather(settings, &mentions, error) ||
+        !(running ? check_running_dvm(settings, error) : describe_dvm(settings, &mentions, error)))
+        return false;
+    struct host_list fallback = own_hosts(&settings->shared);
+    if (!fallback.count && running && job_hosts(settings).count) {
+        fallback = mentions.listed;
+        if (!add_missing(settings->arena, &fallback, mentions.named, error))
+            return false;
+    }
+    bool dvm_is_the_list =
+        !running && mentions.lists == 1 && settings->dvm.n_hosts == job_hosts(settings).count;
+    if (dvm_is_the_list)
+        settings->shared.named = settings->shared.listed = (struct host_list){0};
+    for (size_t i = 0; !dvm_is_the_list && i < settings->n_groups; i++) {
+        struct group *group = &settings->groups[i];
+        struct host_list list = own_hosts(group).count ? own_hosts(group) : fallback;
+        group->app.hosts = list.hosts;
+        group->app.n_hosts = list.count;
+    }
+    return true;
+}

@@ -1,0 +1,125 @@
+/* Finds the command that the arguments name, and has it carried out. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/batch_file.h"
+#include "cli/help.h"
+#include "cli/parse.h"
+#include "cli/suggest.h"
+#include "cli/task_wrapper.h"
+#include "client/commands.h"
+
+/* These last as long as the process. */
+static struct invocation invocation;
+static struct settings settings;
+static struct error error;
+
+static int run_batch(void)
+{
+    struct batch *batch = batch_file_read(&settings, &invocation, &error);
+    return batch ? command_batch(&invocation, batch) : error_report(&error);
+}
+
+static int explain(const char *name)
+{
+    const struct command *command = name ? command_find(name) : NULL;
+    if (name && !command) {
+        suggest_command(name, &error);
+        return error_report(&error);
+    }
+    if (command)
+        help_print_command(command);
+    else
+        help_print_overview();
+    return 0;
+}
+
+static int dispatch(enum command_id id)
+{
+    switch (id) {
+    case SUBMIT:
+        return command_submit(&invocation);
+    case BATCH:
+        return run_batch();
+    case START:
+        return command_start(&invocation);
+    case STOP:
+        return command_stop(&invocation);
+    case ATTACH:
+        return command_attach(&invocation);
+    case WAIT:
+        return command_wait(&invocation);
+    case KILL:
+        return command_kill(&invocation);
+    case PS:
+        return command_ps(&invocation);
+    case HOSTS:
+        return command_hosts(&invocation);
+    case MULTI_PROG:
+        return command_multi_prog(&invocation.arena, settings.operands[0], settings.ranks);
+    case HELP:
+        return explain(settings.n_operands ? settings.operands[0] : NULL);
+    default:
+        return command_run(&invocation);
+    }
+}
+
+static int carry_out(const struct command *command, char **words)
+{
+    if (!parse_command(command, words, &settings, &invocation, &error))
+        return error_report(&error);
+    if (settings.help)
+        help_print_command(command);
+    else if (settings.version)
+        help_print_version();
+    else
+        return dispatch(command->id);
+    return 0;
+}
+
+/* An MPICH program that started without a launcher calls mpiexec -pmi_args PORT IFACE KEY PID. */
+static int serve_singleton(int count, char **values)
+{
+    uint32_t port, pid;
+    if (count != 4 || !text_to_number(values[0], UINT16_MAX, &port) ||
+        !text_to_number(values[3], INT32_MAX, &pid)) {
+        say("-pmi_args needs PORT IFACE KEY PID");
+        return STATUS_USAGE;
+    }
+    struct arena *arena = &invocation.arena;
+    char *name = file_read(arena, arena_printf(arena, "/proc/%u/comm", pid), NULL, &error);
+    if (!name)
+        return error_report(&error);
+    name[strcspn(name, "\n")] = '\0';
+    char *words[] = {"-n", "1", "--stdin", "none", "--no-colon", "--", name, NULL};
+    if (!parse_command(&mpiexec_command, words, &settings, &invocation, &error))
+        return error_report(&error);
+    return command_singleton(&invocation, (uint16_t)port);
+}
+
+int main(int argc, char **argv)
+{
+    const char *called = basename(argv[0]), *name = argc > 1 ? argv[1] : "";
+    if (text_equal(name, "-pmi_args"))
+        return serve_singleton(argc - 2, argv + 2);
+    if (text_starts_with(called, "mpiexec") || text_starts_with(called, "mpirun"))
+        return carry_out(&mpiexec_command, argv + 1);
+    if (text_equal(name, "daemon"))
+        return command_daemon();
+    const struct command *command = command_find(name);
+    if (command)
+        return carry_out(command, argv + 2);
+    if (argc < 2) {
+        say("a command is needed; see brood help");
+        return STATUS_USAGE;
+    }
+    if (*name == '-' &&
+        parse_command(command_find("help"), argv + 1, &settings, &invocation, &error)) {
+        (settings.version ? help_print_version : help_print_overview)();
+        return 0;
+    }
+    suggest_command(name, &error);
+    return error_report(&error);
+}

@@ -1,0 +1,97 @@
+#include "cli/suggest.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "cli/option.h"
+
+enum {
+    LONGEST = 48
+};
+
+struct guess {
+    const char *typed;
+    const char *best;
+    size_t distance;
+};
+
+/* The letters to add, drop, change or swap with a neighbour. Letter case does not count. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t rows = strlen(a), columns = strlen(b), cost[LONGEST][LONGEST];
+    if (rows >= LONGEST || columns >= LONGEST)
+        return LONGEST;
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            cost[i][j] = i + j;
+            if (!i || !j)
+                continue;
+            bool differ = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+            cost[i][j] = MIN(cost[i - 1][j - 1] + differ, MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    return cost[rows][columns];
+}
+
+static struct guess guess_for(const char *typed)
+{
+    size_t tolerated = (strlen(typed) + 1) / 3;
+    return (struct guess){.typed = typed, .distance = tolerated + 1};
+}
+
+static void consider(struct guess *guess, const char *name)
+{
+    const char *bare = name + strspn(name, "-");
+    size_t distance = edit_distance(guess->typed, bare);
+    if (strlen(guess->typed) > 2 && text_starts_with(bare, guess->typed))
+        distance = 1;
+    if (distance < guess->distance) {
+        guess->best = name;
+        guess->distance = distance;
+    }
+}
+
+static const char *nearest_option(const struct settings *settings, const char *name)
+{
+    struct guess guess = guess_for(name);
+    for (const struct option *option = options; option->help; option++) {
+        if (!(option->places & settings->place) || option->kind == REFUSED)
+            continue;
+        for (char **known = names_split(settings->arena, option->names).items; *known; known++)
+            consider(&guess, *known);
+    }
+    return guess.best;
+}
+
+bool suggest_option(const struct settings *settings, const char *word, struct error *error)
+{
+    const char *name = word + strspn(word, "-"), *command = settings->command->name;
+    if (settings->place == BATCH_LINE && option_find(name, strlen(name), BATCH))
+        return FAIL(error, STATUS_USAGE, "%s cannot differ between lines; give it to brood batch",
+                    word);
+    const char *nearest = nearest_option(settings, name);
+    if (option_find(name, strlen(name), RUN))
+        return FAIL(error, STATUS_USAGE, "%s is an option of brood run, but not of brood %s", word,
+                    command);
+    if (nearest)
+        return FAIL(error, STATUS_USAGE, "unknown option %s; did you mean %s?", word, nearest);
+    return FAIL(error, STATUS_USAGE, "unknown option %s; see brood help %s", word, command);
+}
+
+bool suggest_command(const char *name, struct error *error)
+{
+    struct guess guess = guess_for(name);
+    for (const struct command *command = commands; command->name; command++)
+        consider(&guess, command->name);
+    if (guess.best)
+        return FAIL(error, STATUS_USAGE, "unknown command '%s'; did you mean '%s'?", name,
+                    guess.best);
+    if (*name == '-' || strchr(name, '/'))
+        return FAIL(error, STATUS_USAGE, "a command must come first; did you mean 'run %s ...'?",
+                    name);
+    return FAIL(error, STATUS_USAGE, "unknown command '%s'; see brood help", name);
+}
