@@ -1,0 +1,174 @@
+#include "formats/mapping.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/limits.h"
+#include "base/text.h"
+
+/* The first word of each level is the one that brood writes. */
+static const struct {
+    const char *word;
+    Level level;
+} level_words[] = {
+    {"none", LEVEL__NONE},         {"slot", LEVEL__SLOT},      {"node", LEVEL__NODE},
+    {"package", LEVEL__PACKAGE},   {"socket", LEVEL__PACKAGE}, {"numa", LEVEL__NUMA},
+    {"core", LEVEL__CORE},         {"cores", LEVEL__CORE},     {"hwthread", LEVEL__HWTHREAD},
+    {"hwthreads", LEVEL__HWTHREAD}, {"sockets", LEVEL__PACKAGE},
+};
+
+const char *mapping_level_name(Level level)
+{
+    for (size_t i = 0; i < COUNT_OF(level_words); i++)
+        if (level_words[i].level == level)
+            return level_words[i].word;
+    return "default";
+}
+
+uint32_t mapping_rank_width(const Mapping *mapping)
+{
+    return MAX(mapping->cpus_per_rank, 1);
+}
+
+uint32_t mapping_slots_per_host(const Mapping *mapping)
+{
+    uint64_t slots = (uint64_t)mapping->per_object * mapping_rank_width(mapping);
+    return mapping->map_by == LEVEL__NODE ? (uint32_t)MIN(slots, MAX_RANKS) : 0;
+}
+
+static bool is_word(const char *text, const char *word)
+{
+    return strcasecmp(text, word) == 0;
+}
+
+/* LEVEL__DEFAULT for a word that is no level. */
+static Level level_of(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(level_words); i++)
+        if (is_word(word, level_words[i].word))
+            return level_words[i].level;
+    return LEVEL__DEFAULT;
+}
+
+/* Takes the next part off a value. Open MPI puts a colon or a comma between them. */
+static char *next_part(char **rest)
+{
+    static char nothing[1];
+    return *rest ? strsep(rest, ":,") : nothing;
+}
+
+static bool refuse(const char *word, const char *choices, struct error *error)
+{
+    return FAIL(error, STATUS_USAGE, "'%.100s' is not supported; brood has %s", word, choices);
+}
+
+static bool read_count(const char *text, const char *what, uint32_t *count, struct error *error)
+{
+    return (text_to_number(text, MAX_RANKS, count) && *count) ||
+           FAIL(error, STATUS_USAGE, "%s needs a number from 1 to %d, not '%.100s'", what,
+                MAX_RANKS, text);
+}
+
+static bool read_map_modifier(const char *word, Mapping *mapping, struct error *error)
+{
+    if (strncasecmp(word, "pe=", 3) == 0)
+        return read_count(word + 3, "PE", &mapping->cpus_per_rank, error);
+    if (is_word(word, "oversubscribe"))
+        mapping->oversubscribe = OVERSUBSCRIBE__ALLOW;
+    else if (is_word(word, "nooversubscribe"))
+        mapping->oversubscribe = OVERSUBSCRIBE__FORBID;
+    else if (is_word(word, "hwtcpus") || is_word(word, "corecpus"))
+        mapping->hwthreads_as_cpus = is_word(word, "hwtcpus");
+    else if (!is_word(word, "noinherit")) /* a spawned job never takes its parent's mapping */
+        return refuse(word, "the modifiers PE=N, OVERSUBSCRIBE, NOOVERSUBSCRIBE, HWTCPUS and CORECPUS",
+                      error);
+    return true;
+}
+
+static bool read_map_level(char **rest, Mapping *mapping, struct error *error)
+{
+    const char *word = next_part(rest);
+    if (!*word && *rest)
+        return true;
+    if (is_word(word, "ppr")) {
+        if (!read_count(next_part(rest), "ppr", &mapping->per_object, error))
+            return false;
+        word = next_part(rest);
+        if (!*word || level_of(word) == LEVEL__SLOT)
+            return FAIL(error, STATUS_USAGE, "ppr needs a kind of place, as in ppr:2:node");
+    }
+    Level level = level_of(word);
+    if (level == LEVEL__DEFAULT || level == LEVEL__NONE)
+        return refuse(word, "slot, node, package, numa, core, hwthread and ppr:N:X", error);
+    mapping->map_by = level;
+    return true;
+}
+
+static bool read_map_by(char *rest, Mapping *mapping, struct error *error)
+{
+    bool ok = read_map_level(&rest, mapping, error);
+    while (ok && rest)
+        ok = read_map_modifier(next_part(&rest), mapping, error);
+    return ok;
+}
+
+static bool read_rank_by(char *rest, Mapping *mapping, struct error *error)
+{
+    Level level = is_word(rest, "fill") ? LEVEL__CORE : level_of(rest);
+    if (level == LEVEL__DEFAULT || level == LEVEL__NONE)
+        return refuse(rest, "slot, node, package, numa, core, hwthread and fill", error);
+    mapping->rank_by = level;
+    return true;
+}
+
+static bool read_bind_modifier(const char *word, Mapping *mapping, struct error *error)
+{
+    /* Hydra's core:N is N cores for each rank. */
+    bool counts_cpus = mapping->bind_to == LEVEL__CORE || mapping->bind_to == LEVEL__HWTHREAD;
+    if (counts_cpus && *word >= '0' && *word <= '9')
+        return read_count(word, mapping_level_name(mapping->bind_to), &mapping->cpus_per_rank,
+                          error);
+    if (is_word(word, "report"))
+        mapping->report_bindings = true;
+    else if (!is_word(word, "overload-allowed") && !is_word(word, "overload") &&
+             !is_word(word, "if-supported"))
+        return refuse(word, "the modifiers OVERLOAD-ALLOWED, IF-SUPPORTED and REPORT", error);
+    return true;
+}
+
+static bool read_bind_to(char *rest, Mapping *mapping, struct error *error)
+{
+    const char *word = next_part(&rest);
+    Level level = level_of(word);
+    if (level == LEVEL__DEFAULT || level == LEVEL__SLOT || level == LEVEL__NODE)
+        return refuse(word, "none, package, numa, core and hwthread", error);
+    mapping->bind_to = level;
+    bool ok = true;
+    while (ok && rest)
+        ok = read_bind_modifier(next_part(&rest), mapping, error);
+    return ok;
+}
+
+static bool read_copy(bool (*read)(char *, Mapping *, struct error *), const char *text,
+                      Mapping *mapping, struct error *error)
+{
+    char *copy = xstrdup(text);
+    bool ok = read(copy, mapping, error);
+    free(copy);
+    return ok;
+}
+
+bool mapping_parse_map_by(const char *text, Mapping *mapping, struct error *error)
+{
+    return read_copy(read_map_by, text, mapping, error);
+}
+
+bool mapping_parse_rank_by(const char *text, Mapping *mapping, struct error *error)
+{
+    return read_copy(read_rank_by, text, mapping, error);
+}
+
+bool mapping_parse_bind_to(const char *text, Mapping *mapping, struct error *error)
+{
+    return read_copy(read_bind_to, text, mapping, error);
+}
