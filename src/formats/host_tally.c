@@ -66,6 +66,9 @@ static bool count_mention(struct host_tally *tally, const char *name, const Host
     if (++tally->mentions > MAX_MENTIONS)
         return FAIL(error, STATUS_USAGE, "hosts are named more often than the limit of %d times",
                     MAX_MENTIONS);
+    if (mention->max_slots && mention->max_slots < mention->slots)
+        return FAIL(error, STATUS_USAGE, "host %s has %u slots, but max_slots=%u", name,
+                    mention->slots, mention->max_slots);
     /* Sites keep their login hosts free of ranks with slots=0. */
     if (mention->counted && !mention->slots)
         return true;
@@ -115,7 +118,7 @@ static bool read_range(const char **text, struct number_range *range)
 
 /* Goes on from `length` bytes of the name with the rest of the pattern. It calls itself once for
  * each pair of brackets, and each adds a digit, so the longest name bounds the depth. */
-static bool expand(struct expansion *work, size_t length, const char *rest) // NOLINT(*-recursion)
+static bool expand(struct expansion *work, size_t length, const char *rest)
 {
     const char *open = strchrnul(rest, '['), *close = strchrnul(open, ']');
     if (length + (size_t)(open - rest) > MAX_HOST_NAME)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/hostlist.h"
+#include "formats/lines.h"
 
 /* What a host gets that a file names once and without a count. */
 enum lone_host {
@@ -12,3 +13,6 @@ enum lone_host {
 /* Adds the file's hosts to the list. A file with no host is an error. */
 bool hostfile_read(struct arena *arena, const char *path, enum lone_host lone,
                    struct host_list *list, struct error *error);
+/* The same for lines that are open already. */
+bool hostfile_parse(struct arena *arena, struct lines *lines, enum lone_host lone,
+                    struct host_list *list, struct error *error);

@@ -11,9 +11,9 @@ static const struct {
     const char *word;
     Level level;
 } level_words[] = {
-    {"none", LEVEL__NONE},         {"slot", LEVEL__SLOT},      {"node", LEVEL__NODE},
-    {"package", LEVEL__PACKAGE},   {"socket", LEVEL__PACKAGE}, {"numa", LEVEL__NUMA},
-    {"core", LEVEL__CORE},         {"cores", LEVEL__CORE},     {"hwthread", LEVEL__HWTHREAD},
+    {"none", LEVEL__NONE},          {"slot", LEVEL__SLOT},       {"node", LEVEL__NODE},
+    {"package", LEVEL__PACKAGE},    {"socket", LEVEL__PACKAGE},  {"numa", LEVEL__NUMA},
+    {"core", LEVEL__CORE},          {"cores", LEVEL__CORE},      {"hwthread", LEVEL__HWTHREAD},
     {"hwthreads", LEVEL__HWTHREAD}, {"sockets", LEVEL__PACKAGE},
 };
 
@@ -80,7 +80,8 @@ static bool read_map_modifier(const char *word, Mapping *mapping, struct error *
     else if (is_word(word, "hwtcpus") || is_word(word, "corecpus"))
         mapping->hwthreads_as_cpus = is_word(word, "hwtcpus");
     else if (!is_word(word, "noinherit")) /* a spawned job never takes its parent's mapping */
-        return refuse(word, "the modifiers PE=N, OVERSUBSCRIBE, NOOVERSUBSCRIBE, HWTCPUS and CORECPUS",
+        return refuse(word,
+                      "the modifiers PE=N, OVERSUBSCRIBE, NOOVERSUBSCRIBE, HWTCPUS and CORECPUS",
                       error);
     return true;
 }

@@ -13,6 +13,7 @@ struct host_offer {
     const Shape *shape;
     bool local;         /* "localhost" means this one */
     uint32_t max_slots; /* as in HostSlots */
+    uint32_t excess;    /* slots that jobs take beyond `slots`; doubling up avoids such a host */
 };
 
 enum place_mode {

@@ -1,0 +1,34 @@
+/* The first step of placement: how many of a group's ranks each host gets. */
+#pragma once
+
+#include "model/placement.h"
+
+/* A host that a group may use. */
+struct seat {
+    uint32_t offer; /* an index */
+    uint32_t cap;   /* the slots that the group's host list gives it; 0 for all */
+    uint32_t ranks;
+};
+
+/* Ranks that have the same choice of hosts. */
+struct rank_group {
+    struct seat *seats;
+    size_t seat_count;
+    uint32_t size;
+};
+
+/* One attempt to find room for a job's groups. */
+struct allotment {
+    const Mapping *mapping;
+    const struct host_offer *offers;
+    uint32_t *taken; /* for each offer, the job's ranks so far */
+    bool as_if_idle;
+    bool may_double;
+};
+
+/* The ranks of a host's share: what its slots hold, or what ppr:N:X asks for. */
+uint32_t allot_share(const Mapping *mapping, const struct host_offer *offer);
+/* How many ranks "all slots" of the group's hosts are, after those taken. */
+uint64_t allot_capacity(const struct allotment *allotment, const struct rank_group *group);
+/* Sets the ranks of each seat and adds them to `taken`. Returns how many found no room. */
+uint32_t allot(struct allotment *allotment, struct rank_group *group);

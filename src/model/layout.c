@@ -1,0 +1,108 @@
+#include "model/layout.h"
+
+#include "base/containers.h"
+#include "formats/hostlist.h"
+#include "formats/multi_prog.h"
+
+/* The ranks of one pass over the block's hosts. */
+static uint32_t round_size(const Block *block)
+{
+    return block->hosts * block->ranks_each;
+}
+
+uint32_t *layout_host_of_ranks(struct arena *arena, const Layout *layout)
+{
+    uint32_t *hosts = ARENA_ARRAY(arena, uint32_t, layout->size), *next = hosts;
+    for (size_t i = 0; i < layout->n_blocks; i++) {
+        const Block *block = layout->blocks[i];
+        for (uint32_t turn = 0; turn < block->hosts * block->repeat; turn++)
+            for (uint32_t rank = 0; rank < block->ranks_each; rank++)
+                *next++ = block->first_host + turn % block->hosts;
+    }
+    return hosts;
+}
+
+int layout_find_daemon(const Layout *layout, uint32_t daemon)
+{
+    for (size_t i = 0; i < layout->n_hosts; i++)
+        if (layout->hosts[i]->daemon == daemon)
+            return (int)i;
+    return -1;
+}
+
+uint32_t *layout_ranks_on_host(struct arena *arena, const Layout *layout, uint32_t host)
+{
+    uint32_t *ranks = ARENA_ARRAY(arena, uint32_t, layout->hosts[host]->ranks), *next = ranks;
+    uint32_t start = 0;
+    for (size_t i = 0; i < layout->n_blocks; i++) {
+        const Block *block = layout->blocks[i];
+        bool has_host = host >= block->first_host && host - block->first_host < block->hosts;
+        for (uint32_t round = 0; has_host && round < block->repeat; round++) {
+            uint32_t first =
+                start + round * round_size(block) + (host - block->first_host) * block->ranks_each;
+            for (uint32_t rank = first; rank < first + block->ranks_each; rank++)
+                *next++ = rank;
+        }
+        start += block->repeat * round_size(block);
+    }
+    return ranks;
+}
+
+uint32_t layout_host_of(const Layout *layout, uint32_t rank)
+{
+    Block *const *block = layout->blocks;
+    for (; rank >= (*block)->repeat * round_size(*block); block++)
+        rank -= (*block)->repeat * round_size(*block);
+    return (*block)->first_host + rank / (*block)->ranks_each % (*block)->hosts;
+}
+
+static int compare_to_span(const void *key, const void *item)
+{
+    uint32_t rank = *(const uint32_t *)key;
+    const AppSpan *span = *(AppSpan *const *)item;
+    return rank < span->first ? -1 : rank - span->first >= span->count;
+}
+
+const AppSpan *layout_span_of(const Layout *layout, uint32_t rank)
+{
+    AppSpan *const *found =
+        bsearch(&rank, layout->spans, layout->n_spans, sizeof(AppSpan *), compare_to_span);
+    return found ? *found : NULL;
+}
+
+char **layout_argv(struct arena *arena, const JobSpec *spec, const Layout *layout, uint32_t rank)
+{
+    const AppSpan *span = layout_span_of(layout, rank);
+    const App *app = spec->apps[span->app];
+    uint32_t offset = app->rest ? 0 : span->offset + (rank - span->first);
+    char **argv = ARENA_ARRAY(arena, char *, app->n_argv + 1);
+    for (size_t i = 0; i < app->n_argv; i++)
+        argv[i] = spec->multi_prog ? multi_prog_substitute(arena, app->argv[i], rank, offset)
+                                   : app->argv[i];
+    return argv;
+}
+
+char *layout_pmi_mapping(struct arena *arena, const Layout *layout, size_t longest)
+{
+    char *text = NULL;
+    text_append(&text, "(vector");
+    for (size_t i = 0; i < layout->n_blocks; i++) {
+        const Block *block = layout->blocks[i];
+        for (uint32_t round = 0; round < block->repeat && arrlenu(text) <= longest; round++)
+            text_append(&text, ",(%u,%u,%u)", block->first_host, block->hosts, block->ranks_each);
+    }
+    text_append(&text, ")");
+    char *mapping = arrlenu(text) <= longest ? arena_strdup(arena, text) : NULL;
+    arrfree(text);
+    return mapping;
+}
+
+char *layout_host_summary(struct arena *arena, const Layout *layout)
+{
+    const char **names = xcalloc(layout->n_hosts, sizeof *names);
+    for (size_t i = 0; i < layout->n_hosts; i++)
+        names[i] = layout->hosts[i]->name;
+    char *summary = hostlist_compress(arena, names, layout->n_hosts);
+    free(names);
+    return summary;
+}

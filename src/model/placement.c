@@ -1,0 +1,221 @@
+/* A job is first placed as if the DVM were idle. That settles its size, and whether it can ever
+ * run. If other jobs are in the way of that plan, it is placed again in the free slots. */
+#include "model/placement.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "formats/host_name.h"
+#include "formats/mapping.h"
+#include "model/app_groups.h"
+#include "model/layout_build.h"
+
+struct plan {
+    struct arena scratch;
+    const JobSpec *spec;
+    const struct host_offer *offers;
+    size_t offer_count;
+    enum place_mode mode;
+    struct app_groups groups;
+    struct allotment allotment;
+    uint32_t size;
+};
+
+static bool may_double(const struct plan *plan)
+{
+    Oversubscribe wish = plan->spec->mapping->oversubscribe;
+    return plan->mode == PLACE_NOW ? wish != OVERSUBSCRIBE__FORBID : wish == OVERSUBSCRIBE__ALLOW;
+}
+
+static bool refuse_for_room(const struct plan *plan, const struct app_group *group,
+                            uint32_t unplaced, struct error *error)
+{
+    const Mapping *mapping = plan->spec->mapping;
+    uint32_t size = group->ranks.size;
+    char *text = NULL;
+    text_append(&text, "not enough slots: %u rank%s", size, text_plural(size));
+    if (mapping_rank_width(mapping) > 1)
+        text_append(&text, " of %u slots each", mapping->cpus_per_rank);
+    if (mapping->per_object)
+        text_append(&text, " at %u per %s", mapping->per_object,
+                    mapping_level_name(mapping->map_by));
+    if (mapping->nodes)
+        text_append(&text, " on %u host%s", mapping->nodes, text_plural(mapping->nodes));
+    if (plan->groups.count > 1 && group->first->n_argv)
+        text_append(&text, " of %s", group->first->argv[0]);
+    error_set(error, STATUS_USAGE, "%s, but there is room for %u%s", text, size - unplaced,
+              may_double(plan)                                  ? " within max_slots"
+              : mapping->oversubscribe == OVERSUBSCRIBE__FORBID ? ", and --no-oversubscribe is set"
+                                                                : "; --oversubscribe would run it");
+    arrfree(text);
+    return false;
+}
+
+static bool check_nodes(const struct plan *plan, const struct rank_group *ranks,
+                        struct error *error)
+{
+    uint32_t nodes = plan->spec->mapping->nodes;
+    if (nodes && plan->groups.count > 1)
+        return FAIL(error, STATUS_USAGE, "--nodes cannot go with programs on different hosts");
+    if (nodes > ranks->seat_count)
+        return FAIL(error, STATUS_USAGE, "--nodes asks for %u hosts, but the job has only %zu",
+                    nodes, ranks->seat_count);
+    if (nodes > ranks->size)
+        return FAIL(error, STATUS_USAGE,
+                    "--nodes asks for %u hosts, but the job has only %u rank%s", nodes, ranks->size,
+                    text_plural(ranks->size));
+    return true;
+}
+
+static bool settle_size(struct plan *plan, struct app_group *group, struct error *error)
+{
+    /* Each open app gets a rank in any case, but a * line may go without. */
+    uint64_t size = group->asked + (plan->spec->multi_prog ? 0 : group->open_apps);
+    if (group->open_apps) {
+        uint64_t capacity = allot_capacity(&plan->allotment, &group->ranks);
+        size = MAX(size, capacity);
+    }
+    if (!size)
+        return FAIL(error, STATUS_USAGE, "the multi-prog file names no rank");
+    if (plan->size + size > MAX_RANKS)
+        return FAIL(error, STATUS_USAGE, "%" PRIu64 " ranks are more than the limit of %d a job",
+                    plan->size + size, MAX_RANKS);
+    group->ranks.size = (uint32_t)size;
+    plan->size += group->ranks.size;
+    return check_nodes(plan, &group->ranks, error);
+}
+
+static bool attempt(struct plan *plan, bool as_if_idle, struct error *error)
+{
+    plan->allotment = (struct allotment){
+        .mapping = plan->spec->mapping,
+        .offers = plan->offers,
+        .taken = ARENA_ARRAY(&plan->scratch, uint32_t, plan->offer_count),
+        .as_if_idle = as_if_idle,
+        .may_double = may_double(plan) && (as_if_idle || plan->mode == PLACE_NOW),
+    };
+    for (size_t i = 0; i < plan->groups.count; i++) {
+        struct app_group *group = plan->groups.groups[i];
+        if (as_if_idle && !settle_size(plan, group, error))
+            return false;
+        uint32_t unplaced = allot(&plan->allotment, &group->ranks);
+        if (unplaced)
+            return refuse_for_room(plan, group, unplaced, error);
+    }
+    return true;
+}
+
+/* Whether each host has the plan's slots free, or is idle where the plan doubles up. */
+static bool nothing_in_the_way(const struct plan *plan)
+{
+    uint64_t width = mapping_rank_width(plan->spec->mapping);
+    for (size_t i = 0; i < plan->offer_count; i++) {
+        const struct host_offer *offer = &plan->offers[i];
+        if (offer->free < MIN(plan->allotment.taken[i] * width, offer->slots))
+            return false;
+    }
+    return true;
+}
+
+/* Open apps divide evenly what the others leave of their group. */
+static uint32_t take_open_part(struct app_group *group)
+{
+    uint32_t count = howmany(group->ranks.size - (uint32_t)group->asked, group->open_apps);
+    group->asked += count;
+    group->open_apps--;
+    return count;
+}
+
+/* Adds a span for each app, and returns the offer of each rank. */
+static const uint32_t *line_up_apps(struct arena *arena, struct plan *plan, Layout *layout,
+                                    const uint32_t **dealt)
+{
+    uint32_t *offer_of_rank = ARENA_ARRAY(&plan->scratch, uint32_t, plan->size);
+    for (uint32_t app = 0, first = 0; app < plan->spec->n_apps; app++) {
+        struct app_group *group = plan->groups.of_app[app];
+        uint32_t asked = plan->spec->apps[app]->count;
+        uint32_t count = asked ? asked : take_open_part(group);
+        layout_add_span(arena, layout, first, count, app, 0);
+        memcpy(offer_of_rank + first, dealt[group->number], count * sizeof(uint32_t));
+        dealt[group->number] += count;
+        first += count;
+    }
+    return offer_of_rank;
+}
+
+static void lay_out(struct arena *arena, struct plan *plan, Layout *layout)
+{
+    const Mapping *mapping = plan->spec->mapping;
+    const uint32_t **dealt = ARENA_ARRAY(&plan->scratch, const uint32_t *, plan->groups.count);
+    for (size_t i = 0; i < plan->groups.count; i++) {
+        const struct app_group *group = plan->groups.groups[i];
+        dealt[group->number] = layout_deal(&plan->scratch, mapping, plan->offers, &group->ranks);
+    }
+    const uint32_t *offer_of_rank =
+        plan->spec->multi_prog ? dealt[0] : line_up_apps(arena, plan, layout, dealt);
+    layout_set_hosts(arena, layout, offer_of_rank, plan->offers, plan->offer_count,
+                     mapping_rank_width(mapping));
+}
+
+/* In scratch memory, so that a wrong file is refused before the job waits for its slots. */
+static bool check_lines(struct plan *plan, struct error *error)
+{
+    return !plan->spec->multi_prog ||
+           layout_span_lines(&plan->scratch, PB(layout, .size = plan->size), plan->spec, error);
+}
+
+static enum place_result follow(struct arena *arena, struct plan *plan, Layout **layout,
+                                struct error *error)
+{
+    if (!app_groups_form(&plan->scratch, plan->spec, plan->offers, plan->offer_count, &plan->groups,
+                         error) ||
+        !attempt(plan, true, error))
+        return PLACE_REFUSED;
+    if (!nothing_in_the_way(plan) && !attempt(plan, false, error))
+        return plan->mode == PLACE_QUEUED && check_lines(plan, error) ? PLACE_LATER : PLACE_REFUSED;
+
+    *layout = PB_NEW(arena, layout);
+    (*layout)->size = plan->size;
+    if (plan->spec->multi_prog && !layout_span_lines(arena, *layout, plan->spec, error))
+        return PLACE_REFUSED;
+    lay_out(arena, plan, *layout);
+    return PLACED;
+}
+
+enum place_result place_job(struct arena *arena, const JobSpec *spec,
+                            const struct host_offer *offers, size_t offer_count,
+                            enum place_mode mode, Layout **layout, struct error *error)
+{
+    struct plan plan = {.spec = spec, .offers = offers, .offer_count = offer_count, .mode = mode};
+    enum place_result result = follow(arena, &plan, layout, error);
+    arena_clear(&plan.scratch);
+    return result;
+}
+
+static bool app_may_use(const App *app, const struct host_offer *offer)
+{
+    for (size_t i = 0; i < app->n_hosts; i++) {
+        const char *name = app->hosts[i]->name;
+        if (host_names_match(name, offer->name) || (offer->local && host_name_is_local(name)))
+            return true;
+    }
+    return !app->n_hosts;
+}
+
+bool placement_may_use(const JobSpec *spec, const struct host_offer *offer)
+{
+    for (size_t i = 0; i < spec->n_apps; i++)
+        if (app_may_use(spec->apps[i], offer))
+            return true;
+    return false;
+}
+
+uint32_t placement_host_slots(const HostSlots *host, const Shape *shape, bool hwthreads_as_slots)
+{
+    if (host->slots)
+        return host->slots;
+    return MAX(hwthreads_as_slots ? shape->threads : shape->cores, 1);
+}
