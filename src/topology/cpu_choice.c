@@ -1,0 +1,288 @@
+/* A rank claims units, which are cores or threads, within a domain, which is the object that it is
+ * mapped to or else the whole host. */
+#include "topology/cpu_choice.h"
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "formats/idset.h"
+#include "formats/mapping.h"
+
+/* A core's load is the mean of its threads', in parts that 1, 2, 4 or 8 threads divide. */
+enum {
+    LOAD_SCALE = 8
+};
+
+struct unit {
+    uint32_t first, end; /* threads */
+    uint32_t load;
+    uint32_t last_rank; /* that claimed it, counted from 1 */
+};
+
+struct domain {
+    struct unit *first, *end;
+    uint32_t ranks; /* of this job */
+};
+
+struct chooser {
+    struct arena *arena;
+    const struct cpu_table *table;
+    const Mapping *mapping;
+    uint32_t *load;
+    uint32_t width;
+    Level bind_level, unit_level, domain_level;
+    struct unit *units;
+    struct domain *domains;
+};
+
+static bool is_object(Level level)
+{
+    return level == LEVEL__PACKAGE || level == LEVEL__NUMA || level == LEVEL__CORE ||
+           level == LEVEL__HWTHREAD;
+}
+
+static Level unit_level(const Mapping *mapping)
+{
+    bool threads = mapping->hwthreads_as_cpus || mapping->map_by == LEVEL__HWTHREAD ||
+                   (mapping->bind_to == LEVEL__HWTHREAD && mapping->cpus_per_rank > 1);
+    return threads ? LEVEL__HWTHREAD : LEVEL__CORE;
+}
+
+/* LEVEL__DEFAULT if the user has said nothing about binding. */
+static Level level_asked_for(const Mapping *mapping)
+{
+    if (mapping->bind_to != LEVEL__DEFAULT)
+        return mapping->bind_to;
+    if (mapping->cpus_per_rank)
+        return unit_level(mapping);
+    return is_object(mapping->map_by) ? mapping->map_by : LEVEL__DEFAULT;
+}
+
+Level cpu_binding_level(const Mapping *mapping, const Shape *shape, uint32_t ranks)
+{
+    Level level = level_asked_for(mapping);
+    if (level != LEVEL__DEFAULT)
+        return level;
+    /* A job that fills the host cannot crowd others out, and gains from staying near its memory. */
+    uint32_t units = mapping->hwthreads_as_cpus ? shape->threads : shape->cores;
+    return shape->numas > 1 && ranks >= units ? LEVEL__NUMA : LEVEL__NONE;
+}
+
+static Level domain_level(const Mapping *mapping)
+{
+    Level level = is_object(mapping->map_by) ? mapping->map_by : mapping->bind_to;
+    bool holds_cores = level == LEVEL__PACKAGE || level == LEVEL__NUMA;
+    return holds_cores || (mapping->per_object && is_object(mapping->map_by)) ? level : LEVEL__NODE;
+}
+
+static void weigh_unit(const struct chooser *chooser, struct unit *unit)
+{
+    uint32_t sum = 0;
+    for (uint32_t thread = unit->first; thread < unit->end; thread++)
+        sum += chooser->load[thread];
+    unit->load = howmany(sum * LOAD_SCALE, MAX(unit->end - unit->first, 1));
+}
+
+/* Keeps only the domains that are large enough for a rank. Returns the size of the largest. */
+static uint32_t divide_host(struct chooser *chooser)
+{
+    const struct cpu_table *table = chooser->table;
+    struct unit *unit = chooser->units = xcalloc(table->count, sizeof *unit);
+    uint32_t largest = 0;
+    for (uint32_t thread = 0; thread < table->count;) {
+        struct domain domain = {.first = unit};
+        uint32_t end = cpu_table_object_end(table, thread, chooser->domain_level);
+        for (; thread < end; thread = unit++->end) {
+            *unit = (struct unit){thread, cpu_table_object_end(table, thread, chooser->unit_level)};
+            weigh_unit(chooser, unit);
+        }
+        domain.end = unit;
+        largest = MAX(largest, (uint32_t)(domain.end - domain.first));
+        if (domain.end - domain.first >= chooser->width)
+            arrput(chooser->domains, domain);
+    }
+    return largest;
+}
+
+/* Lower is better: a domain with free units, then one with few of this job's ranks, then one with
+ * little load. ppr:N:X gives every object its ranks, free or not. */
+static uint64_t domain_cost(const struct chooser *chooser, const struct domain *domain)
+{
+    uint64_t free_units = 0, load = 0;
+    for (const struct unit *unit = domain->first; unit < domain->end; unit++) {
+        free_units += !unit->load;
+        load += unit->load;
+    }
+    bool full = free_units < chooser->width && !chooser->mapping->per_object;
+    return (uint64_t)full << 63 | (uint64_t)domain->ranks << 40 | load;
+}
+
+static struct domain *best_domain(struct chooser *chooser)
+{
+    struct domain *best = chooser->domains;
+    uint64_t lowest = UINT64_MAX;
+    FOR_EACH (domain, chooser->domains) {
+        uint64_t cost = domain_cost(chooser, domain);
+        if (cost < lowest) {
+            lowest = cost;
+            best = domain;
+        }
+    }
+    return best;
+}
+
+static void mark_best_unit(const struct domain *domain, uint32_t mark)
+{
+    struct unit *best = domain->first;
+    for (struct unit *unit = domain->first; unit < domain->end; unit++)
+        if (unit->last_rank != mark && (best->last_rank == mark || unit->load < best->load))
+            best = unit;
+    best->last_rank = mark;
+}
+
+/* A rank that is bound to a thread takes one thread of its core, and any other the whole unit. */
+static void claim_unit(struct chooser *chooser, struct unit *unit, uint32_t **threads)
+{
+    uint32_t lightest = unit->first;
+    for (uint32_t thread = unit->first; thread < unit->end; thread++)
+        if (chooser->load[thread] < chooser->load[lightest])
+            lightest = thread;
+    for (uint32_t thread = unit->first; thread < unit->end; thread++)
+        if (chooser->bind_level != LEVEL__HWTHREAD || thread == lightest) {
+            chooser->load[thread]++;
+            arrput(*threads, thread);
+        }
+    weigh_unit(chooser, unit);
+}
+
+/* Moves a growing array into the arena. */
+static struct cpu_list keep_list(struct arena *arena, uint32_t *threads)
+{
+    struct cpu_list list = {arena_copy(arena, threads, arrlenu(threads) * sizeof *threads),
+                            (uint32_t)arrlenu(threads)};
+    arrfree(threads);
+    return list;
+}
+
+static struct cpu_list claim(struct chooser *chooser, struct domain *domain, uint32_t rank)
+{
+    uint32_t *threads = NULL;
+    for (uint32_t i = 0; i < chooser->width; i++)
+        mark_best_unit(domain, rank + 1);
+    for (struct unit *unit = domain->first; unit < domain->end; unit++)
+        if (unit->last_rank == rank + 1)
+            claim_unit(chooser, unit, &threads);
+    domain->ranks++;
+    return keep_list(chooser->arena, threads);
+}
+
+static struct cpu_list widen(const struct chooser *chooser, struct cpu_list claimed)
+{
+    uint32_t *threads = NULL, next = 0;
+    for (uint32_t first = 0, end; next < claimed.count; first = end) {
+        end = cpu_table_object_end(chooser->table, first, chooser->bind_level);
+        for (uint32_t thread = first; claimed.indexes[next] < end && thread < end; thread++)
+            arrput(threads, thread);
+        while (next < claimed.count && claimed.indexes[next] < end)
+            next++;
+    }
+    return keep_list(chooser->arena, threads);
+}
+
+struct ordered_rank {
+    uint32_t turn;
+    struct rank_cpus cpus;
+};
+
+static int by_turn_and_place(const void *a, const void *b)
+{
+    const struct ordered_rank *first = a, *second = b;
+    if (first->turn != second->turn)
+        return first->turn < second->turn ? -1 : 1;
+    return (int)first->cpus.claimed.indexes[0] - (int)second->cpus.claimed.indexes[0];
+}
+
+/* Numbers the ranks along the host, or in turns over its packages or NUMA domains. */
+static void renumber(const struct cpu_table *table, struct rank_cpus *cpus, uint32_t ranks,
+                     Level rank_by)
+{
+    struct ordered_rank *order = xcalloc(ranks, sizeof *order);
+    for (uint32_t i = 0; i < ranks; i++)
+        order[i].cpus = cpus[i];
+    qsort(order, ranks, sizeof *order, by_turn_and_place);
+    if (rank_by == LEVEL__PACKAGE || rank_by == LEVEL__NUMA) {
+        for (uint32_t i = 1; i < ranks; i++)
+            if (cpu_object(&table->cpus[order[i].cpus.claimed.indexes[0]], rank_by) ==
+                cpu_object(&table->cpus[order[i - 1].cpus.claimed.indexes[0]], rank_by))
+                order[i].turn = order[i - 1].turn + 1;
+        qsort(order, ranks, sizeof *order, by_turn_and_place);
+    }
+    for (uint32_t i = 0; i < ranks; i++)
+        cpus[i] = order[i].cpus;
+    free(order);
+}
+
+static struct rank_cpus *choose_for_all(struct chooser *chooser, uint32_t ranks)
+{
+    const Mapping *mapping = chooser->mapping;
+    struct rank_cpus *cpus = ARENA_ARRAY(chooser->arena, struct rank_cpus, ranks);
+    uint32_t in_a_row = is_object(mapping->map_by) ? MAX(mapping->per_object, 1) : 1;
+    struct domain *domain = chooser->domains;
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        if (rank % in_a_row == 0)
+            domain = best_domain(chooser);
+        cpus[rank].claimed = claim(chooser, domain, rank);
+        cpus[rank].bound = widen(chooser, cpus[rank].claimed);
+    }
+    if (is_object(mapping->rank_by) || level_asked_for(mapping) == LEVEL__DEFAULT)
+        renumber(chooser->table, cpus, ranks, mapping->rank_by);
+    return cpus;
+}
+
+struct rank_cpus *cpu_choose(struct arena *arena, const struct cpu_table *table,
+                             const Mapping *mapping, uint32_t ranks, uint32_t *load,
+                             struct error *error)
+{
+    Level asked = level_asked_for(mapping);
+    struct chooser chooser = {
+        .arena = arena,
+        .table = table,
+        .mapping = mapping,
+        .load = load,
+        .width = mapping_rank_width(mapping),
+        .bind_level = asked == LEVEL__DEFAULT ? LEVEL__NUMA : asked,
+        .unit_level = unit_level(mapping),
+        .domain_level = domain_level(mapping),
+    };
+    uint32_t largest = divide_host(&chooser);
+    struct rank_cpus *cpus = chooser.domains ? choose_for_all(&chooser, ranks) : NULL;
+    if (!cpus)
+        error_set(error, STATUS_USAGE,
+                  "cannot bind a rank to %u %s%s: a %s has only %u usable; --bind-to none would "
+                  "run it",
+                  chooser.width, mapping_level_name(chooser.unit_level), text_plural(chooser.width),
+                  mapping_level_name(chooser.domain_level), largest);
+    free(chooser.units);
+    arrfree(chooser.domains);
+    return cpus;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return (first > second) - (first < second);
+}
+
+char *cpu_list_format(struct arena *arena, const struct cpu_table *table, struct cpu_list list,
+                      Level level)
+{
+    uint32_t *numbers = xcalloc(list.count, sizeof *numbers), count = 0;
+    for (uint32_t i = 0; i < list.count; i++) {
+        uint32_t number = cpu_object(&table->cpus[list.indexes[i]], level);
+        if (!count || numbers[count - 1] != number)
+            numbers[count++] = number;
+    }
+    qsort(numbers, count, sizeof *numbers, ascending);
+    char *text = idset_format(arena, numbers, count);
+    free(numbers);
+    return text;
+}

@@ -1,0 +1,35 @@
+/* A host's hardware threads as a plain table: all that brood needs to know of a topology. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "schema/schema.h"
+
+struct cpu {
+    uint32_t number;              /* the kernel's */
+    uint32_t core, numa, package; /* hwloc's logical numbers */
+};
+
+/* In hwloc's order, so the threads of a core, NUMA domain or package are neighbours. */
+struct cpu_table {
+    struct cpu *cpus;
+    uint32_t count;
+    bool real; /* this machine's own, not a synthetic one or one from a file */
+};
+
+/* What the hwloc module offers. `read` fills in all threads, or sets errno. */
+struct hwloc_module {
+    bool (*read)(struct cpu_table *table);
+};
+
+/* The threads inside the process's CPU mask. The first call loads hwloc. */
+const struct cpu_table *cpu_table_of_this_host(struct error *error);
+
+/* The number of the object of that level that holds the thread; 0 for a level above packages. */
+uint32_t cpu_object(const struct cpu *cpu, Level level);
+/* The index behind the last thread of the object that holds thread `index`. */
+uint32_t cpu_table_object_end(const struct cpu_table *table, uint32_t index, Level level);
+Shape cpu_table_shape(const struct cpu_table *table);

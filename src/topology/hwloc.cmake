@@ -1,0 +1,7 @@
+brood_module(topology-module ${CMAKE_CURRENT_LIST_DIR}/hwloc/module.c PkgConfig::HWLOC)
+set_target_properties(topology-module PROPERTIES OUTPUT_NAME topology)
+# It needs the generated headers, and none of the code.
+target_include_directories(topology-module SYSTEM PRIVATE
+  $<TARGET_PROPERTY:schema,INTERFACE_INCLUDE_DIRECTORIES>)
+add_dependencies(topology-module schema)
+add_dependencies(topology topology-module)
