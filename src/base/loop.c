@@ -35,6 +35,11 @@ void loop_init(enum loop_kind kind)
         die("cannot make an event loop: %m");
 }
 
+void loop_adopt(struct event_base *running)
+{
+    base = running;
+}
+
 void loop_run(void)
 {
     if (event_base_loop(base, EVLOOP_NO_EXIT_ON_EMPTY) < 0)

@@ -13,6 +13,8 @@ enum loop_kind {
 };
 
 void loop_init(enum loop_kind kind);
+/* In place of loop_init() and loop_run(): uses a loop that a library runs. */
+void loop_adopt(struct event_base *running);
 /* Runs until loop_stop(). */
 void loop_run(void);
 void loop_stop(void);
