@@ -1,0 +1,55 @@
+#include "pmix/events.h"
+
+#include <pmix.h>
+
+#include "base/text.h"
+#include "pmix/uplink.h"
+
+/* libpmix has already told the local clients. */
+static pmix_status_t on_event(pmix_status_t code, const pmix_proc_t *source,
+                              pmix_data_range_t range, pmix_info_t infos[], size_t count,
+                              pmix_op_cbfunc_t done, void *context)
+{
+    if (text_equal(source->nspace, setup->server_nspace) || range == PMIX_RANGE_RM ||
+        range == PMIX_RANGE_LOCAL || range == PMIX_RANGE_PROC_LOCAL)
+        return PMIX_OPERATION_SUCCEEDED;
+    pmix_data_buffer_t buffer = {0};
+    bool packed =
+        buffer_put(&buffer, &code, PMIX_STATUS) && buffer_put(&buffer, source, PMIX_PROC) &&
+        buffer_put(&buffer, &range, PMIX_DATA_RANGE) && buffer_put(&buffer, &count, PMIX_SIZE);
+    for (size_t i = 0; i < count && packed; i++)
+        packed = buffer_put(&buffer, &infos[i], PMIX_INFO);
+    struct blob *bulk = buffer_unload(&buffer);
+    if (packed)
+        uplink_tell(HEAD, PB(notify), bulk);
+    blob_release(bulk);
+    return packed ? PMIX_OPERATION_SUCCEEDED : PMIX_ERR_PACK_FAILURE;
+}
+
+void events_serve(pmix_server_module_t *module)
+{
+    module->notify_event = on_event;
+}
+
+void events_raise(const struct frame *frame)
+{
+    const struct blob *bulk = frame->letter.bulk;
+    if (!bulk)
+        return;
+    pmix_data_buffer_t buffer = buffer_view(bulk->data, bulk->length);
+    pmix_status_t code;
+    pmix_proc_t source;
+    pmix_data_range_t range;
+    size_t count;
+    if (!buffer_take(&buffer, &code, PMIX_STATUS) || !buffer_take(&buffer, &source, PMIX_PROC) ||
+        !buffer_take(&buffer, &range, PMIX_DATA_RANGE) || !buffer_take(&buffer, &count, PMIX_SIZE))
+        return;
+    pmix_info_t *infos;
+    PMIX_INFO_CREATE(infos, count);
+    bool unpacked = true;
+    for (size_t i = 0; i < count && unpacked; i++)
+        unpacked = buffer_take(&buffer, &infos[i], PMIX_INFO);
+    if (unpacked)
+        PMIx_Notify_event(code, &source, range, infos, count, ignore_completion, NULL);
+    PMIX_INFO_FREE(infos, count);
+}

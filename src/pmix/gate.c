@@ -1,0 +1,92 @@
+#include "pmix/gate.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "link/listener.h"
+#include "link/peer.h"
+#include "pmix/internals.h"
+#include "pmix/uplink.h"
+
+enum {
+    HANDSHAKE_DEADLINE_MS = 30000,
+    MAX_HANDSHAKE = 32 << 10,
+};
+
+struct visitor {
+    int fd;
+    size_t awaited;
+    struct trigger *readable, *deadline;
+};
+
+static void visitor_destroy(void *context)
+{
+    struct visitor *visitor = context;
+    trigger_destroy(visitor->readable);
+    trigger_destroy(visitor->deadline);
+    fd_close(&visitor->fd);
+    free(visitor);
+}
+
+/* The socket counts as readable only when it holds this much, or has ended. */
+static void await_bytes(struct visitor *visitor, size_t count)
+{
+    visitor->awaited = count;
+    setsockopt(visitor->fd, SOL_SOCKET, SO_RCVLOWAT, &(int){(int)count}, sizeof(int));
+}
+
+static void admit(void *context)
+{
+    struct visitor *visitor = context;
+    await_bytes(visitor, 1);
+    setsockopt(visitor->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    internals_admit(visitor->fd);
+    visitor->fd = -1;
+    visitor_destroy(visitor);
+}
+
+static void on_knock_answered(void *context, struct frame *answer)
+{
+    after_libpmix(admit, context);
+}
+
+static void on_readable(void *context)
+{
+    static char start[MAX_HANDSHAKE];
+    struct visitor *visitor = context;
+    ssize_t length = recv(visitor->fd, start, sizeof start, MSG_PEEK);
+    size_t size = length < (ssize_t)visitor->awaited ? SIZE_MAX : handshake_size(start, length);
+    if (size > MAX_HANDSHAKE) {
+        visitor_destroy(visitor);
+    } else if (size > (size_t)length) {
+        await_bytes(visitor, size);
+    } else {
+        trigger_enable(visitor->readable, false);
+        trigger_enable(visitor->deadline, false);
+        uplink_ask(LOCAL(PORT_NODE), PB(knock), NULL, on_knock_answered, visitor);
+    }
+}
+
+static void on_accepted(int fd)
+{
+    if (!peer_is_own_user(fd)) {
+        close(fd);
+        return;
+    }
+    struct visitor *visitor = NEW(struct visitor);
+    *visitor = (struct visitor){.fd = fd,
+                                .awaited = 1,
+                                .readable = trigger_on_fd(fd, EV_READ, on_readable, visitor),
+                                .deadline = trigger_timer(visitor_destroy, visitor)};
+    trigger_enable(visitor->readable, true);
+    trigger_after(visitor->deadline, HANDSHAKE_DEADLINE_MS);
+}
+
+void gate_open(void)
+{
+    fd_set_nonblocking(LISTENER_FD);
+    listener_create(LISTENER_FD, on_accepted);
+}

@@ -1,0 +1,76 @@
+/* All that goes beyond libpmix's public interface. internals.c gives the reasons. */
+#pragma once
+
+#include <pmix_server.h>
+
+#include "base/loop.h"
+#include "link/frame.h"
+
+/* The daemon's listening socket. */
+enum {
+    LISTENER_FD = 4
+};
+
+/* A connected client or tool. */
+struct pmix_peer_t;
+/* A message from one, which libpmix has not seen yet. */
+struct request;
+
+struct pull_request {
+    const pmix_proc_t *sources;
+    size_t source_count;
+    pmix_iof_channel_t channels;
+    size_t handler; /* the tool's own number for it */
+};
+
+/* Who is given a request must end it with request_pass_on() or request_answer(). */
+struct interceptors {
+    /* Before each message of a tool. */
+    void (*tool_speaks)(struct pmix_peer_t *peer, const pmix_proc_t *name, int fd);
+    /* Before the socket of a client or tool is closed. */
+    void (*closing)(int fd);
+    /* A collective of these processes, or a request for the data of one. */
+    void (*concerns)(struct request *request, const pmix_proc_t *procs, size_t count);
+    void (*pull)(struct request *request, const struct pull_request *pull);
+    void (*end_pull)(struct request *request, size_t number);
+};
+
+/* Dies unless the library that was loaded is of the series that the headers describe. */
+void internals_check_version(void);
+/* After PMIx_server_init(): makes libpmix's event loop the process's, and runs `start` on it. */
+void internals_start(const struct interceptors *interceptors, void (*start)(void));
+/* libpmix does the work of most calls in later events. This runs `callback` after all of those. */
+void after_libpmix(loop_callback *callback, void *context);
+
+/* How long a handshake is, as far as its first `length` bytes tell. */
+size_t handshake_size(const void *start, size_t length);
+/* Gives libpmix a new connection, whose whole handshake can be read. */
+void internals_admit(int fd);
+
+/* The sender of the message that is being handled. Valid in interceptors and in the spawn upcall.
+ */
+struct pmix_peer_t *internals_caller(void);
+void request_pass_on(struct request *request);
+/* `number` is what a successful pull will be ended by, and otherwise NULL. */
+void request_answer(struct request *request, pmix_status_t status, const size_t *number);
+/* Given the context of a spawn upcall, keeps libpmix from subscribing the caller to the output. */
+void internals_skip_subscription(void *spawn_context);
+
+/* Whether all that was queued for the peer has been written. */
+bool peer_is_drained(const struct pmix_peer_t *peer);
+void peer_send_output(struct pmix_peer_t *peer, size_t handler, const pmix_proc_t *source,
+                      pmix_iof_channel_t channel, const struct blob *bytes);
+
+/* A fence, connect or disconnect that some local clients have entered. */
+struct open_collective {
+    FenceKind kind;
+    const pmix_proc_t *members;
+    size_t member_count;
+    pmix_proc_t *arrived;
+    size_t arrived_count;
+};
+
+/* A growing array, whose parts are in the arena or last until the end of this event. */
+struct open_collective *internals_collectives(struct arena *arena);
+/* Has libpmix drop all that it has of a namespace. */
+void internals_deregister(const pmix_nspace_t nspace);

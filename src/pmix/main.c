@@ -1,0 +1,121 @@
+/* brood-pmix: the PMIx server of one daemon, which starts it when the first client connects. It
+ * translates between libpmix and the services of wire.proto. Descriptor 3 is its link to the
+ * daemon, and descriptor 4 the socket at which clients and tools arrive.
+ *
+ * After the start, everything runs on libpmix's thread. So no call into libpmix may wait. */
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "pmix/collectives.h"
+#include "pmix/control.h"
+#include "pmix/events.h"
+#include "pmix/gate.h"
+#include "pmix/jobs.h"
+#include "pmix/modex.h"
+#include "pmix/names.h"
+#include "pmix/pulls.h"
+#include "pmix/queries.h"
+#include "pmix/ranks.h"
+#include "pmix/server.h"
+#include "pmix/spawn.h"
+#include "pmix/uplink.h"
+
+static bool receive(struct frame *frame)
+{
+    const Envelope *envelope = frame->envelope;
+    switch (envelope->body_case) {
+    case ENVELOPE__BODY_LOCAL_JOB:
+        jobs_add_local(envelope->local_job);
+        return true;
+    case ENVELOPE__BODY_FORGET:
+        modex_give_up(envelope->forget->job);
+        jobs_forget(envelope->forget->job);
+        return true;
+    case ENVELOPE__BODY_FENCE_DONE:
+        collectives_finish(frame);
+        return true;
+    case ENVELOPE__BODY_INSPECT:
+        collectives_inspect(frame);
+        return true;
+    case ENVELOPE__BODY_MODEX:
+        modex_provide(frame);
+        return true;
+    case ENVELOPE__BODY_NOTIFY:
+        events_raise(frame);
+        return true;
+    case ENVELOPE__BODY_OUTPUT:
+        pulls_take_output(envelope->output, frame->letter.bulk);
+        return true;
+    case ENVELOPE__BODY_GAP:
+        pulls_take_gap(envelope->gap);
+        return true;
+    case ENVELOPE__BODY_ENDED:
+        if (!tools_take_ended(envelope->ended))
+            pulls_take_ended(envelope->ended);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void on_closing(int fd)
+{
+    struct tool *tool = tools_find_by_fd(fd);
+    if (tool) {
+        pulls_end_all(tool);
+        tool_destroy(tool);
+    }
+}
+
+static void pass_on(void *request)
+{
+    request_pass_on(request);
+}
+
+static void await_jobs(struct request *request, const pmix_proc_t *procs, size_t count)
+{
+    jobs_need(procs, count, pass_on, request);
+}
+
+static void start(void)
+{
+    uplink_start(receive, tools_flush_and_exit);
+    gate_open();
+}
+
+/* Each local rank takes one. */
+static void allow_all_descriptors(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int main(void)
+{
+    static const struct interceptors interceptors = {.tool_speaks = tools_add,
+                                                     .closing = on_closing,
+                                                     .concerns = await_jobs,
+                                                     .pull = pulls_begin,
+                                                     .end_pull = pulls_end};
+    static pmix_server_module_t module;
+    signal(SIGPIPE, SIG_IGN);
+    allow_all_descriptors();
+    internals_check_version();
+    uplink_read_setup();
+    collectives_serve(&module);
+    control_serve(&module);
+    events_serve(&module);
+    modex_serve(&module);
+    names_serve(&module);
+    queries_serve(&module);
+    ranks_serve(&module);
+    spawn_serve(&module);
+    tools_serve(&module);
+    server_start(&module);
+    internals_start(&interceptors, start);
+    for (;;)
+        pause();
+}

@@ -1,0 +1,14 @@
+file(GLOB pmix_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.[ch])
+add_executable(brood-pmix ${pmix_sources})
+brood_target(brood-pmix)
+set_target_properties(brood-pmix PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_LIBEXEC}
+  INSTALL_RPATH_USE_LINK_PATH ON)
+
+# brood-pmix runs on libpmix's event loop, so both must use the one shared libevent. Named first,
+# it leaves nothing to be taken from the archive that the layers bring.
+find_library(SHARED_LIBEVENT event_core HINTS ${event_core_LIBRARY_DIRS} REQUIRED)
+target_link_libraries(brood-pmix PRIVATE
+  -Wl,--push-state,--no-as-needed ${SHARED_LIBEVENT} -Wl,--pop-state
+  link model PkgConfig::PMIX PkgConfig::HWLOC)
+# The private headers of libpmix 4 name the public ones as include/NAME.
+target_include_directories(brood-pmix SYSTEM PRIVATE ${PMIX_INCLUDEDIR}/..)

@@ -1,0 +1,68 @@
+#include "pmix/server.h"
+
+#include <glob.h>
+#include <hwloc.h>
+#include <pmix.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "pmix/uplink.h"
+#include "pmix/values.h"
+
+static void set_environment(void)
+{
+    /* What an enclosing launcher has left would make libpmix act as its client. */
+    for (size_t i = count_strings(environ); i-- > 0;) {
+        if (text_starts_with(environ[i], "PMIX_") && !text_starts_with(environ[i], "PMIX_MCA_") &&
+            !text_starts_with(environ[i], "PMIX_INSTALL_")) {
+            char *name = strndup(environ[i], strcspn(environ[i], "="));
+            unsetenv(name);
+            free(name);
+        }
+    }
+    /* The store that the daemon has promised to the ranks. */
+    setenv("PMIX_MCA_gds", "hash", true);
+    /* No output passes through libpmix's cache, for which 0 would mean no limit. */
+    setenv("PMIX_MCA_pmix_max_iof_cache", "1", true);
+    /* hwloc's plugins find only devices, and take milliseconds to load. */
+    setenv("HWLOC_PLUGINS_PATH", "", true);
+}
+
+/* Without devices, which take most of the time. */
+static hwloc_topology_t load_topology(void)
+{
+    hwloc_topology_t topology;
+    if (hwloc_topology_init(&topology) < 0 || hwloc_topology_load(topology) < 0)
+        die("cannot read this host's topology: %m");
+    return topology;
+}
+
+/* Open MPI picks a network card by the devices in its topology, so it must then load its own. */
+static bool has_fabric(void)
+{
+    glob_t cards;
+    bool found = glob("/sys/class/{infiniband,cxi}/*", GLOB_BRACE | GLOB_NOSORT, NULL, &cards) == 0;
+    globfree(&cards);
+    return found;
+}
+
+void server_start(pmix_server_module_t *module)
+{
+    set_environment();
+    pmix_topology_t topology = {.source = "hwloc", .topology = load_topology()};
+    /* Tools are served without PMIX_SERVER_TOOL_SUPPORT, which only writes rendezvous files. */
+    pmix_info_t infos[] = {
+        INFO_TEXT(PMIX_SERVER_NSPACE, setup->server_nspace),
+        INFO_RANK(PMIX_SERVER_RANK, setup->daemon),
+        INFO_TEXT(PMIX_HOSTNAME, setup->host),
+        INFO_BOOL(PMIX_HOSTNAME_KEEP_FQDN, true),
+        INFO_TEXT(PMIX_SERVER_TMPDIR, setup->folder),
+        INFO_TEXT(PMIX_SYSTEM_TMPDIR, setup->folder),
+        INFO_BOOL(PMIX_IOF_LOCAL_OUTPUT, false),
+        INFO(PMIX_TOPOLOGY2, PMIX_TOPO, topo, &topology),
+        INFO_BOOL(PMIX_SERVER_SHARE_TOPOLOGY, setup->no_fabric || !has_fabric()),
+    };
+    pmix_status_t status = PMIx_server_init(module, infos, COUNT_OF(infos));
+    if (status != PMIX_SUCCESS)
+        die("cannot start the PMIx server: %s", PMIx_Error_string(status));
+}

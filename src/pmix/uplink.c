@@ -1,0 +1,117 @@
+#include "pmix/uplink.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "link/link.h"
+
+enum {
+    UPLINK_FD = 3
+};
+
+struct question {
+    uint64_t key; /* the tag */
+    answer_handler *handler;
+    void *context;
+};
+
+const PmixSetup *setup;
+
+static struct {
+    struct link *link; /* NULL once it has closed */
+    bool (*receive)(struct frame *frame);
+    void (*closed)(void);
+    struct question *open;
+    uint64_t last_tag;
+} uplink;
+
+static struct blob *read_exactly(size_t size)
+{
+    struct blob *bytes = blob_create(size);
+    if (recv(UPLINK_FD, bytes->data, size, MSG_WAITALL) != (ssize_t)size)
+        die("brood-pmix is for brood's daemons to start");
+    return bytes;
+}
+
+void uplink_read_setup(void)
+{
+    static struct frame *first;
+    struct error error;
+    size_t size, bulk_size;
+    struct blob *header = read_exactly(FRAME_HEADER_SIZE);
+    if (!frame_parse_header(header->data, &size, &bulk_size, &error))
+        die("%s", error.text);
+    struct blob *envelope = read_exactly(size);
+    first = frame_unpack_envelope(envelope->data, size, NULL);
+    if (!first || bulk_size || first->envelope->body_case != ENVELOPE__BODY_PMIX_SETUP)
+        die("the daemon's first message is malformed");
+    setup = first->envelope->pmix_setup;
+    blob_release(header);
+    blob_release(envelope);
+}
+
+static void on_frame(void *context, struct frame *frame)
+{
+    if (uplink.receive(frame))
+        return;
+    struct question *found = hmgetp_null(uplink.open, frame->letter.tag);
+    if (!found)
+        return;
+    struct question question = *found;
+    uplink_abandon(question.key);
+    question.handler(question.context, frame);
+}
+
+static void on_closed(void *context, const char *reason)
+{
+    link_destroy(uplink.link);
+    uplink.link = NULL;
+    uplink.closed();
+}
+
+void uplink_start(bool (*receive)(struct frame *frame), void (*closed)(void))
+{
+    static const struct link_handlers handlers = {on_frame, on_closed};
+    uplink.receive = receive;
+    uplink.closed = closed;
+    /* Answers to a helper that has crashed come to the same address. */
+    uplink.last_tag = (uint64_t)getpid() << 32;
+    uplink.link = link_create(stream_from_fds(UPLINK_FD, UPLINK_FD), &handlers, NULL);
+}
+
+static void post(struct address to, uint64_t tag, const void *body, struct blob *bulk)
+{
+    if (uplink.link)
+        link_send(uplink.link, &(struct letter){.to = to, .tag = tag, .body = body, .bulk = bulk});
+}
+
+void uplink_tell(struct address to, const void *body, struct blob *bulk)
+{
+    post(to, 0, body, bulk);
+}
+
+uint64_t uplink_ask(struct address to, const void *body, struct blob *bulk, answer_handler *handler,
+                    void *context)
+{
+    struct question question = {++uplink.last_tag, handler, context};
+    hmputs(uplink.open, question);
+    post(to, question.key, body, bulk);
+    return question.key;
+}
+
+void uplink_abandon(uint64_t tag)
+{
+    (void)hmdel(uplink.open, tag);
+}
+
+void uplink_answer(const struct frame *request, const void *body, struct blob *bulk)
+{
+    post(request->letter.from, request->letter.tag, body, bulk);
+}
+
+uint32_t answer_failure(const struct frame *answer)
+{
+    struct error error;
+    return frame_is_refusal(answer, &error) ? (uint32_t)error.status : 0;
+}
