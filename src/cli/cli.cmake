@@ -11,6 +11,23 @@ if(TARGET client)
   set_target_properties(brood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_BIN})
 endif()
 
+# The manual and the completion scripts, in build/share as they would be installed.
+add_executable(brood-describe cli/describe/describe.c cli/describe/man.c cli/describe/completion.c)
+brood_target(brood-describe)
+target_link_libraries(brood-describe PRIVATE cli)
+foreach(file man/brood.1:man/man1/brood.1 man/brood-files.5:man/man5/brood-files.5
+    completion/brood.bash:bash-completion/completions/brood
+    completion/brood.zsh:zsh/site-functions/_brood)
+  string(REGEX REPLACE "(.*):.*" "${PROJECT_SOURCE_DIR}/\\1.in" template ${file})
+  string(REGEX REPLACE ".*:" "${PROJECT_BINARY_DIR}/share/" output ${file})
+  get_filename_component(folder ${output} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
+  add_custom_command(OUTPUT ${output} COMMAND brood-describe ${template} ${output}
+    DEPENDS brood-describe ${template})
+  list(APPEND described ${output})
+endforeach()
+add_custom_target(manual ALL DEPENDS ${described})
+
 # In a folder of their own, so that CMake's FindMPI meets them only when asked to.
 file(MAKE_DIRECTORY ${BROOD_LIBEXEC}/bin)
 foreach(name mpiexec mpirun)

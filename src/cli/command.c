@@ -42,7 +42,7 @@ const struct command commands[] = {
      "srun -n 4 brood multi-prog job.conf"},
     {"doctor", DOCTOR, NO_OPERANDS, "[OPTIONS]", "Find out why a set of hosts will not work",
      "Checks on each host the login, brood's path and version, the working directory, the limits "
-     "and libpmix, and that the host can log in to another. The status is 1 if a job would fail.",
+     "and libpmix, and that the host reaches the next by TCP. The status is 1 if a job would fail.",
      "brood doctor --hostfile hosts.txt"},
     {"help", HELP, MAYBE_COMMAND, "[COMMAND]", "Explain a command and its options",
      "Without a command, lists them all.", "brood help run"},

@@ -95,10 +95,11 @@ static bool add_simulated(const struct settings *settings, struct host_list *lis
                           struct error *error)
 {
     uint32_t count = settings->simulated_hosts;
-    if (count > MAX_HOSTS || count < list->count)
-        return FAIL(error, STATUS_USAGE,
-                    "--simulate-hosts: expected a number from %zu (the hosts named) to %d, not %u",
-                    list->count, MAX_HOSTS, count);
+    if (count > MAX_HOSTS)
+        return FAIL(error, STATUS_USAGE, "--simulate-hosts: the limit is %d hosts", MAX_HOSTS);
+    if (count < list->count)
+        return FAIL(error, STATUS_USAGE, "--simulate-hosts %u is too few for the %zu hosts named",
+                    count, list->count);
     struct host_list made = {0};
     if (!hostlist_parse(settings->arena, arena_printf(settings->arena, "sim[1-%u]", count), &made,
                         error))
@@ -133,7 +134,12 @@ static bool choose_remote_shell(struct settings *settings, const struct allocati
 
 static void set_dvm_hosts(struct settings *settings, struct host_list list)
 {
-    uint32_t slots = mapping_slots_per_host(&settings->mapping);
+    Mapping per_host = settings->mapping;
+    if (settings->ranks_per_host) {
+        per_host.map_by = LEVEL__NODE;
+        per_host.per_object = settings->ranks_per_host;
+    }
+    uint32_t slots = mapping_slots_per_host(&per_host);
     for (size_t i = 0; i < list.count; i++) {
         HostSlots *host = arena_copy(settings->arena, list.hosts[i], sizeof *host);
         host->slots = slots ? slots : host->slots;

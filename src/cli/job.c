@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "cli/environment.h"
 #include "cli/hosts.h"
+#include "formats/mapping.h"
 #include "formats/multi_prog.h"
 
 /* One group may take the slots that are left. Where several could, each gets one rank. */
@@ -61,6 +62,27 @@ static bool add_multi_prog(struct settings *settings, JobSpec *job, struct error
     return true;
 }
 
+/* -ppn K is ppr:K:node. With --map-by package or numa, a new DVM's slots say as much. */
+static bool apply_ranks_per_host(const struct settings *settings, Mapping *mapping,
+                                 struct error *error)
+{
+    if (!settings->ranks_per_host)
+        return true;
+    if (mapping->per_object &&
+        (mapping->map_by != LEVEL__NODE || mapping->per_object != settings->ranks_per_host))
+        return FAIL(error, STATUS_USAGE, "-ppn and ppr both count the ranks of a host; give one");
+    if (mapping->map_by == LEVEL__PACKAGE || mapping->map_by == LEVEL__NUMA)
+        return !settings_use_running_dvm(settings) ||
+               FAIL(error, STATUS_USAGE, "in a running DVM, write ppr:N:%s in place of -ppn",
+                    mapping_level_name(mapping->map_by));
+    if (mapping->map_by == LEVEL__NODE && !mapping->per_object && !mapping->rank_by)
+        mapping->rank_by = LEVEL__NODE;
+    mapping->hwthreads_as_cpus |= mapping->map_by == LEVEL__HWTHREAD;
+    mapping->map_by = LEVEL__NODE;
+    mapping->per_object = settings->ranks_per_host;
+    return true;
+}
+
 /* Checks what can be known before the job is placed. */
 static bool check_size(const JobSpec *job, struct error *error)
 {
@@ -87,6 +109,8 @@ JobSpec *job_build(struct settings *settings, struct error *error)
     job->mapping = arena_copy(arena, &settings->mapping, sizeof *job->mapping);
     job->context = arena_copy(arena, &settings->context, sizeof *job->context);
     job->timeout_ms = settings->timeout_ms;
+    if (!apply_ranks_per_host(settings, job->mapping, error))
+        return NULL;
     if (!settings->multi_prog_file)
         add_groups(settings, job);
     else if (!add_multi_prog(settings, job, error))

@@ -120,6 +120,9 @@ bool set_launcher(const struct use *use)
 
 bool set_map_by(const struct use *use)
 {
+    /* A level replaces an earlier one together with its count; modifiers alone add to it. */
+    if (*use->value != ':')
+        use->settings->mapping.per_object = 0;
     return mapping_parse_map_by(use->value, &use->settings->mapping, use->error);
 }
 
@@ -137,12 +140,6 @@ bool set_pattern(const struct use *use)
 {
     const char *text = arena_printf(use->settings->arena, "ppr:%s", use->value);
     return mapping_parse_map_by(text, &use->settings->mapping, use->error);
-}
-
-bool set_ranks_per_host(const struct use *use)
-{
-    use->settings->mapping.map_by = LEVEL__NODE;
-    return set_count(use);
 }
 
 bool set_ranks_per_package(const struct use *use)

@@ -20,7 +20,6 @@ setter set_map_by;
 setter set_rank_by;
 setter set_bind_to;
 setter set_pattern;
-setter set_ranks_per_host;
 setter set_ranks_per_package;
 setter set_universe;
 setter set_stdin;

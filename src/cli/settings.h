@@ -36,6 +36,7 @@ struct settings {
     DvmSpec dvm;
     const char *passed; /* as in a group, for all of them */
     uint32_t timeout_ms;
+    uint32_t ranks_per_host;
 
     const char *dvm_name;
     const char *default_hostfile;

@@ -10,8 +10,8 @@ static bool check_ending(const char *text, struct error *error)
     size_t length = strlen(text), trimmed = length;
     while (trimmed && (text[trimmed - 1] == ' ' || text[trimmed - 1] == '\t'))
         trimmed--;
-    char quote = 0, *visible = xprintf("%.*s", (int)trimmed, text);
-    bool misleads = trimmed < length && words_continue(visible, &quote);
+    char *visible = xprintf("%.*s", (int)trimmed, text);
+    bool misleads = trimmed < length && words_continue(visible, &(struct words_state){0});
     free(visible);
     return !misleads ||
            FAIL(error, STATUS_USAGE, "blanks after a backslash; remove them to continue the line");
@@ -20,7 +20,7 @@ static bool check_ending(const char *text, struct error *error)
 /* Gathers `text` and the lines that continue it in the growing array `joined`. */
 static bool join(struct lines *lines, const char *text, char **joined, struct error *error)
 {
-    for (char quote = 0; words_continue(text, &quote);) {
+    for (struct words_state state = {0}; words_continue(text, &state);) {
         bytes_append(joined, text, strlen(text) - 1);
         if (!(text = lines_next(lines)))
             return FAIL(error, STATUS_USAGE, "a backslash continues the last line of the file");

@@ -95,21 +95,21 @@ bool words_split(struct arena *arena, const char *line, enum dialect dialect, st
     return good;
 }
 
-bool words_continue(const char *line, char *quote)
+bool words_continue(const char *line, struct words_state *state)
 {
-    bool starts_word = true;
     for (const char *at = line; *at; at++) {
-        if (*at == '#' && starts_word && !*quote)
+        if (*at == '#' && !state->in_word && !state->quote)
             return false;
-        starts_word = among(*at, blanks);
-        if (*at == '\\' && *quote != '\'') {
-            if (!*++at)
-                return true;
-        } else if (*at == *quote) {
-            *quote = 0;
-        } else if (!*quote && among(*at, "'\"")) {
-            *quote = *at;
-        }
+        bool escapes = *at == '\\' && state->quote != '\'';
+        if (escapes && !at[1])
+            return true;
+        state->in_word = !among(*at, blanks);
+        if (escapes)
+            at++;
+        else if (*at == state->quote)
+            state->quote = 0;
+        else if (!state->quote && among(*at, "'\""))
+            state->quote = *at;
     }
     return false;
 }

@@ -18,6 +18,12 @@ struct words {
 
 bool words_split(struct arena *arena, const char *line, enum dialect dialect, struct words *words,
                  struct error *error);
-/* Whether a line in DIALECT_SHELL ends in a backslash that joins the next line to it. `quote` is
- * the quotation mark that is open before and after the line, or 0. */
-bool words_continue(const char *line, char *quote);
+
+/* Where a command line stands between two of its lines. It starts out zeroed. */
+struct words_state {
+    char quote; /* the mark that is open, or 0 */
+    bool in_word;
+};
+
+/* Whether a line in DIALECT_SHELL ends in a backslash that joins the next line to it. */
+bool words_continue(const char *line, struct words_state *state);
