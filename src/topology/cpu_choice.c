@@ -69,7 +69,9 @@ Level cpu_binding_level(const Mapping *mapping, const Shape *shape, uint32_t ran
 
 static Level domain_level(const Mapping *mapping)
 {
-    Level level = is_object(mapping->map_by) ? mapping->map_by : mapping->bind_to;
+    /* `--bind-to package` alone also deals the ranks out to the packages. */
+    bool follows_binding = !is_object(mapping->map_by) && !mapping->cpus_per_rank;
+    Level level = follows_binding ? mapping->bind_to : mapping->map_by;
     bool holds_cores = level == LEVEL__PACKAGE || level == LEVEL__NUMA;
     return holds_cores || (mapping->per_object && is_object(mapping->map_by)) ? level : LEVEL__NODE;
 }
@@ -257,10 +259,10 @@ struct rank_cpus *cpu_choose(struct arena *arena, const struct cpu_table *table,
     struct rank_cpus *cpus = chooser.domains ? choose_for_all(&chooser, ranks) : NULL;
     if (!cpus)
         error_set(error, STATUS_USAGE,
-                  "cannot bind a rank to %u %s%s: a %s has only %u usable; --bind-to none would "
+                  "cannot bind a rank to %u %s%s: only %u usable per %s; --bind-to none would "
                   "run it",
                   chooser.width, mapping_level_name(chooser.unit_level), text_plural(chooser.width),
-                  mapping_level_name(chooser.domain_level), largest);
+                  largest, mapping_level_name(chooser.domain_level));
     free(chooser.units);
     arrfree(chooser.domains);
     return cpus;

@@ -1,0 +1,163 @@
+/* What holds for every placement, tried on random jobs and DVMs. */
+#include "model/apportion.h"
+#include "placing.h"
+
+enum {
+    ROUNDS = 5000
+};
+
+static uint64_t seed = 1;
+
+static uint32_t pick(uint32_t bound)
+{
+    return random_below(&seed, bound);
+}
+
+static const char *random_hosts(uint32_t hosts)
+{
+    const char *text = arena_printf(&arena, "h%u", pick(hosts));
+    for (uint32_t more = pick(3); more; more--) {
+        uint32_t host = pick(hosts);
+        text = arena_printf(&arena, "%s,h%u:%u", text, host, 1 + pick(4));
+    }
+    return text;
+}
+
+static void make_random_job(void)
+{
+    static const char *const mappings[] = {"slot",      "node",       "core",         "slot:PE=2",
+                                           "node:PE=3", "ppr:2:node", "ppr:1:package"};
+    uint32_t hosts = 1 + pick(6);
+    arena_clear(&arena);
+    begin(arena_printf(&arena, "h[0-%u]", hosts - 1), mappings[pick(COUNT_OF(mappings))]);
+    for (uint32_t i = 0; i < hosts; i++) {
+        offers[i].slots = pick(9) + !i;
+        offers[i].free = pick(2) ? offers[i].slots : pick(offers[i].slots + 1);
+    }
+    spec->mapping->oversubscribe = pick(3);
+    spec->mapping->rank_by = pick(4) ? LEVEL__DEFAULT : LEVEL__NODE;
+    spec->mapping->nodes = pick(5) ? 0 : 1 + pick(hosts);
+    for (uint32_t apps = 1 + pick(3); apps; apps--) {
+        const char *list = pick(4) ? NULL : random_hosts(hosts);
+        add_app(pick(7), list);
+    }
+}
+
+/* The ways to ask a layout for a rank's host agree. */
+static void check_views(void)
+{
+    const uint32_t *host_of = layout_host_of_ranks(&arena, layout);
+    uint32_t total = 0;
+    for (uint32_t host = 0; host < layout->n_hosts; host++) {
+        const uint32_t *ranks = layout_ranks_on_host(&arena, layout, host);
+        assert_true(layout->hosts[host]->ranks > 0);
+        assert_int_equal(layout_find_daemon(layout, layout->hosts[host]->daemon), host);
+        for (uint32_t i = 0; i < layout->hosts[host]->ranks; i++, total++) {
+            assert_true(i == 0 || ranks[i] > ranks[i - 1]);
+            assert_int_equal(host_of[ranks[i]], host);
+            assert_int_equal(layout_host_of(layout, ranks[i]), host);
+        }
+    }
+    assert_int_equal(total, layout->size);
+}
+
+static void check_apps(void)
+{
+    uint32_t rank = 0;
+    assert_int_equal(layout->n_spans, spec->n_apps);
+    for (size_t i = 0; i < spec->n_apps; i++) {
+        const AppSpan *span = layout->spans[i];
+        const JobSpec *alone = PB(job_spec, .apps = &spec->apps[i], .n_apps = 1);
+        assert_true(span->count > 0);
+        assert_true(!spec->apps[i]->count || span->count == spec->apps[i]->count);
+        for (uint32_t end = rank + span->count; rank < end; rank++) {
+            assert_ptr_equal(layout_span_of(layout, rank), span);
+            uint32_t daemon = layout->hosts[layout_host_of(layout, rank)]->daemon;
+            assert_true(placement_may_use(alone, &offers[daemon]));
+        }
+    }
+    assert_int_equal(rank, layout->size);
+}
+
+static void check_slots(enum place_mode mode)
+{
+    Oversubscribe wish = spec->mapping->oversubscribe;
+    for (size_t i = 0; i < layout->n_hosts; i++) {
+        const LayoutHost *host = layout->hosts[i];
+        const struct host_offer *offer = &offers[host->daemon];
+        bool may_double = mode == PLACE_NOW
+                              ? wish != OVERSUBSCRIBE__FORBID
+                              : wish == OVERSUBSCRIBE__ALLOW && offer->free == offer->slots;
+        assert_true(offer->slots > 0);
+        assert_int_equal(host->slots, host->ranks * mapping_rank_width(spec->mapping));
+        assert_true(host->slots <= offer->free || may_double);
+    }
+    assert_true(!spec->mapping->nodes || layout->n_hosts == spec->mapping->nodes);
+}
+
+static void layouts_are_whole_and_fit(void **state)
+{
+    unsigned placed = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        make_random_job();
+        enum place_mode mode = pick(2) ? PLACE_NOW : PLACE_QUEUED;
+        enum place_result result = place(mode);
+        assert_false(mode == PLACE_NOW && result == PLACE_LATER);
+        if (result != PLACED)
+            continue;
+        check_views();
+        check_apps();
+        check_slots(mode);
+        placed++;
+    }
+    assert_true(placed > ROUNDS / 4);
+}
+
+static void other_jobs_only_delay_a_queued_one(void **state)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        make_random_job();
+        enum place_result busy = place(PLACE_QUEUED);
+        uint32_t size = busy == PLACED ? layout->size : 0;
+        for (size_t i = 0; i < offer_count; i++)
+            offers[i].free = offers[i].slots;
+        assert_int_equal(place(PLACE_QUEUED), busy == PLACE_REFUSED ? PLACE_REFUSED : PLACED);
+        assert_true(!size || size == layout->size);
+    }
+}
+
+/* Gives out one thing as apportion() is defined to. */
+static bool give_one(struct portion *portions, size_t count)
+{
+    struct portion *best = NULL;
+    for (struct portion *each = portions; each < portions + count; each++)
+        if (each->given < each->most &&
+            (!best || (each->held + each->given + 1) * best->weight <
+                          (best->held + best->given + 1) * each->weight))
+            best = each;
+    return best && ++best->given;
+}
+
+static void apportioning_is_like_giving_one_by_one(void **state)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        struct portion quick[5], slow[5];
+        for (size_t i = 0; i < COUNT_OF(quick); i++)
+            quick[i] = slow[i] = (struct portion){1 + pick(9), pick(6), pick(20)};
+        uint32_t things = pick(60), left = things;
+        while (left && give_one(slow, COUNT_OF(slow)))
+            left--;
+        assert_int_equal(apportion(quick, COUNT_OF(quick), things), left);
+        assert_memory_equal(quick, slow, sizeof quick);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(layouts_are_whole_and_fit),
+        cmocka_unit_test(other_jobs_only_delay_a_queued_one),
+        cmocka_unit_test(apportioning_is_like_giving_one_by_one),
+    };
+    return cmocka_run_group_tests(tests, NULL, clear_arena);
+}
