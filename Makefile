@@ -4,9 +4,11 @@ JOBS ?= $(shell nproc)
 # Debian's own, which sees the pytest that apt installs.
 PYTHON ?= /usr/bin/python3
 MPICC ?= mpicc.openmpi
+FUZZ_SECONDS ?= 5
+CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test lint clean
+.PHONY: all demo test lint fuzz clean
 
 all:
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
@@ -21,7 +23,7 @@ test:
 	scripts/install-packages build demo test
 	scripts/install-conda-packages openmpi5 mpich5 mvapich impi pmix6
 	$(MAKE) all CMAKE_FLAGS="-DBROOD_TESTS=ON $(CMAKE_FLAGS)"
-	cd $(BUILD) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+	cd $(BUILD) && $(CTEST)
 	BROOD_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 lint:
@@ -30,8 +32,14 @@ lint:
 	$(MAKE) all CMAKE_FLAGS="-DBROOD_TESTS=ON $(CMAKE_FLAGS)"
 	scripts/lint $(BUILD)
 
+fuzz:
+	scripts/install-packages build fuzz
+	CC=clang cmake -S . -B $(BUILD)-fuzz -DBROOD_FUZZ=ON -DBROOD_FUZZ_SECONDS=$(FUZZ_SECONDS)
+	cmake --build $(BUILD)-fuzz --parallel $(JOBS) --target fuzzers
+	cd $(BUILD)-fuzz && $(CTEST)
+
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(BUILD)-fuzz
 
 $(BUILD)/examples/%: examples/%.c
 	mkdir -p $(@D)
