@@ -134,7 +134,7 @@ static bool expand(struct expansion *work, size_t length, const char *rest)
     for (const char *next = open; next != close;) {
         struct number_range range;
         next++;
-        if (!read_range(&next, &range))
+        if (!*close || !read_range(&next, &range))
             return FAIL(work->error, STATUS_USAGE,
                         "'%.300s' has a wrong range: write it as in n[01-08,12]", work->pattern);
         for (uint32_t number = range.first; number <= range.last; number++) {

@@ -64,6 +64,7 @@ static void wrong_lists_are_refused(void **state)
         {"a:1048576,a", "limit"},
         {"n[1-", "range"},
         {"n[1", "range"},
+        {"n[1,2", "range"},
         {"n[]", "range"},
         {"n[3-1]", "range"},
         {"n[1,]", "range"},
