@@ -49,8 +49,6 @@ static SSL_CTX *shared_context(void)
     SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
     SSL_CTX_set_psk_client_callback(context, give_client_key);
     SSL_CTX_set_psk_server_callback(context, give_server_key);
-    /* No authority is trusted, so a peer that offers a certificate in place of the key fails. */
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_num_tickets(context, 0);
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
     SSL_CTX_set_read_ahead(context, 1);
@@ -121,6 +119,9 @@ static struct stream *open_tls(int fd, bool as_server, const char *secret)
         return NULL;
     }
     SSL_set_app_data(ssl, (char *)secret);
+    /* No authority is trusted, so a server that offers a certificate in place of the key fails.
+     * The server has no certificate, and with this mode it would refuse every key. */
+    SSL_set_verify(ssl, as_server ? SSL_VERIFY_NONE : SSL_VERIFY_PEER, NULL);
     if (as_server)
         SSL_set_accept_state(ssl);
     else
