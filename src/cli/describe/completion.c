@@ -29,15 +29,24 @@ void bash_print_options(struct arena *arena)
     }
 }
 
-void bash_print_values(struct arena *arena)
+static void print_bash_values(struct arena *arena, const struct command *command)
 {
     for (const struct option *option = options; option->help; option++) {
-        if (!option->values || option->kind == REFUSED)
+        if (!option->values || !(option->places & command->id))
             continue;
-        fputs("    ", stdout);
+        fputs("        ", stdout);
         for (char **name = names_split(arena, option->names).items; *name; name++)
             printf("%s%s", *name + strspn(*name, "-"), name[1] ? " | " : "");
         printf(") echo '%s' ;;\n", option->values);
+    }
+}
+
+void bash_print_values(struct arena *arena)
+{
+    for (const struct command *command = commands; command->name; command++) {
+        printf("    %s) case $name in\n", command->name);
+        print_bash_values(arena, command);
+        puts("        esac ;;");
     }
 }
 
