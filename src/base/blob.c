@@ -38,3 +38,12 @@ size_t blob_length(const struct blob *blob)
 {
     return blob ? blob->length : 0;
 }
+
+struct blob *blob_resize(struct blob *blob, size_t length)
+{
+    if (!blob)
+        return blob_create(length);
+    blob = xrealloc(blob, sizeof *blob + length);
+    blob->length = length;
+    return blob;
+}

@@ -17,3 +17,5 @@ struct blob *blob_copy(const void *data, size_t length);
 struct blob *blob_hold(struct blob *blob);
 void blob_release(struct blob *blob);
 size_t blob_length(const struct blob *blob);
+/* For a blob that is not shared yet, or NULL. New bytes are not initialised. */
+struct blob *blob_resize(struct blob *blob, size_t length);

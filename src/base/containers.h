@@ -13,7 +13,7 @@
 
 /* Walks `item`, a pointer, over the elements of a growing array. */
 #define FOR_EACH(item, array)                                                                      \
-    for (__typeof__(array) item = (array); (item) && (item) < (array) + arrlen(array); (item)++)
+    for (__typeof__(&*(array)) item = (array); (item) && (item) < (array) + arrlen(array); (item)++)
 
 /* Adds `length` bytes to a growing array of char. */
 void bytes_append(char **array, const void *data, size_t length);

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,7 +41,7 @@ char *xstrdup(const char *text)
     return checked(strdup(text));
 }
 
-static PRINTF(1, 0) char *format_list(const char *format, va_list args)
+char *xvprintf(const char *format, va_list args)
 {
     char *text;
     return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
@@ -50,9 +51,15 @@ char *xprintf(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = format_list(format, args);
+    char *text = xvprintf(format, args);
     va_end(args);
     return text;
+}
+
+void memory_keep_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
 }
 
 static void add_block(struct arena *arena, size_t at_least)
@@ -100,7 +107,7 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = format_list(format, args);
+    char *text = xvprintf(format, args);
     va_end(args);
     char *copy = arena_strdup(arena, text);
     free(text);

@@ -12,6 +12,11 @@ __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xrealloc(void *old, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xprintf(const char *format, ...) PRINTF(1, 2);
+__attribute__((returns_nonnull)) char *xvprintf(const char *format, va_list args) PRINTF(1, 0);
+
+/* For a process that passes bulk output on. By default each large block would go back to the kernel
+ * when it is freed, and be faulted in again for the next. */
+void memory_keep_large_blocks(void);
 
 /* Many allocations that end together. A zeroed struct is an empty arena. */
 struct arena {

@@ -141,3 +141,11 @@ uint64_t output_cost(size_t bytes)
 {
     return bytes + OUTPUT_OVERHEAD;
 }
+
+struct blob *notice_line(const char *text)
+{
+    char *line = xprintf("brood: %s\n", text);
+    struct blob *bytes = blob_copy(line, strlen(line));
+    free(line);
+    return bytes;
+}

@@ -38,7 +38,6 @@ enum {
 #define LOCAL_DAEMON UINT32_MAX
 #define HEAD ((struct address){HEAD_DAEMON, PORT_HEAD})
 #define LOCAL(port) ((struct address){LOCAL_DAEMON, port})
-#define EVERY_RANK UINT32_MAX
 
 /* What is sent. It only borrows its parts. A daemon fills in `from` for those connected to it. */
 struct letter {
@@ -53,7 +52,7 @@ struct frame {
     struct letter letter;
     Envelope *envelope; /* switch on its body_case; the body is never missing */
     struct arena arena;
-    unsigned references;
+    atomic_uint references; /* a command writes output on a second thread */
 };
 
 /* The header and the Envelope of a letter, which its bulk must follow. */
@@ -83,3 +82,5 @@ bool address_equal(struct address a, struct address b);
 /* What an Output with this many bytes counts for in Credit and Consumed. Each message costs a
  * little by itself, so that a flood of tiny ones is bounded too. */
 uint64_t output_cost(size_t bytes);
+/* The bulk of an Output on the NOTICE channel. */
+struct blob *notice_line(const char *text);

@@ -2,11 +2,16 @@
  * message made with PB() and "" in one that was unpacked or made with PB_NEW(). */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/memory.h"
 
 #include "job.pb-c.h"
 #include "placement.pb-c.h"
 #include "wire.pb-c.h"
+
+/* As Proc.rank: the whole job. */
+#define EVERY_RANK UINT32_MAX
 
 #define PB_TYPE(name) __typeof__(*name##__unpack(NULL, 0, NULL))
 

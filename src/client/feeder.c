@@ -1,0 +1,97 @@
+#include "client/feeder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "client/session.h"
+
+enum {
+    CHUNK = 256 * 1024,
+    MOST_IN_FLIGHT = 8,
+    /* Nothing tells a running job that `fg` has given it the terminal. */
+    BACKGROUND_REST_MS = 200,
+};
+
+static struct {
+    uint32_t job;
+    int fd;
+    bool is_terminal, done;
+    unsigned in_flight;
+    struct trigger *readable, *rested;
+} feeder;
+
+bool feeder_has_nothing(void)
+{
+    struct stat status;
+    return fstat(STDIN_FILENO, &status) < 0 ||
+           (S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3)); /* /dev/null */
+}
+
+static void choose_whether_to_read(void *context)
+{
+    trigger_enable(feeder.readable, !feeder.done && feeder.in_flight < MOST_IN_FLIGHT &&
+                                        !trigger_is_on(feeder.rested));
+}
+
+static bool is_in_background(void)
+{
+    pid_t foreground = feeder.is_terminal ? tcgetpgrp(feeder.fd) : -1;
+    return foreground > 0 && foreground != getpgrp();
+}
+
+static void read_chunk(void)
+{
+    struct blob *chunk = blob_create(CHUNK);
+    ssize_t count = read(feeder.fd, chunk->data, CHUNK);
+    if (count >= 0 || (errno != EAGAIN && !is_in_background())) {
+        feeder.done = count <= 0;
+        feeder.in_flight++;
+        chunk = blob_resize(chunk, feeder.done ? 0 : (size_t)count);
+        session_send(&(struct letter){.to = HEAD,
+                                      .tag = FEEDER_TAG,
+                                      .body = PB(input, .job = feeder.job, .end = feeder.done),
+                                      .bulk = chunk});
+    }
+    blob_release(chunk);
+}
+
+static void on_readable(void *context)
+{
+    if (is_in_background())
+        trigger_after(feeder.rested, BACKGROUND_REST_MS);
+    else
+        read_chunk();
+    choose_whether_to_read(NULL);
+}
+
+/* A pager in the same pipeline may take a key between poll() and read(), so we need a descriptor of
+ * our own that can be non-blocking. */
+static int open_terminal(void)
+{
+    signal(SIGTTIN, SIG_IGN);
+    int own = open("/proc/self/fd/0", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return own < 0 ? STDIN_FILENO : own;
+}
+
+void feeder_start(uint32_t job)
+{
+    memory_keep_large_blocks();
+    feeder.job = job;
+    feeder.is_terminal = isatty(STDIN_FILENO);
+    feeder.fd = feeder.is_terminal ? open_terminal() : STDIN_FILENO;
+    feeder.readable = trigger_on_fd(feeder.fd, EV_READ, on_readable, NULL);
+    feeder.rested = trigger_timer(choose_whether_to_read, NULL);
+    choose_whether_to_read(NULL);
+}
+
+void feeder_take_answer(const Reply *reply)
+{
+    feeder.in_flight--;
+    feeder.done |= reply->status != 0;
+    choose_whether_to_read(NULL);
+}

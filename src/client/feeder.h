@@ -1,0 +1,14 @@
+/* Sends the command's standard input to a job, no faster than its ranks read it. */
+#pragma once
+
+#include "link/frame.h"
+
+enum {
+    /* The tag of every Input. */
+    FEEDER_TAG = 2
+};
+
+/* Whether stdin is known to hold nothing, so that ranks need no pipe. */
+bool feeder_has_nothing(void);
+void feeder_start(uint32_t job);
+void feeder_take_answer(const Reply *reply);

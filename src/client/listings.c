@@ -1,0 +1,169 @@
+/* `ps` and `hosts`. */
+#include <ctype.h>
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "client/commands.h"
+#include "client/session.h"
+#include "client/table.h"
+#include "model/namespace.h"
+
+static const char *const state_names[] = {
+    [JOB_STATE__QUEUED] = "queued",   [JOB_STATE__STARTING] = "starting",
+    [JOB_STATE__RUNNING] = "running", [JOB_STATE__ENDING] = "ending",
+    [JOB_STATE__ENDED] = "ended",
+};
+
+/* JSON cannot hold bytes that are not UTF-8, and a listing can do without them. */
+static json_t *json_text_or_null(char *text)
+{
+    json_t *string = *text ? json_string(text) : json_null();
+    for (char *letter = text; !string && *letter; letter++)
+        if (!isascii(*letter))
+            *letter = '?';
+    return string ? string : json_string(text);
+}
+
+/* One element a line, each made and freed in turn. */
+static void print_json_element(json_t *element, size_t index)
+{
+    char *text = json_dumps(element, JSON_REAL_PRECISION(12));
+    printf("%s\n  %s", index ? "," : "", text);
+    free(text);
+    json_decref(element);
+}
+
+static void print_jobs_as_json(const JobList *list)
+{
+    struct arena arena = {0};
+    putchar('[');
+    for (size_t i = 0; i < list->n_jobs; i++) {
+        const JobInfo *job = list->jobs[i];
+        bool has_status = job->state == JOB_STATE__ENDED || job->status;
+        print_json_element(
+            json_pack("{sI ss so ss so sI so sf so so}", "job", (json_int_t)job->job, "namespace",
+                      namespace_format(&arena, list->unique, job->job), "parent",
+                      job->parent ? json_integer(job->parent) : json_null(), "state",
+                      state_names[job->state], "status",
+                      has_status ? json_integer(job->status) : json_null(), "ranks",
+                      (json_int_t)job->size, "hosts", json_text_or_null(job->hosts), "seconds",
+                      (double)job->elapsed_ms / 1000, "command", json_text_or_null(job->command),
+                      "waiting", json_text_or_null(job->waiting)),
+            i);
+    }
+    puts(list->n_jobs ? "\n]" : "]");
+    arena_clear(&arena);
+}
+
+static void add_job_row(struct table *table, const JobInfo *job, unsigned depth)
+{
+    unsigned long long seconds = job->elapsed_ms / 1000;
+    table_add(table, "%*s%s%u", depth ? 3 * ((int)depth - 1) : 0, "", depth ? "`- " : "", job->job);
+    if (job->status)
+        table_add(table, "%s (%u)", state_names[job->state], job->status);
+    else
+        table_add(table, "%s", state_names[job->state]);
+    if (job->size)
+        table_add(table, "%u", job->size);
+    else
+        table_add(table, "all");
+    table_add(table, "%s", *job->hosts ? job->hosts : "-");
+    table_add(table, "%llu:%02llu:%02llu", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    table_add(table, *job->waiting ? "%s  [%s]" : "%s%s", job->command, job->waiting);
+}
+
+struct branch {
+    const JobInfo *job;
+    unsigned depth;
+};
+
+/* Each job, then its children. */
+static void print_job_tree(const JobList *list)
+{
+    static const char *const headings[] = {"JOB", "STATE", "RANKS", "HOSTS", "TIME", "COMMAND"};
+    struct table table = {.columns = COUNT_OF(headings)};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_add(&table, "%s", headings[i]);
+    struct {
+        uint32_t key;
+        struct branch *value; /* the youngest first, to come off a stack last */
+    } *children = NULL;
+    for (size_t i = list->n_jobs; i--;) {
+        struct branch *siblings = hmget(children, list->jobs[i]->parent);
+        arrput(siblings, (struct branch){list->jobs[i]});
+        hmput(children, list->jobs[i]->parent, siblings);
+    }
+    uint32_t no_parent = 0;
+    struct branch *stack = hmget(children, no_parent);
+    while (arrlen(stack)) {
+        struct branch next = arrpop(stack), *below = hmget(children, next.job->job);
+        add_job_row(&table, next.job, next.depth);
+        FOR_EACH (child, below)
+            arrput(stack, ((struct branch){child->job, next.depth + 1}));
+        arrfree(below);
+    }
+    arrfree(stack);
+    hmfree(children);
+    table_print(&table);
+}
+
+static void print_hosts_as_json(const HostList *list)
+{
+    putchar('[');
+    for (size_t i = 0; i < list->n_hosts; i++) {
+        const HostInfo *host = list->hosts[i];
+        print_json_element(json_pack("{ss ss sI sI sI sI so}", "name", host->name, "state",
+                                     host->state, "slots", (json_int_t)host->slots, "used",
+                                     (json_int_t)host->used, "free", (json_int_t)host->free, "pid",
+                                     (json_int_t)host->pid, "parent",
+                                     json_text_or_null(host->parent)),
+                           i);
+    }
+    puts(list->n_hosts ? "\n]" : "]");
+}
+
+static void print_host_table(const HostList *list)
+{
+    static const char *const headings[] = {"HOST", "STATE", "SLOTS", "USED", "FREE"};
+    struct table table = {.columns = COUNT_OF(headings)};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_add(&table, "%s", headings[i]);
+    for (size_t i = 0; i < list->n_hosts; i++) {
+        const HostInfo *host = list->hosts[i];
+        table_add(&table, "%s", host->name);
+        table_add(&table, "%s", host->state);
+        table_add(&table, "%u", host->slots);
+        table_add(&table, "%u", host->used);
+        table_add(&table, "%u", host->free);
+    }
+    table_print(&table);
+}
+
+static const Envelope *fetch(const struct invocation *invocation, const void *request,
+                             struct error *error)
+{
+    return session_join(invocation->dvm_name, true, error) ? session_ask(HEAD, request, error)
+                                                           : NULL;
+}
+
+int command_ps(struct invocation *invocation)
+{
+    struct error error;
+    const Envelope *answer = fetch(invocation, PB(list_jobs, .finished = invocation->all), &error);
+    if (!answer)
+        return error_report(&error);
+    (invocation->json ? print_jobs_as_json : print_job_tree)(answer->job_list);
+    return 0;
+}
+
+int command_hosts(struct invocation *invocation)
+{
+    struct error error;
+    const Envelope *answer = fetch(invocation, invocation->adding, &error);
+    if (!answer)
+        return error_report(&error);
+    (invocation->json ? print_hosts_as_json : print_host_table)(answer->host_list);
+    return 0;
+}

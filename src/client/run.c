@@ -1,0 +1,139 @@
+/* `run` and `submit`. */
+#include "client/run.h"
+
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "client/commands.h"
+#include "client/dry_run.h"
+#include "client/feeder.h"
+#include "client/follow.h"
+#include "client/session.h"
+#include "client/writer.h"
+#include "formats/hostlist.h"
+
+enum {
+    SUBMIT_TAG = 1
+};
+
+static uint32_t own_job;
+
+static void take_terminal(Context *context)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0)
+        return;
+    context->terminals = CHANNEL__STDOUT | (isatty(STDERR_FILENO) ? CHANNEL__STDERR : 0);
+    context->rows = size.ws_row;
+    context->columns = size.ws_col;
+}
+
+void complete_context(Context *context, const Format *format, bool owned)
+{
+    struct rlimit files;
+    context->umask = umask(0);
+    umask(context->umask);
+    context->open_files = getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur : 0;
+    context->report_silence = text_given(format->file);
+    if (owned && !text_given(format->file))
+        take_terminal(context);
+}
+
+static bool draw_in_dvm(const JobSpec *job, FILE *out, struct error *error)
+{
+    const Envelope *answer = session_ask(HEAD, PB(list_hosts), error);
+    if (!answer)
+        return false;
+    struct host_offer *offers = NULL;
+    for (size_t i = 0; i < answer->host_list->n_hosts; i++) {
+        const HostInfo *host = answer->host_list->hosts[i];
+        if (text_equal(host->state, "up"))
+            arrput(offers, ((struct host_offer){host->name, host->daemon, host->slots, host->slots,
+                                                host->shape, host_name_is_local(host->name)}));
+    }
+    bool drawn = dry_run_draw(out, job, offers, arrlenu(offers), PLACE_QUEUED, error);
+    arrfree(offers);
+    return drawn;
+}
+
+/* Joins a DVM that runs already, and draws the placement if that is asked for. */
+static bool prepare(const struct invocation *invocation, bool joins, struct error *error)
+{
+    if (joins && !session_join(invocation->dvm_name, false, error))
+        return false;
+    if (!invocation->dry_run && !invocation->show_map)
+        return true;
+    FILE *out = invocation->dry_run ? stdout : stderr;
+    return joins ? draw_in_dvm(invocation->job, out, error)
+                 : dry_run_draw_private(out, invocation->job, invocation->dvm, error);
+}
+
+static void on_frame(struct frame *frame)
+{
+    const Envelope *envelope = frame->envelope;
+    struct error error;
+    if (frame->letter.tag == FEEDER_TAG) {
+        feeder_take_answer(envelope->reply);
+    } else if (frame_is_refusal(frame, &error)) {
+        follow_fail(&error);
+    } else if (frame->letter.tag == SUBMIT_TAG) {
+        own_job = envelope->reply->job;
+        writer_set_root(own_job);
+    } else if (envelope->body_case == ENVELOPE__BODY_STARTED) {
+        feeder_start(own_job);
+    } else if (envelope->body_case == ENVELOPE__BODY_ENDED) {
+        follow_end((int)envelope->ended->status);
+    }
+}
+
+static bool send_kill(Kill *kill)
+{
+    kill->job = own_job;
+    if (own_job)
+        session_send(&(struct letter){.to = HEAD, .body = kill});
+    return own_job;
+}
+
+int command_run(struct invocation *invocation)
+{
+    static const struct follower follower = {on_frame, send_kill};
+    JobSpec *job = invocation->job;
+    struct error error;
+    if (!prepare(invocation, invocation->dvm_name, &error))
+        return error_report(&error);
+    if (invocation->dry_run)
+        return 0;
+    if (!invocation->dvm_name)
+        session_create(invocation->dvm);
+    if (job->adopted_fd)
+        close(job->adopted_fd);
+    complete_context(job->context, invocation->format, true);
+    if (!job->stdin_rank && feeder_has_nothing())
+        job->stdin_to = STDIN_TO__NOBODY;
+    session_send(&(struct letter){
+        .to = HEAD, .tag = SUBMIT_TAG, .body = PB(submit, .spec = job, .watcher = FIRST_WATCHER)});
+    return follow(invocation->format, &follower);
+}
+
+int command_submit(struct invocation *invocation)
+{
+    JobSpec *job = invocation->job;
+    struct error error;
+    if (!prepare(invocation, true, &error))
+        return error_report(&error);
+    if (invocation->dry_run)
+        return 0;
+    complete_context(job->context, invocation->format, false);
+    const Envelope *answer = session_ask(
+        LOCAL(PORT_RECORDER),
+        PB(record, .submit = PB(submit, .spec = job), .format = invocation->format), &error);
+    if (!answer)
+        return error_report(&error);
+    printf("%u\n", answer->reply->job);
+    return 0;
+}

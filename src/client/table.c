@@ -1,0 +1,35 @@
+#include "client/table.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/containers.h"
+
+void table_add(struct table *table, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvprintf(format, args);
+    va_end(args);
+    /* An argument of a job may hold a newline, or something that a terminal would act on. */
+    for (char *letter = text; *letter; letter++)
+        if (iscntrl((unsigned char)*letter))
+            *letter = '?';
+    arrput(table->cells, arena_strdup(&table->arena, text));
+    free(text);
+}
+
+void table_print(struct table *table)
+{
+    size_t *widths = ARENA_ARRAY(&table->arena, size_t, table->columns);
+    for (size_t i = 0; i < arrlenu(table->cells); i++)
+        widths[i % table->columns] = MAX(widths[i % table->columns], strlen(table->cells[i]));
+    for (size_t i = 0; i < arrlenu(table->cells); i++) {
+        if ((i + 1) % table->columns)
+            printf("%-*s  ", (int)widths[i % table->columns], table->cells[i]);
+        else
+            puts(table->cells[i]);
+    }
+    arrfree(table->cells);
+    arena_clear(&table->arena);
+}

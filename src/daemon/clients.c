@@ -1,0 +1,75 @@
+#include "daemon/clients.h"
+
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "link/door.h"
+#include "link/listener.h"
+#include "link/peer.h"
+#include "tree/router.h"
+#include "tree/self.h"
+
+struct client {
+    uint32_t port;
+    struct link *link;
+    void (*gone)(void);
+    LIST_ENTRY(client) peers;
+};
+
+static LIST_HEAD(, client) clients;
+static struct listener *door;
+
+static void on_frame(void *context, struct frame *frame)
+{
+    const struct client *client = context;
+    router_forward_from(client->port, frame);
+}
+
+static void on_closed(void *context, const char *reason)
+{
+    struct client *client = context;
+    LIST_REMOVE(client, peers);
+    port_close(client->port);
+    link_destroy(client->link);
+    if (client->gone)
+        client->gone();
+    free(client);
+}
+
+void clients_add(int fd, void (*gone)(void))
+{
+    static const struct link_handlers handlers = {on_frame, on_closed};
+    struct client *client = NEW(struct client);
+    *client = (struct client){port_unused(),
+                              link_create(stream_from_fds(fd, fd), &handlers, client), gone};
+    LIST_INSERT_HEAD(&clients, client, peers);
+    port_open_link(client->port, client->link);
+}
+
+static void on_caller(int fd)
+{
+    if (peer_is_own_user(fd))
+        clients_add(fd, NULL);
+    else
+        close(fd);
+}
+
+bool clients_open_door(struct error *error)
+{
+    int fd = door_open(self.dvm->unique, self.dvm->name, self.daemon, error);
+    if (fd >= 0)
+        door = listener_create(fd, on_caller);
+    return fd >= 0;
+}
+
+void clients_close_door(void)
+{
+    listener_destroy(door);
+    door = NULL;
+}
+
+void clients_flush(void)
+{
+    for (struct client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, peers))
+        link_flush(client->link);
+}

@@ -1,0 +1,11 @@
+/* The commands that are connected to this daemon. Each is a port. */
+#pragma once
+
+#include "base/error.h"
+
+bool clients_open_door(struct error *error);
+void clients_close_door(void);
+/* Takes the socket. `gone`, which may be NULL, is called when it closes. */
+void clients_add(int fd, void (*gone)(void));
+/* Writes what can be written, for a daemon that is about to exit. */
+void clients_flush(void);

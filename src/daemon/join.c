@@ -1,0 +1,102 @@
+/* Makes a daemon that joins a DVM: over its own stdin and stdout, or under srun by calling back. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/daemon.h"
+#include "daemon/serve.h"
+#include "formats/hostlist.h"
+#include "link/direct.h"
+#include "link/reader.h"
+#include "process/child.h"
+#include "process/keeper.h"
+#include "tree/self.h"
+#include "tree/tree.h"
+
+/* The parent sends nothing more until it has had our Hello, so nothing is read too early. */
+static const Welcome *read_welcome(struct error *error)
+{
+    static struct frame *frame;
+    struct reader reader = {0};
+    while (reader_next(&reader, &frame, error) && !frame) {
+        size_t size;
+        void *space = reader_space(&reader, &size);
+        ssize_t count = read(STDIN_FILENO, space, size);
+        if (count <= 0)
+            break;
+        reader_filled(&reader, (size_t)count);
+    }
+    reader_clear(&reader);
+    if (frame && frame->envelope->body_case == ENVELOPE__BODY_WELCOME &&
+        frame->envelope->welcome->dvm)
+        return frame->envelope->welcome;
+    error_set(error, STATUS_RUNTIME,
+              "`brood daemon` is started by brood, which sends it a welcome");
+    return NULL;
+}
+
+/* Slurm numbers tasks in its own order of hosts, not in ours. */
+static bool find_in_roster(const Welcome *welcome, struct error *error)
+{
+    const char *name = getenv("SLURMD_NODENAME");
+    for (size_t i = 0; name && i < welcome->n_roster; i++) {
+        if (host_names_match(welcome->roster[i]->host, name)) {
+            self.daemon = welcome->roster[i]->daemon;
+            self.host = welcome->roster[i]->host;
+            return true;
+        }
+    }
+    return FAIL(error, STATUS_RUNTIME, "srun started a daemon on %s, which was not asked for",
+                name ? name : "a host without a name");
+}
+
+static void on_dialled(struct stream *stream)
+{
+    struct error error;
+    if (!stream) {
+        error_set(&error, STATUS_RUNTIME, "%s cannot connect to the launching host", self.host);
+        serve_fail(&error);
+    }
+    tree_join(stream);
+}
+
+static int take_descriptor(int fd)
+{
+    int taken = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    dup2(null_fd(), fd);
+    return taken;
+}
+
+static bool join(struct error *error)
+{
+    const Welcome *welcome = read_welcome(error);
+    if (!welcome)
+        return false;
+    self.dvm = welcome->dvm;
+    self.daemon = welcome->daemon;
+    self.host = welcome->host;
+    if (welcome->parent)
+        return find_in_roster(welcome, error) && serve_open(error) &&
+               direct_dial(self.dvm->secret, welcome->parent, self.dvm->start_timeout_ms,
+                           on_dialled, error);
+    if (!serve_open(error))
+        return false;
+    int input = take_descriptor(STDIN_FILENO);
+    tree_join(stream_from_fds(input, take_descriptor(STDOUT_FILENO)));
+    return true;
+}
+
+void daemon_join(void)
+{
+    struct error error;
+    closefrom(STDERR_FILENO + 1);
+    dprintf(STDOUT_FILENO, "\n" GREETING "%d\n", FRAME_VERSION);
+    pid_t daemon = keeper_fork();
+    if (daemon)
+        keeper_stand_by(daemon);
+    serve_prepare();
+    if (!join(&error))
+        serve_fail(&error);
+    serve_until_end();
+}

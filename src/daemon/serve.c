@@ -1,0 +1,101 @@
+#include "daemon/serve.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "daemon/clients.h"
+#include "daemon/recorder.h"
+#include "head/head.h"
+#include "node/node.h"
+#include "process/child.h"
+#include "process/keeper.h"
+#include "process/scratch.h"
+#include "tree/self.h"
+#include "tree/tree.h"
+
+enum {
+    /* For a neighbour or a PMIx helper that does not answer. */
+    LEAVING_PATIENCE_MS = 3000
+};
+
+static struct {
+    bool asked;
+    unsigned awaited;
+    struct trigger *deadline;
+} leaving;
+
+static void stop_loop(void *context)
+{
+    loop_stop();
+}
+
+static void on_part_left(void)
+{
+    if (!--leaving.awaited)
+        trigger_soon(leaving.deadline);
+}
+
+static void leave(void)
+{
+    leaving.awaited = 2;
+    leaving.deadline = trigger_timer(stop_loop, NULL);
+    trigger_after(leaving.deadline, LEAVING_PATIENCE_MS);
+    clients_close_door();
+    node_leave(on_part_left);
+    tree_leave();
+}
+
+void serve_leave(void)
+{
+    if (leaving.asked)
+        return;
+    leaving.asked = true;
+    if (self.daemon == HEAD_DAEMON)
+        head_wind_down(leave);
+    else
+        leave();
+}
+
+static void on_signal(int signal)
+{
+    if (signal != SIGCHLD) {
+        serve_leave();
+        return;
+    }
+    children_reap();
+    node_settle();
+}
+
+void serve_prepare(void)
+{
+    node_reserve_descriptor();
+    self.open_files = open_files_raise();
+    memory_keep_large_blocks();
+    loop_init(LOOP_MANY_DESCRIPTORS);
+    loop_catch_signals(daemon_signals, on_signal);
+}
+
+bool serve_open(struct error *error)
+{
+    static const struct tree_handlers handlers = {serve_leave, on_part_left};
+    tree_init(&handlers);
+    recorders_init();
+    return scratch_create(error) && node_init(error) && clients_open_door(error);
+}
+
+void serve_until_end(void)
+{
+    loop_run();
+    recorders_finish();
+    clients_flush();
+    keeper_clean_up();
+    _exit(0);
+}
+
+void serve_fail(const struct error *error)
+{
+    say("%s", error->text);
+    keeper_clean_up();
+    _exit(STATUS_RUNTIME);
+}

@@ -1,0 +1,307 @@
+#include "head/ending.h"
+
+#include "head/hosts.h"
+#include "head/inquiry.h"
+#include "head/life.h"
+#include "head/queue.h"
+#include "head/routing.h"
+#include "model/failure.h"
+#include "model/signals.h"
+#include "tree/router.h"
+
+enum {
+    /* After a failure the other ranks may be about to say something themselves. */
+    TIME_TO_LEAVE_MS = 2000,
+    FIRST_PROBE_MS = 20,
+    SLOWEST_PROBE_MS = 1000,
+};
+
+static void record_status(struct job *job, uint32_t status)
+{
+    if (!job->status)
+        job->status = status;
+    for (; job && !job->family_status; job = job->parent)
+        job->family_status = status;
+}
+
+void job_fail(struct job *job, uint32_t status, const char *format, ...)
+{
+    bool is_news = job->state != JOB_STATE__ENDING || !job->family->root->family_status;
+    record_status(job, status);
+    if (!is_news)
+        return;
+    va_list args;
+    va_start(args, format);
+    char *text = xvprintf(format, args);
+    va_end(args);
+    job_notice(job, "%s", text);
+    free(text);
+}
+
+static void escalate(void *context)
+{
+    struct job *job = context;
+    job_signal(job, job->run->next_signal);
+}
+
+static void signal_later(struct job *job, int signal, uint32_t delay_ms)
+{
+    struct run *run = job->run;
+    job->state = JOB_STATE__ENDING;
+    if (!run->escalation)
+        run->escalation = trigger_timer(escalate, job);
+    run->next_signal = signal;
+    trigger_after(run->escalation, delay_ms);
+}
+
+void job_signal(struct job *job, int signal)
+{
+    bool ends = signal_ends_job(signal);
+    if (job->state == JOB_STATE__QUEUED) {
+        if (!ends)
+            return;
+        record_status(job, (uint32_t)(STATUS_SIGNAL_BASE + signal));
+        queue_remove(job);
+        queue_wake();
+        job_end(job);
+        return;
+    }
+    job_tell_nodes(job, 0, PB(kill, .job = job->id, .signal = (uint32_t)signal), NULL);
+    if (ends && job->run->next_signal != SIGKILL)
+        signal_later(job, SIGKILL, job->run->spec->context->grace_ms);
+}
+
+static void signal_family(struct job *top, int signal)
+{
+    uint32_t *ids = job_ids_below(top);
+    FOR_EACH (id, ids)
+        job_signal(job_find(*id), signal);
+    arrfree(ids);
+}
+
+void family_end_hastily(struct job *top)
+{
+    uint32_t *ids = job_ids_below(top);
+    FOR_EACH (id, ids) {
+        struct job *job = job_find(*id);
+        if (job->run->next_signal != SIGKILL)
+            job_signal(job, SIGTERM);
+        if (job->run && job->run->spec->context->grace_ms > HASTY_GRACE_MS)
+            signal_later(job, SIGKILL, HASTY_GRACE_MS);
+    }
+    arrfree(ids);
+}
+
+static void put_down(struct job *job, uint32_t status, uint32_t delay_ms)
+{
+    if (!job->run->stillborn)
+        record_status(job, status);
+    if (!delay_ms && job->run->next_signal != SIGKILL)
+        job_signal(job, SIGTERM);
+    else if (job->state != JOB_STATE__ENDING)
+        signal_later(job, SIGTERM, delay_ms);
+}
+
+/* The highest job that this one is still connected to, through its ancestors. */
+static const struct job *top_of_connected(const struct job *job)
+{
+    while (job->parent && !job->disconnected)
+        job = job->parent;
+    return job;
+}
+
+static void put_down_connected(struct job *failed, uint32_t status, uint32_t delay_ms)
+{
+    const struct job *top = top_of_connected(failed);
+    uint32_t *ids = job_ids_below(top);
+    FOR_EACH (id, ids)
+        if (top_of_connected(job_find(*id)) == top)
+            put_down(job_find(*id), status, delay_ms);
+    arrfree(ids);
+}
+
+/* The caller gets an error, and no exit status is set. */
+static void miscarry(struct job *job, const RankFailed *failure, const char *host)
+{
+    struct run *run = job->run;
+    run->stillborn = ARENA_ARRAY(&run->arena, struct error, 1);
+    error_set(run->stillborn, failure->code, "rank %u on %s could not start: %s", failure->rank,
+              host, failure->text);
+    if (job->parent)
+        job_notice(job, "job %u could not spawn: %s", job->parent->id, run->stillborn->text);
+    job_signal(job, SIGKILL);
+}
+
+static void take_failure(struct job *job, const RankFailed *failure, uint32_t daemon)
+{
+    struct run *run = job->run;
+    bool unstarted = failure->cause == CAUSE__NOT_STARTED;
+    if (unstarted && !run->answered && !run->stillborn)
+        miscarry(job, failure, host_name(daemon));
+    if (run->stillborn)
+        return;
+    /* An exit with 0 is only reported when somebody is known to wait for the rank. */
+    bool awaited = run->spec->parent_waits || run->joined;
+    bool strands_others = failure_is_inside_mpi(failure) || failure->cause == CAUSE__RUNTIME ||
+                          (failure->stage == STAGE__BEFORE_INIT && awaited);
+    uint32_t status = failure_status(failure);
+    if (!job->status || strands_others) {
+        char *what = failure_describe(failure);
+        job_fail(job, status, "job %u, rank %u on %s %s", job->id, failure->rank, host_name(daemon),
+                 what);
+        free(what);
+    }
+    bool at_once =
+        unstarted || failure->cause == CAUSE__ABORTED || failure->cause == CAUSE__RUNTIME;
+    uint32_t delay_ms = at_once ? 0 : TIME_TO_LEAVE_MS;
+    if (strands_others)
+        put_down_connected(job, status, delay_ms);
+    else if (!run->spec->context->keep_going)
+        put_down(job, status, delay_ms);
+}
+
+void ending_take_failure(const struct frame *frame)
+{
+    const RankFailed *failure = frame->envelope->rank_failed;
+    struct job *job = job_find(failure->job);
+    if (job_share(job, frame->letter.from.daemon))
+        take_failure(job, failure, frame->letter.from.daemon);
+}
+
+static void take_desertion(struct job *job, uint32_t rank, uint32_t daemon)
+{
+    if (job->state < JOB_STATE__ENDING)
+        take_failure(job, PB(rank_failed, .rank = rank, .stage = STAGE__BEFORE_INIT), daemon);
+}
+
+static void on_probed(struct inquiry *inquiry, struct job *job, struct frame *unused)
+{
+    if (!job || !job->run)
+        return;
+    struct run *run = job->run;
+    uint32_t rank, daemon;
+    if (inquiry_find_deserter(inquiry, job, &rank, &daemon))
+        take_desertion(job, rank, daemon);
+    run->probe_delay_ms = MIN(2 * run->probe_delay_ms, SLOWEST_PROBE_MS);
+    if (job->state < JOB_STATE__ENDING)
+        trigger_after(run->probe, run->probe_delay_ms);
+}
+
+static void probe(void *job)
+{
+    inquiry_start(job, NULL, on_probed);
+}
+
+/* Some ranks have called MPI_Init and one has left without. That is fine unless a collective waits
+ * for it, which libpmix does not tell until all local ranks are in: so the daemons are asked. */
+static void watch_for_deserters(struct job *job)
+{
+    struct run *run = job->run;
+    if (!run->joined || !run->left_early || run->probe)
+        return;
+    run->probe = trigger_timer(probe, job);
+    run->probe_delay_ms = FIRST_PROBE_MS;
+    trigger_after(run->probe, run->probe_delay_ms);
+}
+
+void ending_take_milestone(const struct frame *frame)
+{
+    const Milestone *milestone = frame->envelope->milestone;
+    struct job *job = job_find(milestone->job);
+    struct share *share = job_share(job, frame->letter.from.daemon);
+    if (!share)
+        return;
+    job->run->joined |= milestone->joined;
+    if (milestone->left_early) {
+        job->run->left_early = share->left_early = true;
+        share->early_rank = milestone->rank;
+        if (job->run->spec->parent_waits)
+            take_desertion(job, milestone->rank, share->daemon);
+    }
+    watch_for_deserters(job);
+}
+
+static void on_timeout_explained(struct inquiry *inquiry, struct job *top, struct frame *unused)
+{
+    if (!top || !top->unfinished)
+        return;
+    char *text = NULL;
+    text_append(&text, "job %u timed out after %g s", top->id, (double)top->timeout_ms / 1000);
+    uint32_t *ids = job_ids_below(top);
+    FOR_EACH (id, ids) {
+        const char *waiting = inquiry_explain(inquiry, job_find(*id));
+        if (waiting && *id == top->id)
+            text_append(&text, "; %s", waiting);
+        else if (waiting)
+            text_append(&text, "; in job %u, %s", *id, waiting);
+    }
+    job_notice(top, "%s", text);
+    FOR_EACH (id, ids)
+        put_down(job_find(*id), STATUS_TIMEOUT, 0);
+    record_status(top, STATUS_TIMEOUT);
+    arrfree(ids);
+    arrfree(text);
+}
+
+static void on_timeout(void *top)
+{
+    inquiry_start(top, NULL, on_timeout_explained);
+}
+
+void ending_start_timeout(struct job *job)
+{
+    job->timeout_ms = job->run->spec->timeout_ms;
+    if (!job->timeout_ms)
+        return;
+    job->timeout = trigger_timer(on_timeout, job);
+    trigger_after(job->timeout, job->timeout_ms);
+}
+
+void ending_take_kill(const struct frame *request)
+{
+    const Kill *kill = request->envelope->kill;
+    struct job *job = job_find_for(request, kill->job);
+    if (!job)
+        return;
+    answer_ok(request);
+    if (!job->unfinished)
+        return;
+    if (*kill->reason)
+        job_fail(job, kill->status, "job %u: %s", job->id, kill->reason);
+    else if (kill->status)
+        record_status(job, kill->status);
+    signal_family(job, (int)kill->signal);
+}
+
+static void lose_share(struct job *job, struct share *share, const Lost *lost)
+{
+    const char *first = host_name(lost->daemons[0]);
+    struct job *root = job->family->root;
+    if (job->state != JOB_STATE__ENDING || !root->family_status) {
+        if (share->daemon == lost->daemons[0])
+            job_fail(job, STATUS_RUNTIME, "job %u lost host %s: %s", job->id, first, lost->reason);
+        else
+            job_fail(job, STATUS_RUNTIME, "job %u lost host %s, which was reached through %s: %s",
+                     job->id, host_name(share->daemon), first, lost->reason);
+        uint32_t *ids = job_ids_below(root);
+        FOR_EACH (id, ids)
+            put_down(job_find(*id), STATUS_RUNTIME, 0);
+        arrfree(ids);
+    }
+    job_finished_on(job, share);
+}
+
+void ending_take_lost(const Lost *lost)
+{
+    uint32_t *ids = job_ids(false);
+    FOR_EACH (id, ids) {
+        for (size_t i = 0; i < lost->n_daemons; i++) {
+            struct job *job = job_find(*id);
+            struct share *share = job_share(job, lost->daemons[i]);
+            if (share && !share->finished)
+                lose_share(job, share, lost);
+        }
+    }
+    arrfree(ids);
+    queue_wake();
+}

@@ -1,0 +1,38 @@
+/* The DVM's hosts, and how it grows. */
+#pragma once
+
+#include "link/frame.h"
+
+enum host_state {
+    HOST_PLANNED, /* it waits for the daemon that will start it */
+    HOST_STARTING,
+    HOST_UP,
+    HOST_LOST,
+};
+
+struct host {
+    uint32_t daemon, parent;
+    HostSlots wanted;
+    enum host_state state;
+    bool replaced; /* it was lost, and has been added again under another number */
+    uint32_t slots, used;
+    Shape shape;
+    uint32_t pid;
+};
+
+/* `error` is NULL if all went well. */
+typedef void growth_callback(struct frame *request, const struct error *error);
+
+void hosts_init(const DvmSpec *spec, growth_callback *ready);
+/* Starts daemons on those that have none. It holds the request, which may be NULL, until `done`. */
+void hosts_add(HostSlots **hosts, size_t count, struct frame *request, growth_callback *done);
+void hosts_take_hello(const struct frame *frame);
+/* Returns whether any of the daemons had been up. */
+bool hosts_take_lost(const Lost *lost);
+
+/* A growing array, by daemon number. */
+struct host *hosts_all(void);
+const char *host_name(uint32_t daemon);
+uint32_t host_free_slots(const struct host *host);
+/* The slots of all hosts that are up, and how many of them have any. */
+uint32_t hosts_total_slots(uint32_t *host_count);

@@ -1,0 +1,111 @@
+#include "head/listing.h"
+
+#include "head/hosts.h"
+#include "head/inquiry.h"
+#include "head/queue.h"
+#include "model/layout.h"
+#include "tree/router.h"
+#include "tree/self.h"
+
+/* Ranks on a daemon that has finished with the job are known to have exited, and no more. */
+static void list_ranks(struct arena *arena, JobInfo *info, struct inquiry *inquiry,
+                       const struct job *job)
+{
+    const Layout *layout = job->run->launch.layout;
+    const uint32_t *host_of = layout_host_of_ranks(arena, layout);
+    info->n_ranks = layout->size;
+    info->ranks = ARENA_ARRAY(arena, RankInfo *, layout->size);
+    RankInfo **reported = inquiry_ranks(inquiry, job);
+    FOR_EACH (rank, reported)
+        info->ranks[(*rank)->rank] = *rank;
+    for (uint32_t rank = 0; rank < layout->size; rank++) {
+        if (!info->ranks[rank])
+            info->ranks[rank] = arena_copy(arena,
+                                           PB(rank_info, .job = job->id, .rank = rank,
+                                              .exited = job->run->shares[host_of[rank]].finished),
+                                           sizeof(RankInfo));
+        info->ranks[rank]->host = layout->hosts[host_of[rank]]->name;
+        info->ranks[rank]->program =
+            job->run->spec->apps[layout_span_of(layout, rank)->app]->argv[0];
+    }
+}
+
+static uint32_t ranks_asked_for(const JobSpec *spec)
+{
+    uint32_t count = spec->size;
+    for (size_t i = 0; i < spec->n_apps; i++)
+        count += spec->apps[i]->count;
+    return count;
+}
+
+static JobInfo *describe(struct arena *arena, struct inquiry *inquiry, const struct job *job)
+{
+    bool queued = job->state == JOB_STATE__QUEUED;
+    const JobInfo *info =
+        PB(job_info, .job = job->id, .parent = job->parent ? job->parent->id : 0,
+           .state = job->state, .size = queued ? ranks_asked_for(job->run->spec) : job->size,
+           .hosts = job->hosts, .command = job->command, .status = job->status,
+           .elapsed_ms = (job->run ? clock_ms() : job->ended_ms) - job->began_ms,
+           .waiting = (char *)inquiry_explain(inquiry, job));
+    return arena_copy(arena, info, sizeof *info);
+}
+
+static void answer_jobs(struct inquiry *inquiry, struct job *only, struct frame *request)
+{
+    const ListJobs *wanted = request->envelope->list_jobs;
+    struct arena arena = {0};
+    JobList *list = PB(job_list, .unique = self.dvm->unique);
+    uint32_t *ids = wanted->job ? NULL : job_ids(wanted->finished);
+    FOR_EACH (id, ids)
+        PB_APPEND(&arena, list, jobs, describe(&arena, inquiry, job_find(*id)));
+    if (only)
+        PB_APPEND(&arena, list, jobs, describe(&arena, inquiry, only));
+    if (only && only->run && only->state != JOB_STATE__QUEUED)
+        list_ranks(&arena, list->jobs[0], inquiry, only);
+    answer(request, list);
+    arrfree(ids);
+    arena_clear(&arena);
+}
+
+void listing_take_jobs(struct frame *request)
+{
+    uint32_t id = request->envelope->list_jobs->job;
+    struct job *only = id ? job_find_for(request, id) : NULL;
+    if (only || !id)
+        inquiry_start(only, request, answer_jobs);
+}
+
+static void answer_hosts(struct frame *request, const struct error *growth_failure)
+{
+    static char *const states[] = {[HOST_PLANNED] = "starting",
+                                   [HOST_STARTING] = "starting",
+                                   [HOST_UP] = "up",
+                                   [HOST_LOST] = "lost"};
+    queue_wake();
+    if (growth_failure) {
+        answer_error(request, growth_failure);
+        return;
+    }
+    struct arena arena = {0};
+    HostList *list = PB(host_list);
+    FOR_EACH (host, hosts_all()) {
+        /* That leaves out a launching host that is not in the list, and those that never came up.
+         */
+        if (host->replaced || (!host->slots && host->state >= HOST_UP))
+            continue;
+        const HostInfo *info =
+            PB(host_info, .name = host->wanted.name, .daemon = host->daemon, .slots = host->slots,
+               .used = host->used, .free = host_free_slots(host), .state = states[host->state],
+               .shape = host->slots ? &host->shape : NULL, .pid = host->pid,
+               .parent = host->daemon ? (char *)host_name(host->parent) : NULL);
+        PB_APPEND(&arena, list, hosts, arena_copy(&arena, info, sizeof *info));
+    }
+    answer(request, list);
+    arena_clear(&arena);
+}
+
+void listing_take_hosts(struct frame *request)
+{
+    const ListHosts *wanted = request->envelope->list_hosts;
+    hosts_add(wanted->add, wanted->n_add, request, answer_hosts);
+}

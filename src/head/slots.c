@@ -1,0 +1,155 @@
+#include "head/slots.h"
+
+#include "head/hosts.h"
+#include "tree/self.h"
+
+static struct holding holding_on(struct family *family, uint32_t daemon)
+{
+    const struct holding *holding = family->holdings ? hmgetp_null(family->holdings, daemon) : NULL;
+    return holding ? *holding : (struct holding){.key = daemon};
+}
+
+/* A family's ranks use its reservation first, so it takes the larger of the two from the host. */
+static void set_holding(struct family *family, struct holding after)
+{
+    struct holding before = holding_on(family, after.key);
+    hosts_all()[after.key].used +=
+        MAX(after.reserved, after.busy) - MAX(before.reserved, before.busy);
+    hmputs(family->holdings, after);
+}
+
+static struct host_offer offer_of(const struct host *host, uint32_t free)
+{
+    return (struct host_offer){host->wanted.name, host->daemon, host->slots, free, &host->shape};
+}
+
+/* With `reserved_only`, nothing but the family's own idle reservation is free. */
+static struct host_offer *make_offers(struct family *family, const bool *closed, bool reserved_only)
+{
+    struct host_offer *offers = NULL;
+    FOR_EACH (host, hosts_all()) {
+        if (host->state != HOST_UP || !host->slots)
+            continue;
+        struct holding own = holding_on(family, host->daemon);
+        uint32_t free = own.reserved - MIN(own.reserved, own.busy);
+        if (!reserved_only && !(closed && closed[host->daemon]))
+            free += host_free_slots(host);
+        arrput(offers, offer_of(host, free));
+        arrlast(offers).local = host->daemon == family->origin;
+    }
+    return offers;
+}
+
+static uint32_t slots_to_reserve(const struct job *job)
+{
+    return job->parent || !*self.dvm->name ? 0 : job->run->spec->context->usize;
+}
+
+static enum place_result check_reservation(const struct job *job, const struct host_offer *offers,
+                                           enum place_result result, struct error *error)
+{
+    uint64_t wanted = slots_to_reserve(job), slots = 0, free = 0;
+    FOR_EACH (offer, offers) {
+        slots += offer->slots;
+        free += offer->free;
+    }
+    if (wanted > slots && job->run->spec->mapping->oversubscribe != OVERSUBSCRIBE__ALLOW) {
+        error_set(error, STATUS_USAGE,
+                  "--usize %u reserves more than the DVM's %u slots; --oversubscribe allows that",
+                  (unsigned)wanted, (unsigned)slots);
+        return PLACE_REFUSED;
+    }
+    return free < MIN(wanted, slots) ? PLACE_LATER : result;
+}
+
+static enum place_result try_place(struct job *job, enum place_mode mode, const bool *closed,
+                                   bool reserved_only, struct error *error)
+{
+    struct run *run = job->run;
+    struct host_offer *offers = make_offers(job->family, closed, reserved_only);
+    struct arena trial = {0};
+    Layout *layout = NULL;
+    enum place_result result = PLACE_REFUSED;
+    if (offers)
+        result = place_job(&trial, run->spec, offers, arrlenu(offers), mode, &layout, error);
+    else
+        error_set(error, STATUS_RUNTIME, "the DVM has lost all its hosts");
+    if (result != PLACE_REFUSED)
+        result = check_reservation(job, offers, result, error);
+    arrfree(offers);
+    if (result != PLACED) {
+        arena_clear(&trial);
+        return result;
+    }
+    arena_clear(&run->layout_arena);
+    run->layout_arena = trial;
+    run->launch.layout = layout;
+    return result;
+}
+
+enum place_result slots_place(struct job *job, enum place_mode mode, const bool *closed,
+                              struct error *error)
+{
+    bool has_reservation = job->parent && *self.dvm->name && job->run->spec->context->usize;
+    if (has_reservation && try_place(job, PLACE_QUEUED, NULL, true, error) == PLACED)
+        return PLACED;
+    return try_place(job, mode, closed, false, error);
+}
+
+bool slots_close_for(const struct job *job, bool *closed)
+{
+    bool any_free = false;
+    FOR_EACH (host, hosts_all()) {
+        struct host_offer offer = offer_of(host, 0);
+        offer.local = host->daemon == job->family->origin;
+        closed[host->daemon] |= slots_to_reserve(job) || placement_may_use(job->run->spec, &offer);
+        any_free |= !closed[host->daemon] && host_free_slots(host);
+    }
+    return any_free;
+}
+
+static void reserve(struct family *family, uint32_t wanted)
+{
+    for (ptrdiff_t i = 0; i < hmlen(family->holdings); i++) {
+        struct holding holding = family->holdings[i];
+        holding.reserved = MIN(wanted, holding.busy);
+        wanted -= holding.reserved;
+        set_holding(family, holding);
+    }
+    FOR_EACH (host, hosts_all()) {
+        struct holding holding = holding_on(family, host->daemon);
+        uint32_t more = MIN(wanted, host_free_slots(host));
+        holding.reserved += more;
+        wanted -= more;
+        if (more)
+            set_holding(family, holding);
+    }
+}
+
+void slots_take(struct job *job)
+{
+    const Layout *layout = job->run->launch.layout;
+    for (size_t i = 0; i < layout->n_hosts; i++) {
+        struct holding holding = holding_on(job->family, layout->hosts[i]->daemon);
+        holding.busy += layout->hosts[i]->slots;
+        set_holding(job->family, holding);
+    }
+    if (slots_to_reserve(job))
+        reserve(job->family, slots_to_reserve(job));
+}
+
+void slots_give_back(struct job *job, const struct share *share)
+{
+    struct holding holding = holding_on(job->family, share->daemon);
+    holding.busy -= job->run->launch.layout->hosts[share - job->run->shares]->slots;
+    set_holding(job->family, holding);
+}
+
+void slots_unreserve(struct family *family)
+{
+    for (ptrdiff_t i = 0; i < hmlen(family->holdings); i++) {
+        struct holding holding = family->holdings[i];
+        holding.reserved = 0;
+        set_holding(family, holding);
+    }
+}

@@ -1,0 +1,9 @@
+/* What signals mean to a job. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether it asks a job to end, so that SIGKILL follows after the grace time. */
+bool signal_ends_job(int signal);
+/* As in "SIGSEGV (Segmentation fault)"; the caller frees it. */
+char *signal_describe(int signal);

@@ -1,0 +1,105 @@
+#include "model/variables.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+/* A pattern is the start of an entry, so one that ends in = is a whole name. */
+static bool matches(const char *entry, const char *const *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (*entry == *patterns[i] && strncmp(entry, patterns[i], strlen(patterns[i])) == 0)
+            return true;
+    return false;
+}
+
+bool variable_is_per_host(const char *entry)
+{
+    static const char *const patterns[] = {
+        "HOSTNAME=",
+        "HOST=",
+        "DISPLAY=",
+        "WAYLAND_DISPLAY=",
+        "XAUTHORITY=",
+        "SSH_CLIENT=",
+        "SSH_CONNECTION=",
+        "SSH_TTY=",
+        "SSH_AUTH_SOCK=",
+        "SSH_AGENT_PID=",
+        "XDG_SESSION_",
+        "XDG_RUNTIME_DIR=",
+        "DBUS_SESSION_BUS_ADDRESS=",
+        "KRB5CCNAME=",
+        "CUDA_VISIBLE_DEVICES=",
+        "ROCR_VISIBLE_DEVICES=",
+        "HIP_VISIBLE_DEVICES=",
+        "GPU_DEVICE_ORDINAL=",
+        "ZE_AFFINITY_MASK=",
+        "SLURMD_NODENAME=",
+        "SLURM_NODEID=",
+        "SLURM_CPUS_ON_NODE=",
+        "SLURM_GPUS_ON_NODE=",
+        "SLURM_JOB_GPUS=",
+        "SLURM_TOPOLOGY_ADDR",
+        "PBS_NODENUM=",
+    };
+    return matches(entry, patterns, COUNT_OF(patterns));
+}
+
+bool variable_is_from_launcher(const char *entry)
+{
+    static const char *const users_own[] = {
+        "PMIX_MCA_", "PMIX_INSTALL_PREFIX=", "PMIX_PREFIX=", "PMIX_DEBUG=", "PMI_DEBUG="};
+    static const char *const patterns[] = {
+        "BROOD_RANK=",
+        "BROOD_SIZE=",
+        "BROOD_LOCAL_",
+        "BROOD_JOB=",
+        "BROOD_APP=",
+        "BROOD_HOST=",
+        "BROOD_DVM=",
+        "PMIX_",
+        "PMI_",
+        "MPI_LOCALRANKID=",
+        "MPI_LOCALNRANKS=",
+        "MV2_COMM_WORLD_",
+        "HYDRA_CONTROL_FD=",
+        "PRTE_LAUNCHED=",
+        "OMPI_COMM_WORLD_",
+        "OMPI_UNIVERSE_SIZE=",
+        "OMPI_PARENT_PORT=",
+        "OMPI_APP_CTX_NUM_PROCS=",
+        "OMPI_NUM_APP_CTX=",
+        "OMPI_FIRST_RANKS=",
+        "OMPI_ARGV=",
+        "OMPI_COMMAND=",
+        "OMPI_FILE_LOCATION=",
+        "OMPI_WORLD_",
+        "OMPI_MCA_ess",
+        "OMPI_MCA_pmix=",
+        "OMPI_MCA_initial_wdir=",
+        "OMPI_MCA_num_procs=",
+        "OMPI_MCA_orte_ess_",
+        "OMPI_MCA_orte_launch=",
+        "OMPI_MCA_orte_hnp_uri=",
+        "OMPI_MCA_orte_local_daemon_uri=",
+        "OMPI_MCA_orte_app_num=",
+        "OMPI_MCA_orte_num_nodes=",
+        "OMPI_MCA_orte_jobfam_session_dir=",
+        "OMPI_MCA_orte_top_session_dir=",
+        "FLUX_TASK_",
+        "FLUX_JOB_ID=",
+        "FLUX_PMI_LIBRARY_PATH=",
+        "SLURM_PROCID=",
+        "SLURM_LOCALID=",
+        "SLURM_GTIDS=",
+        "SLURM_TASK_PID=",
+        "SLURM_STEP",
+        "SLURM_PMI",
+        "SLURM_CPU_BIND",
+        /* Intel MPI would take its map of ranks to hosts from this one, and not ask for ours. */
+        "SLURM_TASKS_PER_NODE=",
+    };
+    return matches(entry, patterns, COUNT_OF(patterns)) &&
+           !matches(entry, users_own, COUNT_OF(users_own));
+}

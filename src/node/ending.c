@@ -1,0 +1,225 @@
+/* How ranks end, and how a job is seen off this daemon: once its ranks have exited, their output
+ * has been read and their orphans are dead. What a failure means is for the head to decide. */
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "model/signals.h"
+#include "node/job.h"
+#include "node/node.h"
+#include "pmi/server.h"
+#include "process/child.h"
+#include "process/orphans.h"
+
+enum {
+    /* A process that a rank left holding its stdout, such as a `tee`, gets this long to finish...
+     */
+    LINGER_MS = 500,
+    /* ...and longer while it is the reader who keeps it waiting, unless it writes this much. */
+    LINGER_BYTES = 4 << 20,
+};
+
+void rank_report(struct rank *rank, Cause cause, int code, const char *text)
+{
+    struct local_job *job = rank->job;
+    bool severe =
+        cause == CAUSE__ABORTED || rank->stage == STAGE__IN_PMI || rank->stage == STAGE__IN_PMIX;
+    if (severe ? job->told_severe_failure : job->told_failure)
+        return;
+    job->told_failure = true;
+    job->told_severe_failure |= severe;
+    outlets_drain(rank);
+    tell_head(PB(rank_failed, .job = job->id, .rank = rank->number, .cause = cause, .code = code,
+                 .stage = rank->stage, .text = (char *)text));
+}
+
+void rank_reached(struct rank *rank, Stage stage)
+{
+    rank->stage = stage;
+    if (!rank->job->told_joined)
+        tell_head(PB(milestone, .job = rank->job->id, .joined = true));
+    rank->job->told_joined = true;
+}
+
+void rank_aborted(struct rank *rank, int code, const char *text)
+{
+    /* MPICH's MPI_Abort would return into the program. */
+    if (rank->pid && !rank->exited)
+        kill(-rank->pid, SIGKILL);
+    rank_report(rank, CAUSE__ABORTED, code, text);
+}
+
+void rank_exited(void *context, int wait_status)
+{
+    struct rank *rank = context;
+    struct local_job *job = rank->job;
+    rank->exited = true;
+    pmi_rank_exited(job->pmi, rank_local(rank));
+    inlet_close(rank);
+    bool signalled = WIFSIGNALED(wait_status);
+    int code = signalled ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+    rank->status = (uint32_t)(signalled ? STATUS_SIGNAL_BASE + code : code);
+    if (code || (rank->stage == STAGE__IN_PMIX && !job->ending_signal))
+        rank_report(rank, signalled ? CAUSE__SIGNALLED : CAUSE__EXITED, code, "");
+    if (rank->stage == STAGE__BEFORE_INIT && !job->told_left_early) {
+        job->told_left_early = true;
+        if (job->launch->spec->parent_waits)
+            outlets_drain(rank);
+        tell_head(PB(milestone, .job = job->id, .left_early = true, .rank = rank->number));
+    }
+    job->running--;
+    local_job_check_end(job);
+}
+
+void local_job_signal(struct local_job *job, int signal)
+{
+    bool ending = signal_ends_job(signal);
+    start_conclude(job, ending);
+    if (ending && job->ending_signal != SIGKILL)
+        job->ending_signal = signal;
+    for (struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
+        if (rank->exited)
+            continue;
+        if (!rank->pid) {
+            /* A singleton is not ours to signal. It learns of the end by losing its socket. */
+            if (ending)
+                rank_exited(rank, 0);
+            continue;
+        }
+        /* The second is for a rank that has left its process group. */
+        if (kill(-rank->pid, signal) < 0)
+            kill(rank->pid, signal);
+        if (ending)
+            kill(-rank->pid, SIGCONT);
+    }
+    local_job_check_end(job);
+}
+
+static bool ranks_are_done(const struct local_job *job)
+{
+    return !job->running && !job->start_more;
+}
+
+static void on_lingered(void *context)
+{
+    struct local_job *job = context;
+    job->lingered |= !arrlen(job->paused) || job->bytes_after_exit > LINGER_BYTES;
+    trigger_after(job->linger, LINGER_MS);
+    node_settle();
+}
+
+static void settle_now(void *context)
+{
+    node_settle();
+}
+
+void local_job_check_end(struct local_job *job)
+{
+    static struct trigger *settle;
+    if (!ranks_are_done(job))
+        return;
+    if (!settle)
+        settle = trigger_timer(settle_now, NULL);
+    if (job->open_outlets && !job->linger) {
+        job->linger = trigger_timer(on_lingered, job);
+        trigger_after(job->linger, LINGER_MS);
+    }
+    trigger_soon(settle);
+}
+
+static bool is_ready_to_settle(const struct local_job *job)
+{
+    return ranks_are_done(job) && (!job->open_outlets || job->lingered || job->ending_signal);
+}
+
+static bool is_in_group_of_a_rank(const struct local_job *job, pid_t pid)
+{
+    pid_t group = getpgid(pid);
+    for (uint32_t i = 0; i < job->count; i++)
+        if (job->ranks[i].pid == group)
+            return true;
+    return false;
+}
+
+/* In a job that was asked to end, orphans share the grace time: the rank may have been only a
+ * wrapper around the real program. Returns whether the job has any. */
+static bool see_off_orphans(struct local_job *job, const struct orphan *orphans)
+{
+    bool graceful = job->ending_signal && job->ending_signal != SIGKILL, found = false;
+    FOR_EACH (orphan, orphans) {
+        /* One that has lost its mark may be any job's, and goes with the last. */
+        bool stray =
+            orphan->job == NO_JOB ? arrlen(local_jobs()) == 1 : !local_job_find(orphan->job);
+        if (orphan->job != job->id && !stray)
+            continue;
+        found = true;
+        if (!graceful)
+            kill(orphan->pid, SIGKILL);
+        else if (!job->orphans_signalled && !is_in_group_of_a_rank(job, orphan->pid))
+            kill(orphan->pid, job->ending_signal);
+    }
+    job->orphans_signalled |= graceful;
+    return found;
+}
+
+void node_settle(void)
+{
+    struct orphan *orphans = NULL;
+    bool listed = false;
+    for (ptrdiff_t i = arrlen(local_jobs()) - 1; i >= 0; i--) {
+        struct local_job *job = local_jobs()[i];
+        if (!is_ready_to_settle(job))
+            continue;
+        if (!listed)
+            orphans = orphans_list(child_is_known);
+        listed = true;
+        if (see_off_orphans(job, orphans))
+            continue;
+        if (job->lingered)
+            outlets_close_idle(job);
+        if (!job->open_outlets)
+            local_job_finish(job);
+    }
+    arrfree(orphans);
+}
+
+static struct rank *rank_at(void *job, uint32_t local)
+{
+    return &((struct local_job *)job)->ranks[local];
+}
+
+static void on_pmi_reached(void *job, uint32_t local, Stage stage)
+{
+    rank_reached(rank_at(job, local), stage);
+}
+
+static void on_pmi_aborted(void *job, uint32_t local, int code, const char *text)
+{
+    rank_aborted(rank_at(job, local), code, text);
+}
+
+static void on_pmi_notice(void *job, uint32_t local, const char *text)
+{
+    rank_notice(rank_at(job, local), "%s", text);
+}
+
+static void on_pmi_hung_up(void *job, uint32_t local)
+{
+    struct rank *rank = rank_at(job, local);
+    if (!rank->pid && !rank->exited)
+        rank_exited(rank, 0);
+}
+
+/* Asking the kernel follows a rank that has changed its folder, as Open MPI's spawn does. */
+static const char *folder_of_rank(void *job, uint32_t local, struct arena *arena)
+{
+    char folder[PATH_MAX];
+    ssize_t length = readlink(arena_printf(arena, "/proc/%d/cwd", rank_at(job, local)->pid), folder,
+                              sizeof folder);
+    return length > 0 ? arena_strndup(arena, folder, (size_t)length)
+                      : ((struct local_job *)job)->launch->spec->cwd;
+}
+
+const struct pmi_events rank_pmi_events = {on_pmi_reached, on_pmi_aborted, on_pmi_notice,
+                                           on_pmi_hung_up, folder_of_rank};

@@ -1,0 +1,147 @@
+#include "node/env.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "model/layout.h"
+#include "model/namespace.h"
+#include "model/variables.h"
+#include "tree/self.h"
+
+/* `name` may be a whole NAME=VALUE. */
+static ptrdiff_t find(const struct env *env, const char *name)
+{
+    size_t length = strcspn(name, "=");
+    FOR_EACH (entry, env->entries)
+        if (**entry == *name && strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return entry - env->entries;
+    return -1;
+}
+
+/* NAME=VALUE sets and NAME unsets. */
+static void apply(struct env *env, char *change)
+{
+    ptrdiff_t index = find(env, change);
+    if (index >= 0)
+        arrdel(env->entries, index);
+    if (strchr(change, '='))
+        arrput(env->entries, change);
+}
+
+const char *env_get(const struct env *env, const char *name)
+{
+    ptrdiff_t index = find(env, name);
+    return index < 0 ? NULL : env->entries[index] + strlen(name) + 1;
+}
+
+static char *make_entry(struct env *env, const char *name, const char *value)
+{
+    char *entry = arena_alloc(&env->arena, strlen(name) + strlen(value) + 2);
+    stpcpy(stpcpy(stpcpy(entry, name), "="), value);
+    return entry;
+}
+
+void env_set(struct env *env, const char *name, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *value = xvprintf(format, args);
+    va_end(args);
+    apply(env, make_entry(env, name, value));
+    free(value);
+}
+
+void env_preset(struct env *env, const char *name, const char *value)
+{
+    if (!env_get(env, name))
+        arrput(env->entries, make_entry(env, name, value));
+}
+
+static void inherit(struct env *env, const struct local_job *job)
+{
+    const Context *context = job->context;
+    bool at_origin = job->launch->origin == self.daemon;
+    for (size_t i = 0; i < context->n_env; i++) {
+        char *entry = context->env[i];
+        if (!variable_is_from_launcher(entry) && (at_origin || !variable_is_per_host(entry)))
+            arrput(env->entries, entry);
+    }
+    for (char **entry = environ; !at_origin && *entry; entry++)
+        if (variable_is_per_host(*entry))
+            arrput(env->entries, *entry);
+    for (size_t i = 0; i < context->n_overrides; i++)
+        apply(env, context->overrides[i]);
+    for (size_t i = 0; i < env->app->n_env; i++)
+        apply(env, env->app->env[i]);
+}
+
+static void set_each(struct env *env, uint32_t value, const char *const *names)
+{
+    for (; *names; names++)
+        env_set(env, *names, "%u", value);
+}
+
+#define SET_EACH(env, value, ...) set_each(env, value, (const char *const[]){__VA_ARGS__, NULL})
+
+static void describe_job(struct env *env, const struct local_job *job, uint32_t app, int pmi_fd)
+{
+    const Launch *launch = job->launch;
+    SET_EACH(env, job->id, "BROOD_JOB");
+    SET_EACH(env, app, "BROOD_APP");
+    SET_EACH(env, launch->layout->size, "BROOD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE");
+    SET_EACH(env, job->count, "BROOD_LOCAL_SIZE", "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE");
+    SET_EACH(env, launch->universe, "OMPI_UNIVERSE_SIZE");
+    SET_EACH(env, (uint32_t)launch->spec->n_apps, "OMPI_NUM_APP_CTX");
+    SET_EACH(env, (uint32_t)pmi_fd, "PMI_FD");
+    if (launch->spec->pmi_spawned)
+        SET_EACH(env, 1, "PMI_SPAWNED");
+    env_set(env, "BROOD_HOST", "%s", self.host);
+    env_set(env, "PMIX_NAMESPACE", "%s", namespace_format(&env->arena, self.dvm->unique, job->id));
+}
+
+static void choose_folders(struct env *env, const JobSpec *spec)
+{
+    const App *app = env->app;
+    env->folder = spec->cwd;
+    if (*app->wdir)
+        env->folder = *app->wdir == '/' ? app->wdir
+                                        : arena_printf(&env->arena, "%s/%s", spec->cwd, app->wdir);
+    env_set(env, "PWD", "%s", env->folder);
+    /* As with mpirun and Hydra, a bare name is also found in the working folder, last of all. */
+    const char *path = env_get(env, "PATH");
+    env->search = arena_printf(&env->arena, "%s%s%s:.", app->path, *app->path ? ":" : "",
+                               path ? path : "/usr/local/bin:/usr/bin:/bin");
+}
+
+static void prepare_app(struct env *env, const struct local_job *job, uint32_t app, int pmi_fd)
+{
+    arena_clear(&env->arena);
+    arrfree(env->entries);
+    env->app = job->launch->spec->apps[app];
+    inherit(env, job);
+    choose_folders(env, job->launch->spec);
+    describe_job(env, job, app, pmi_fd);
+    mpi_env_add(env, job);
+    env->shared = arrlenu(env->entries);
+}
+
+void env_prepare(struct env *env, const struct rank *rank, int pmi_fd)
+{
+    const struct local_job *job = rank->job;
+    uint32_t app = layout_span_of(job->launch->layout, rank->number)->app;
+    if (env->app != job->launch->spec->apps[app])
+        prepare_app(env, job, app, pmi_fd);
+    arrsetlen(env->entries, env->shared);
+    SET_EACH(env, rank->number, "BROOD_RANK", "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK");
+    SET_EACH(env, rank_local(rank), "BROOD_LOCAL_RANK", "MPI_LOCALRANKID",
+             "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK");
+    arrput(env->entries, NULL);
+}
+
+void env_destroy(struct env *env)
+{
+    arena_clear(&env->arena);
+    arrfree(env->entries);
+    free(env);
+}

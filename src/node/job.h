@@ -1,0 +1,117 @@
+/* A job's ranks on this daemon. For src/node alone. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/containers.h"
+#include "base/loop.h"
+#include "link/frame.h"
+#include "output/assembler.h"
+
+/* Our end of a rank's stdout or stderr. */
+struct outlet {
+    struct rank *rank;
+    Channel channel;
+    int fd;
+    struct trigger *readable;
+    struct assembler assembler;
+    uint64_t held_since;
+    bool paused, enlarged, spoke;
+};
+
+/* Our end of a rank's stdin. */
+struct inlet {
+    int fd;
+    struct trigger *writable;
+    size_t request; /* the next one of the job's `inputs` */
+    size_t offset;
+};
+
+struct rank {
+    struct local_job *job;
+    uint32_t number;
+    pid_t pid; /* 0 until it is started */
+    bool exited;
+    uint32_t status;
+    Stage stage;
+    struct outlet outlets[2];
+    struct inlet inlet;
+};
+
+struct local_job {
+    uint32_t id;
+    struct frame *frame;
+    const Launch *launch;
+    const Context *context;
+    struct arena arena;
+    uint32_t *numbers;
+    struct rank *ranks;
+    uint32_t count, started, running;
+    struct binding *binding;
+    struct pmi_job *pmi;
+    bool oversubscribed;
+    bool known_to_pmix;
+
+    struct trigger *start_more;
+    struct env *env; /* while ranks are being started */
+
+    int64_t credit;
+    uint32_t open_outlets;
+    struct outlet **paused;
+    struct trigger *prompt_timer;
+
+    struct frame **inputs;
+
+    /* What the head has been told, so that a large job does not tell it for every rank. */
+    bool told_joined, told_left_early, told_failure, told_severe_failure;
+    int ending_signal;
+    bool orphans_signalled;
+    struct trigger *linger;
+    bool lingered;
+    size_t bytes_after_exit;
+};
+
+/* node.c */
+bool node_is_leaving(void);
+
+/* jobs.c */
+struct local_job *local_job_find(uint32_t id);
+/* A growing array of them all, oldest first. */
+struct local_job **local_jobs(void);
+struct local_job *local_job_create(struct frame *launch);
+void local_job_finish(struct local_job *job);
+struct rank *local_job_rank(struct local_job *job, uint32_t number);
+uint32_t rank_local(const struct rank *rank);
+void tell_head(const void *body);
+
+/* start.c */
+void start_ranks(struct local_job *job);
+/* Starts the ranks that are left at once, or gives them up. */
+void start_conclude(struct local_job *job, bool give_up);
+
+/* ending.c */
+extern const struct pmi_events rank_pmi_events;
+void rank_reached(struct rank *rank, Stage stage);
+void rank_exited(void *context, int wait_status);
+void rank_aborted(struct rank *rank, int code, const char *text);
+void rank_report(struct rank *rank, Cause cause, int code, const char *text);
+void local_job_signal(struct local_job *job, int signal);
+/* Finishes the job soon if nothing of it is left. */
+void local_job_check_end(struct local_job *job);
+
+/* outlets.c */
+/* Returns the rank's end, or -1. */
+int outlet_open(struct outlet *outlet);
+void outlet_close(struct outlet *outlet);
+/* Sends on all that the rank has written, credit or not, so that a message can follow it. */
+void outlets_drain(struct rank *rank);
+/* Closes those that have nothing to read, though somebody holds them open. */
+void outlets_close_idle(struct local_job *job);
+void outlets_credit(struct local_job *job, uint64_t cost);
+void rank_notice(struct rank *rank, const char *format, ...) PRINTF(2, 3);
+
+/* inlets.c */
+/* Returns the rank's end, or -1. */
+int inlet_open(struct rank *rank);
+void inlet_close(struct rank *rank);
+void inlets_take(struct local_job *job, struct frame *input);

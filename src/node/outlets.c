@@ -1,0 +1,208 @@
+/* Reads what ranks write and sends it to the head, for as long as the job has credit. Without
+ * credit the pipes fill, and the ranks wait in write(). */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "node/job.h"
+#include "tree/router.h"
+#include "tree/self.h"
+
+enum {
+    PIPE_BLOCK = 4096,
+    TERMINAL_BLOCK = 1024,
+    FIRST_READ = 64 * 1024,
+    /* A pipe that has been found full gets this size, so that its writer stops less often. */
+    LARGE_PIPE = 256 * 1024,
+    /* A fragment is looked at this often, and shown at the second look. */
+    PROMPT_TICK_MS = 30,
+    MOST_READS_IN_A_DRAIN = 64,
+};
+
+static void send_output(struct rank *rank, Channel channel, struct blob *bytes, bool last)
+{
+    rank->job->credit -= (int64_t)output_cost(blob_length(bytes));
+    router_send(
+        &(struct letter){.from = my_port(PORT_NODE),
+                         .to = HEAD,
+                         .body = PB(output, .job = rank->job->id, .rank = rank->number,
+                                    .channel = channel, .last = last, .time_us = clock_wall_us()),
+                         .bulk = bytes});
+    blob_release(bytes);
+}
+
+static void send_bytes(struct outlet *outlet, struct blob *bytes)
+{
+    if (!bytes)
+        return;
+    outlet->spoke = true;
+    send_output(outlet->rank, outlet->channel, bytes, false);
+}
+
+void rank_notice(struct rank *rank, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *what = xvprintf(format, args);
+    va_end(args);
+    char *text = xprintf("job %u, rank %u on %s: %s", rank->job->id, rank->number, self.host, what);
+    send_output(rank, CHANNEL__NOTICE, notice_line(text), false);
+    free(text);
+    free(what);
+}
+
+void outlet_close(struct outlet *outlet)
+{
+    struct local_job *job = outlet->rank->job;
+    if (outlet->fd < 0)
+        return;
+    struct blob *rest = assembler_flush(&outlet->assembler);
+    bool unheard = !outlet->spoke && job->context->report_silence;
+    if (outlet->assembler.line_open || (unheard && outlet->channel == CHANNEL__STDOUT))
+        send_output(outlet->rank, outlet->channel, rest, true);
+    trigger_destroy(outlet->readable);
+    fd_close(&outlet->fd);
+    job->open_outlets--;
+    local_job_check_end(job);
+}
+
+static void show_prompts(void *context)
+{
+    struct local_job *job = context;
+    uint64_t now = clock_ms();
+    for (size_t i = 0; i < 2 * (size_t)job->count; i++) {
+        struct outlet *outlet = &job->ranks[i / 2].outlets[i % 2];
+        if (outlet->paused || !assembler_holds_prompt(&outlet->assembler))
+            continue;
+        if (now - outlet->held_since >= PROMPT_TICK_MS)
+            send_bytes(outlet, assembler_flush(&outlet->assembler));
+        else
+            trigger_after(job->prompt_timer, PROMPT_TICK_MS);
+    }
+}
+
+static void watch_for_prompt(struct local_job *job)
+{
+    if (!job->prompt_timer)
+        job->prompt_timer = trigger_timer(show_prompts, job);
+    if (!trigger_is_on(job->prompt_timer))
+        trigger_after(job->prompt_timer, PROMPT_TICK_MS);
+}
+
+/* Returns whether it got any bytes. */
+static bool read_once(struct outlet *outlet)
+{
+    struct local_job *job = outlet->rank->job;
+    size_t size = outlet->enlarged ? LARGE_PIPE : FIRST_READ;
+    bool had_fragment = outlet->assembler.held;
+    ssize_t count = read(outlet->fd, assembler_space(&outlet->assembler, size), size);
+    bool ended = count == 0 || (count < 0 && errno != EAGAIN); /* a terminal ends with EIO */
+    struct blob *lines = assembler_filled(&outlet->assembler, count > 0 ? (size_t)count : 0);
+    if (lines || !had_fragment)
+        outlet->held_since = clock_ms();
+    send_bytes(outlet, lines);
+    if (assembler_holds_prompt(&outlet->assembler))
+        watch_for_prompt(job);
+    if (count == FIRST_READ && !outlet->enlarged) {
+        fcntl(outlet->fd, F_SETPIPE_SZ, LARGE_PIPE);
+        outlet->enlarged = true;
+    }
+    if (count > 0 && !job->running)
+        job->bytes_after_exit += (size_t)count;
+    if (ended)
+        outlet_close(outlet);
+    return count > 0;
+}
+
+static bool has_bytes(const struct outlet *outlet)
+{
+    struct pollfd question = {.fd = outlet->fd, .events = POLLIN};
+    return poll(&question, 1, 0) > 0 && question.revents & POLLIN;
+}
+
+static void on_readable(void *context)
+{
+    struct outlet *outlet = context;
+    struct local_job *job = outlet->rank->job;
+    if (job->credit > 0 || !has_bytes(outlet)) {
+        read_once(outlet);
+        return;
+    }
+    outlet->paused = true;
+    trigger_enable(outlet->readable, false);
+    arrput(job->paused, outlet);
+}
+
+void outlets_credit(struct local_job *job, uint64_t cost)
+{
+    job->credit += (int64_t)cost;
+    /* Those that have waited longest are served first, so that no rank starves. */
+    size_t served = 0;
+    while (served < arrlenu(job->paused) && job->credit > 0) {
+        struct outlet *outlet = job->paused[served++];
+        outlet->paused = false;
+        if (outlet->fd >= 0) {
+            trigger_enable(outlet->readable, true);
+            read_once(outlet);
+        }
+    }
+    if (served)
+        arrdeln(job->paused, 0, served);
+}
+
+void outlets_drain(struct rank *rank)
+{
+    for (struct outlet *outlet = rank->outlets; outlet < rank->outlets + 2; outlet++) {
+        for (int i = 0; i < MOST_READS_IN_A_DRAIN && outlet->fd >= 0 && read_once(outlet);)
+            i++;
+        send_bytes(outlet, assembler_flush(&outlet->assembler));
+    }
+}
+
+void outlets_close_idle(struct local_job *job)
+{
+    for (size_t i = 0; i < 2 * (size_t)job->count; i++) {
+        struct outlet *outlet = &job->ranks[i / 2].outlets[i % 2];
+        if (outlet->fd >= 0 && !has_bytes(outlet))
+            outlet_close(outlet);
+    }
+}
+
+static bool open_terminal(const Context *context, int ends[2])
+{
+    ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (ends[0] < 0 || unlockpt(ends[0]) < 0 ||
+        (ends[1] = ioctl(ends[0], TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0) {
+        fd_close(&ends[0]);
+        return false;
+    }
+    /* Bytes pass as they are: the user's own terminal adds the carriage returns. */
+    struct termios modes;
+    tcgetattr(ends[1], &modes);
+    cfmakeraw(&modes);
+    tcsetattr(ends[1], TCSANOW, &modes);
+    ioctl(ends[0], TIOCSWINSZ,
+          &(struct winsize){(unsigned short)context->rows, (unsigned short)context->columns});
+    return true;
+}
+
+int outlet_open(struct outlet *outlet)
+{
+    struct local_job *job = outlet->rank->job;
+    int ends[2];
+    /* A host has few terminals. Ranks that come too late for one still run. */
+    bool terminal = job->context->terminals & outlet->channel && open_terminal(job->context, ends);
+    if (!terminal && pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    outlet->fd = ends[0];
+    outlet->assembler.block = terminal ? TERMINAL_BLOCK : PIPE_BLOCK;
+    outlet->readable = trigger_on_fd(outlet->fd, EV_READ, on_readable, outlet);
+    fd_set_nonblocking(outlet->fd);
+    trigger_enable(outlet->readable, true);
+    job->open_outlets++;
+    return ends[1];
+}

@@ -1,0 +1,35 @@
+/* Where a watcher's output ends: stdout and stderr, or files. Its writes block. */
+#pragma once
+
+#include "link/frame.h"
+
+struct sink;
+
+/* For a command: to its own stdout and stderr, or the format's files. It borrows the format. */
+struct sink *sink_create(const Format *format);
+/* For a detached job: paths are relative to `folder`, and what has no other place goes to a new
+ * file there, STEM.out, or STEM.N.out if that exists. */
+struct sink *sink_create_detached(const Format *format, const char *folder, const char *stem);
+void sink_destroy(struct sink *sink);
+
+/* The job whose labels carry no job number. */
+void sink_set_root(struct sink *sink, uint32_t job);
+
+/* Takes an Output frame, and may keep it back until sink_flush(). */
+void sink_put(struct sink *sink, struct frame *frame);
+/* Writes all but what waits behind an open line. Returns in how many milliseconds it must be
+ * called again for that, or -1. */
+int sink_flush(struct sink *sink);
+/* Writes that too. */
+void sink_finish(struct sink *sink);
+
+/* Whether stderr is in the middle of a line. */
+bool sink_line_is_open(const struct sink *sink);
+
+/* The cost of what the sink has disposed of since the last call, for a Consumed message. */
+uint64_t sink_take_consumed(struct sink *sink);
+/* The first failure to write, or NULL. A closed pipe has status 128 + SIGPIPE and no text. */
+const struct error *sink_failure(const struct sink *sink);
+
+/* A frame for sink_put() with a message of brood's own. */
+struct frame *sink_notice(const char *text);

@@ -1,0 +1,205 @@
+/* What each PMI-1 command does. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "model/layout.h"
+#include "pmi/state.h"
+#include "tree/router.h"
+
+static Proc proc_of(const struct pmi_client *client)
+{
+    return *PB(proc, .job = client->job->launch->job,
+               .rank = client->job->ranks[pmi_local(client)]);
+}
+
+static void ask_head(struct pmi_client *client, const void *body, const char *awaited)
+{
+    client->awaited = awaited;
+    router_send(
+        &(struct letter){.from = my_port(PORT_PMI),
+                         .to = HEAD,
+                         .tag = (uint64_t)client->job->launch->job << 32 | pmi_local(client),
+                         .body = body});
+}
+
+void pmi_take_answer(struct pmi_client *client, const struct frame *frame)
+{
+    const Envelope *envelope = frame->envelope;
+    struct error error;
+    if (!client->awaited)
+        return;
+    if (frame_is_refusal(frame, &error)) {
+        /* With error codes in place of rc=1, a failed spawn crashes the parent. */
+        pmi_reply(client, "cmd=%s rc=1 msg=failed", client->awaited);
+    } else if (envelope->body_case == ENVELOPE__BODY_FOUND) {
+        const ProtobufCBinaryData *port = &envelope->found->names[0]->value;
+        pmi_reply(client, "cmd=%s rc=0 info=ok port=%.*s", client->awaited, (int)port->len,
+                  (const char *)port->data);
+    } else {
+        pmi_reply(client, "cmd=%s rc=0 info=ok", client->awaited);
+    }
+    client->awaited = NULL;
+}
+
+/* It may come more than once: MPI sessions repeat the whole handshake. */
+static void do_init(struct pmi_client *client, const struct pmi_request *request)
+{
+    struct pmi_job *job = client->job;
+    bool spoken = text_equal(pmi_field(request, "pmi_version"), "1");
+    pmi_reply(client, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=%d", !spoken);
+    if (!spoken) {
+        job->events->notice(job->context, pmi_local(client),
+                            "asks for PMI-2, but brood speaks PMI-1 and PMIx");
+        return;
+    }
+    client->initialised = true;
+    job->events->reached(job->context, pmi_local(client), STAGE__IN_PMI);
+}
+
+static void do_finalize(struct pmi_client *client, const struct pmi_request *request)
+{
+    client->job->events->reached(client->job->context, pmi_local(client), STAGE__FINALIZED);
+    pmi_reply(client, "cmd=finalize_ack rc=0");
+}
+
+static void do_abort(struct pmi_client *client, const struct pmi_request *request)
+{
+    int code = (int)strtol(pmi_field(request, "exitcode"), NULL, 10);
+    client->job->events->aborted(client->job->context, pmi_local(client), code, "");
+}
+
+static void do_get_maxes(struct pmi_client *client, const struct pmi_request *request)
+{
+    pmi_reply(client, "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024");
+}
+
+static void do_get_appnum(struct pmi_client *client, const struct pmi_request *request)
+{
+    const AppSpan *span = layout_span_of(client->job->launch->layout, proc_of(client).rank);
+    pmi_reply(client, "cmd=appnum rc=0 appnum=%u", span->app);
+}
+
+static void do_get_kvsname(struct pmi_client *client, const struct pmi_request *request)
+{
+    pmi_reply(client, "cmd=my_kvsname rc=0 kvsname=%s", client->job->name);
+}
+
+static void do_get_universe_size(struct pmi_client *client, const struct pmi_request *request)
+{
+    pmi_reply(client, "cmd=universe_size rc=0 size=%u", client->job->launch->universe);
+}
+
+static void do_put(struct pmi_client *client, const struct pmi_request *request)
+{
+    kvs_put(&client->job->kvs, pmi_field(request, "key"), pmi_field(request, "value"));
+    pmi_reply(client, "cmd=put_result rc=0");
+}
+
+static void do_get(struct pmi_client *client, const struct pmi_request *request)
+{
+    const char *value = kvs_get(&client->job->kvs, pmi_field(request, "key"));
+    if (value)
+        pmi_reply(client, "cmd=get_result rc=0 value=%s", value);
+    else
+        pmi_reply(client, "cmd=get_result rc=1 msg=not_found");
+}
+
+static void do_barrier(struct pmi_client *client, const struct pmi_request *request)
+{
+    pmi_enter_barrier(client);
+}
+
+static void do_publish(struct pmi_client *client, const struct pmi_request *request)
+{
+    Proc publisher = proc_of(client);
+    char *port = pmi_field(request, "port");
+    Name *name = PB(name, .key = pmi_field(request, "service"),
+                    .value = {strlen(port), (uint8_t *)port}, .publisher = &publisher);
+    ask_head(client, PB(publish, .names = &name, .n_names = 1), "publish_result");
+}
+
+static void do_lookup(struct pmi_client *client, const struct pmi_request *request)
+{
+    Proc asker = proc_of(client);
+    char *key = pmi_field(request, "service");
+    ask_head(client, PB(lookup, .keys = &key, .n_keys = 1, .asker = &asker), "lookup_result");
+}
+
+static void do_unpublish(struct pmi_client *client, const struct pmi_request *request)
+{
+    Proc publisher = proc_of(client);
+    char *key = pmi_field(request, "service");
+    ask_head(client, PB(unpublish, .keys = &key, .n_keys = 1, .publisher = &publisher),
+             "unpublish_result");
+}
+
+static struct pmi_spawn *begin_spawn(struct pmi_client *client)
+{
+    const struct pmi_job *job = client->job;
+    struct pmi_spawn *spawn = NEW(struct pmi_spawn);
+    JobSpec *spec = spawn->spec = PB_NEW(&spawn->arena, job_spec);
+    spec->mapping = PB_NEW(&spawn->arena, mapping);
+    spec->cwd = (char *)job->events->folder(job->context, pmi_local(client), &spawn->arena);
+    spec->parent_waits = spec->pmi_spawned = true;
+    return spawn;
+}
+
+void pmi_forget_spawn(struct pmi_client *client)
+{
+    if (client->spawn)
+        arena_clear(&client->spawn->arena);
+    free(client->spawn);
+    client->spawn = NULL;
+}
+
+static void do_spawn(struct pmi_client *client, const struct pmi_request *block)
+{
+    if (!client->spawn)
+        client->spawn = begin_spawn(client);
+    struct pmi_spawn *spawn = client->spawn;
+    if (!spawn->error.status)
+        pmi_spawn_add(&spawn->arena, spawn->spec, spawn->spec->cwd, block, &spawn->error);
+    if (!pmi_spawn_is_last(block))
+        return;
+    if (spawn->error.status) {
+        error_prefix(&spawn->error, "cannot spawn");
+        client->job->events->notice(client->job->context, pmi_local(client), spawn->error.text);
+        pmi_reply(client, "cmd=spawn_result rc=1");
+    } else {
+        Proc parent = proc_of(client);
+        ask_head(client, PB(submit, .spec = spawn->spec, .parent = &parent), "spawn_result");
+    }
+    pmi_forget_spawn(client);
+}
+
+void pmi_serve(struct pmi_client *client, const struct pmi_request *request)
+{
+    static const struct {
+        const char *name;
+        void (*serve)(struct pmi_client *client, const struct pmi_request *request);
+    } commands[] = {
+        {"get", do_get},
+        {"put", do_put},
+        {"barrier_in", do_barrier},
+        {"init", do_init},
+        {"finalize", do_finalize},
+        {"abort", do_abort},
+        {"get_maxes", do_get_maxes},
+        {"get_appnum", do_get_appnum},
+        {"get_my_kvsname", do_get_kvsname},
+        {"get_universe_size", do_get_universe_size},
+        {"publish_name", do_publish},
+        {"lookup_name", do_lookup},
+        {"unpublish_name", do_unpublish},
+        {"spawn", do_spawn},
+    };
+    pmi_job_begin_use(client->job);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (text_equal(request->command, commands[i].name)) {
+            commands[i].serve(client, request);
+            return;
+        }
+    }
+    pmi_reply(client, "cmd=error rc=1 msg=unknown_command");
+}

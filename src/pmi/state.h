@@ -1,0 +1,56 @@
+/* What the files of the PMI server share. */
+#pragma once
+
+#include "base/loop.h"
+#include "link/frame.h"
+#include "pmi/kvs.h"
+#include "pmi/request.h"
+#include "pmi/server.h"
+
+struct pmi_client {
+    struct pmi_job *job;
+    int fd;
+    struct trigger *readable;
+    char *input;
+    bool initialised, in_barrier;
+    /* While the head is asked: the command with which the rank expects the answer. */
+    const char *awaited;
+    struct pmi_spawn *spawn;
+};
+
+/* A spawn whose blocks are still coming. */
+struct pmi_spawn {
+    struct arena arena;
+    JobSpec *spec;
+    struct error error;
+};
+
+struct pmi_job {
+    const Launch *launch;
+    uint32_t host;
+    const uint32_t *ranks;
+    uint32_t count;
+    struct pmi_client *clients;
+    const struct pmi_events *events;
+    void *context;
+
+    struct arena arena;
+    char *name;
+    struct kvs kvs;
+    bool used;
+    uint32_t in_barrier;
+    uint32_t excused; /* ranks that have left after init: no barrier waits for them */
+    bool barrier_sent;
+};
+
+uint32_t pmi_local(const struct pmi_client *client);
+void pmi_reply(struct pmi_client *client, const char *format, ...) PRINTF(2, 3);
+
+/* In commands.c. */
+void pmi_serve(struct pmi_client *client, const struct pmi_request *request);
+void pmi_take_answer(struct pmi_client *client, const struct frame *frame);
+void pmi_forget_spawn(struct pmi_client *client);
+
+/* In server.c. */
+void pmi_job_begin_use(struct pmi_job *job);
+void pmi_enter_barrier(struct pmi_client *client);

@@ -1,0 +1,189 @@
+#include "process/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "process/orphans.h"
+
+/* Written by the child, which shares our memory until it calls exec. */
+struct outcome {
+    enum {
+        RUNS,
+        NO_DESCRIPTORS,
+        NO_FOLDER,
+        NO_CPUS,
+        NO_PROGRAM
+    } step;
+    int cause;
+};
+
+static struct known_child {
+    pid_t key;
+    child_callback *ended;
+    void *context;
+} * children;
+
+void child_plan_fd(struct child_plan *plan, int from, int to)
+{
+    plan->fds[plan->fd_count].from = from;
+    plan->fds[plan->fd_count++].to = to;
+}
+
+static bool arrange_fds(const struct child_plan *plan)
+{
+    int from[MAX_CHILD_FDS], highest = 0;
+    for (int i = 0; i < plan->fd_count; i++) {
+        from[i] = plan->fds[i].from;
+        highest = MAX(highest, plan->fds[i].to);
+    }
+    /* A source that is also a target must get out of the way first. */
+    for (int i = 0; i < plan->fd_count; i++)
+        for (int j = 0; j <= i; j++)
+            if (from[i] == plan->fds[j].to)
+                from[i] = fcntl(from[i], F_DUPFD_CLOEXEC, highest + 1);
+    for (int i = 0; i < plan->fd_count; i++)
+        if (dup2(from[i], plan->fds[i].to) < 0)
+            return false;
+    return true;
+}
+
+static void apply_settings(const struct child_plan *plan)
+{
+    struct rlimit files;
+    if (plan->open_files && getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = MIN(plan->open_files, files.rlim_max);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    if (plan->umask)
+        umask(*plan->umask);
+    if (plan->job)
+        orphans_mark_self(*plan->job);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Returns only if it fails, with errno set. execvp() would search our $PATH, not the child's. */
+static void execute(const struct child_plan *plan)
+{
+    const char *name = plan->argv[0];
+    char *const *env = plan->env ? plan->env : environ;
+    if (!plan->search || strchr(name, '/') || !*name) {
+        execvpe(name, plan->argv, env);
+        return;
+    }
+    int cause = ENOENT;
+    for (const char *folder = plan->search, *end = folder; *end; folder = end + 1) {
+        end = strchrnul(folder, ':');
+        size_t length = (size_t)(end - folder);
+        char path[PATH_MAX];
+        struct stat status;
+        if (length + strlen(name) + 3 > sizeof path)
+            continue;
+        stpcpy(stpcpy(mempcpy(path, folder, length), length ? "/" : "./"), name);
+        if (stat(path, &status) < 0 || S_ISDIR(status.st_mode))
+            continue;
+        execvpe(path, plan->argv, env);
+        cause = errno;
+    }
+    errno = cause;
+}
+
+static _Noreturn void become(const struct child_plan *plan, volatile struct outcome *outcome)
+{
+    setpgid(0, 0);
+    if (plan->death_signal)
+        prctl(PR_SET_PDEATHSIG, plan->death_signal);
+    int step = NO_PROGRAM;
+    if (!arrange_fds(plan)) {
+        step = NO_DESCRIPTORS;
+    } else if (plan->cwd && chdir(plan->cwd) < 0) {
+        step = NO_FOLDER;
+    } else if (plan->cpus && sched_setaffinity(0, plan->cpus_size, plan->cpus) < 0) {
+        step = NO_CPUS;
+    } else {
+        apply_settings(plan);
+        execute(plan);
+    }
+    outcome->cause = errno;
+    outcome->step = step;
+    _exit(STATUS_RUNTIME);
+}
+
+static void explain(const struct child_plan *plan, struct outcome outcome, struct error *error)
+{
+    errno = outcome.cause;
+    if (outcome.step == NO_FOLDER)
+        error_set(error, STATUS_RUNTIME, "cannot enter %s: %m", plan->cwd);
+    else if (outcome.step == NO_CPUS)
+        error_set(error, STATUS_RUNTIME, "cannot bind to its CPUs: %m");
+    else if (outcome.step == NO_DESCRIPTORS)
+        error_set(error, STATUS_RUNTIME, "cannot pass on descriptors: %m");
+    else if (errno == ENOENT || errno == ENOTDIR)
+        error_set(error, STATUS_NOT_FOUND, "%s: not found", plan->argv[0]);
+    else
+        error_set(error, STATUS_NOT_EXECUTABLE, "%s: not executable: %m", plan->argv[0]);
+}
+
+pid_t child_start(const struct child_plan *plan, child_callback *ended, void *context,
+                  struct error *error)
+{
+    volatile struct outcome outcome = {RUNS, 0};
+    /* posix_spawn() cannot set limits, a CPU mask or a death signal, and fork() costs twice as
+     * much. No signal handler can run in the child, as brood takes signals through a descriptor. */
+    pid_t pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    if (pid == 0)
+        become(plan, &outcome); // NOLINT(clang-analyzer-unix.Vfork)
+    if (pid < 0) {
+        error_set(error, STATUS_RUNTIME, "cannot make a process: %m");
+        return -1;
+    }
+    if (outcome.step != RUNS) {
+        waitpid(pid, NULL, 0);
+        explain(plan, outcome, error);
+        return -1;
+    }
+    hmputs(children, ((struct known_child){pid, ended, context}));
+    return pid;
+}
+
+bool child_is_known(pid_t pid)
+{
+    return hmgeti(children, pid) >= 0;
+}
+
+void children_reap(void)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (!child_is_known(pid))
+            continue;
+        struct known_child child = hmgets(children, pid);
+        (void)hmdel(children, pid);
+        child.ended(child.context, status);
+    }
+}
+
+int null_fd(void)
+{
+    static int fd = -1;
+    if (fd < 0)
+        fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    return fd;
+}
+
+rlim_t open_files_raise(void)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    return files.rlim_cur;
+}

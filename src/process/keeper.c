@@ -1,0 +1,95 @@
+#include "process/keeper.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "process/orphans.h"
+#include "process/scratch.h"
+
+const int daemon_signals[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP, 0};
+
+static sigset_t daemon_signal_set(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    for (const int *signal = daemon_signals; *signal; signal++)
+        sigaddset(&set, *signal);
+    return set;
+}
+
+/* Ignored signals would stay ignored in the ranks, so a daemon only ever blocks them. */
+static void reset_signals(void)
+{
+    sigset_t blocked = daemon_signal_set();
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    for (int number = 1; number <= SIGSYS; number++)
+        signal(number, SIG_DFL);
+}
+
+pid_t keeper_fork(void)
+{
+    scratch_choose();
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t keeper = getpid(), pid = fork();
+    if (pid < 0)
+        die("cannot start a daemon: %m");
+    if (pid > 0)
+        return pid;
+    reset_signals();
+    setsid();
+    orphans_mark_self(SPARED);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() != keeper)
+        _exit(STATUS_RUNTIME);
+    return 0;
+}
+
+/* A shell that ends in `exec brood` hands its background jobs down to us. */
+static bool is_in_my_session(pid_t pid)
+{
+    return getsid(pid) == getsid(0);
+}
+
+int keeper_collect(pid_t daemon)
+{
+    int status = 0;
+    waitpid(daemon, &status, 0);
+    if (status != 0) {
+        orphans_kill_all(is_in_my_session);
+        scratch_remove();
+    }
+    return status;
+}
+
+static bool has_ended(pid_t pid)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
+}
+
+void keeper_stand_by(pid_t daemon)
+{
+    sigset_t signals = daemon_signal_set();
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    orphans_mark_self(SPARED);
+    while (!has_ended(daemon)) {
+        int number = sigwaitinfo(&signals, NULL);
+        if (number > 0 && number != SIGCHLD)
+            kill(daemon, SIGTERM);
+    }
+    _exit(keeper_collect(daemon) ? STATUS_RUNTIME : 0);
+}
+
+void keeper_clean_up(void)
+{
+    orphans_kill_all(NULL);
+    scratch_remove();
+}

@@ -1,0 +1,27 @@
+/* Finds what ranks leave behind. A daemon and its keeper are subreapers, so a process whose parent
+ * dies becomes their child, whatever its session. Its job is read from a mark that it inherited:
+ * the soft RLIMIT_LOCKS, which Linux has not enforced since 2.4. Unlike the environment or a
+ * process group, that survives `env -i` and setsid; unlike a cgroup, it needs no privilege. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Of a process with no mark, or with one that names no job. */
+#define NO_JOB 0U
+/* The mark of a daemon, and so of its remote shells. These end by themselves, and ssh's shared
+ * connections belong to the user. */
+#define SPARED UINT32_MAX
+
+struct orphan {
+    pid_t pid;
+    uint32_t job;
+};
+
+void orphans_mark_self(uint32_t job);
+/* A growing array of this process's children, less the spared ones and those for which `skip`,
+ * which may be NULL, is true. */
+struct orphan *orphans_list(bool (*skip)(pid_t pid));
+/* Kills all of these and their descendants, and waits until they are gone. */
+void orphans_kill_all(bool (*skip)(pid_t pid));

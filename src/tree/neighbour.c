@@ -1,0 +1,371 @@
+#include "tree/neighbour.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "link/direct.h"
+#include "topology/shape.h"
+#include "tree/router.h"
+#include "tree/self.h"
+#include "tree/tree.h"
+
+enum {
+    BEATS_PER_TIMEOUT = 6,
+    /* A remote shell needs no port and passes every firewall, but is slow with bulk. A link that
+     * has carried this much tries a direct connection, and stays where it is if that fails. */
+    MOVE_AFTER_BYTES = 1 << 20,
+    /* An inner daemon that cannot reach a child gives up early, to let the head try. */
+    INNER_SHARE_OF_TIMEOUT = 3,
+};
+
+static struct {
+    const struct tree_handlers *handlers;
+    struct neighbour **all;
+    struct neighbour *parent;
+    struct neighbour *dismisser; /* the one that sent Shutdown */
+    struct trigger *beat;
+    unsigned holds;
+    bool leaving, left;
+} tree;
+
+static void check_left(void)
+{
+    if (!tree.leaving || tree.left || tree.holds || arrlen(tree.all) != (tree.dismisser != NULL))
+        return;
+    tree.left = true;
+    tree.handlers->left();
+}
+
+void tree_hold(void)
+{
+    tree.holds++;
+}
+
+void tree_release(void)
+{
+    tree.holds--;
+    check_left();
+}
+
+static void remove_neighbour(struct neighbour *neighbour)
+{
+    for (ptrdiff_t i = 0; i < arrlen(tree.all); i++)
+        if (tree.all[i] == neighbour)
+            arrdelswap(tree.all, i);
+    if (tree.parent == neighbour)
+        tree.parent = NULL;
+    if (tree.dismisser == neighbour)
+        tree.dismisser = NULL;
+    trigger_destroy(neighbour->deadline);
+    free(neighbour);
+    check_left();
+}
+
+/* Returns the daemons that were reached through it. */
+static uint32_t *disconnect(struct neighbour *neighbour)
+{
+    uint32_t *below = neighbour->link ? router_forget_link(neighbour->link) : NULL;
+    trigger_destroy(neighbour->greeting_readable);
+    neighbour->greeting_readable = NULL;
+    arrfree(neighbour->greeting_line);
+    link_destroy(neighbour->link);
+    neighbour->link = NULL;
+    return below;
+}
+
+static void report_lost(struct neighbour *child, const char *reason, const uint32_t *below)
+{
+    uint32_t *daemons = NULL;
+    arrput(daemons, child->daemon);
+    FOR_EACH (daemon, below)
+        if (*daemon != child->daemon)
+            arrput(daemons, *daemon);
+    char *text = NULL;
+    text_append(&text, "%s", reason);
+    if (child->carrier)
+        carrier_account(child->carrier, &text);
+    post(PORT_TREE, HEAD,
+         PB(lost, .daemons = daemons, .n_daemons = arrlenu(daemons), .reason = text));
+    arrfree(daemons);
+    arrfree(text);
+}
+
+void neighbour_lose(struct neighbour *neighbour, const char *reason)
+{
+    bool was_parent = neighbour->is_parent;
+    uint32_t *below = disconnect(neighbour);
+    if (!neighbour->lost && !was_parent && !tree.leaving)
+        report_lost(neighbour, reason, below);
+    arrfree(below);
+    neighbour->lost = true;
+    trigger_enable(neighbour->deadline, false);
+    if (neighbour->carrier)
+        carrier_dismiss(neighbour->carrier, SIGTERM);
+    else
+        remove_neighbour(neighbour);
+    if (was_parent)
+        tree.handlers->must_leave();
+}
+
+static const char *account_of_end(const struct neighbour *neighbour)
+{
+    return neighbour->up ? "its daemon has gone" : neighbour->stage;
+}
+
+void neighbour_carrier_ended(void *context)
+{
+    struct neighbour *neighbour = context;
+    neighbour_lose(neighbour, account_of_end(neighbour));
+    carrier_destroy(neighbour->carrier);
+    remove_neighbour(neighbour);
+}
+
+static void on_closed(void *context, const char *reason)
+{
+    struct neighbour *neighbour = context;
+    if (neighbour->up || !neighbour->carrier) {
+        neighbour_lose(neighbour, account_of_end(neighbour));
+        return;
+    }
+    /* The remote shell is about to exit, and its status and last words will tell why. */
+    uint32_t *none = disconnect(neighbour);
+    arrfree(none);
+    carrier_dismiss(neighbour->carrier, 0);
+}
+
+static void send_to(struct neighbour *neighbour, const void *body)
+{
+    link_send(neighbour->link, &(struct letter){.from = my_port(PORT_TREE), .body = body});
+}
+
+static void ignore_frame(void *context, struct frame *frame)
+{
+}
+
+static void ignore_end(void *context, const char *reason)
+{
+}
+
+static void on_dialled(struct stream *stream)
+{
+    static const struct link_handlers unused = {ignore_frame, ignore_end};
+    if (!stream)
+        return;
+    struct link *fresh = link_create(stream, &unused, NULL);
+    if (!tree.parent || tree.leaving) {
+        link_destroy(fresh);
+        return;
+    }
+    link_send(fresh, &(struct letter){.from = my_port(PORT_TREE), .body = PB(moving)});
+    link_move(tree.parent->link, fresh);
+}
+
+static void offer_contact(struct neighbour *child)
+{
+    struct error ignored;
+    const Contact *contact = direct_listen(self.dvm->secret, neighbour_arrived, &ignored);
+    if (contact)
+        send_to(child, contact);
+}
+
+static void learn_routes(struct neighbour *child, const struct frame *frame)
+{
+    const Envelope *envelope = frame->envelope;
+    if (envelope->body_case == ENVELOPE__BODY_HELLO) {
+        router_set_route(frame->letter.from.daemon, child->link);
+        child->up = true;
+        trigger_enable(child->deadline, false);
+    } else if (envelope->body_case == ENVELOPE__BODY_LOST) {
+        for (size_t i = 0; i < envelope->lost->n_daemons; i++)
+            router_set_route(envelope->lost->daemons[i], NULL);
+    }
+}
+
+/* The parent sees all the traffic of a link, and what comes up is the bulk that matters most. */
+static void consider_moving(struct neighbour *child)
+{
+    if (child->asked_to_move || !child->carrier || self.dvm->simulated ||
+        link_bytes_in(child->link) + link_bytes_out(child->link) < MOVE_AFTER_BYTES)
+        return;
+    child->asked_to_move = true;
+    offer_contact(child);
+}
+
+static void on_frame(void *context, struct frame *frame)
+{
+    struct neighbour *neighbour = context;
+    struct error ignored;
+    switch (frame->envelope->body_case) {
+    case ENVELOPE__BODY_PING:
+        break;
+    case ENVELOPE__BODY_SHUTDOWN:
+        if (tree.leaving) {
+            /* Two waves have met, and each side would wait for the other. */
+            neighbour_lose(neighbour, "");
+            break;
+        }
+        tree.dismisser = neighbour;
+        tree.handlers->must_leave();
+        break;
+    case ENVELOPE__BODY_CONTACT:
+        direct_dial(self.dvm->secret, frame->envelope->contact, self.dvm->start_timeout_ms,
+                    on_dialled, &ignored);
+        break;
+    default:
+        if (!neighbour->is_parent) {
+            learn_routes(neighbour, frame);
+            consider_moving(neighbour);
+        }
+        router_forward(frame);
+    }
+}
+
+static const struct link_handlers link_handlers = {on_frame, on_closed};
+
+/* Beats are counted, not seconds, so that a daemon that was itself held up blames nobody. */
+static void check_pulse(struct neighbour *neighbour)
+{
+    uint64_t in = link_bytes_in(neighbour->link), out = link_bytes_out(neighbour->link);
+    neighbour->silent_beats = in == neighbour->bytes_in_then ? neighbour->silent_beats + 1 : 0;
+    if (neighbour->silent_beats >= BEATS_PER_TIMEOUT) {
+        char *reason = xprintf("its link was silent for %g s", self.dvm->link_timeout_ms / 1000.0);
+        neighbour_lose(neighbour, reason);
+        free(reason);
+        return;
+    }
+    if (out == neighbour->bytes_out_then)
+        send_to(neighbour, PB(ping));
+    neighbour->bytes_in_then = in;
+    neighbour->bytes_out_then = out;
+}
+
+static void await_beat(void)
+{
+    trigger_after(tree.beat, self.dvm->link_timeout_ms / BEATS_PER_TIMEOUT + 1);
+}
+
+static void on_beat(void *context)
+{
+    await_beat();
+    for (ptrdiff_t i = arrlen(tree.all) - 1; i >= 0 && !tree.leaving; i--)
+        if (tree.all[i]->up && tree.all[i]->link)
+            check_pulse(tree.all[i]);
+}
+
+static uint32_t start_timeout_ms(void)
+{
+    return self.dvm->start_timeout_ms / (self.daemon == HEAD_DAEMON ? 1 : INNER_SHARE_OF_TIMEOUT);
+}
+
+static void on_deadline(void *context)
+{
+    struct neighbour *child = context;
+    char *reason = xprintf("after %g s, %s", start_timeout_ms() / 1000.0, child->stage);
+    neighbour_lose(child, reason);
+    free(reason);
+}
+
+static struct neighbour *add_neighbour(void)
+{
+    struct neighbour *neighbour = NEW(struct neighbour);
+    neighbour->deadline = trigger_timer(on_deadline, neighbour);
+    arrput(tree.all, neighbour);
+    if (!trigger_is_on(tree.beat))
+        await_beat();
+    return neighbour;
+}
+
+struct neighbour *neighbour_add_child(uint32_t daemon, const char *stage)
+{
+    struct neighbour *child = add_neighbour();
+    child->daemon = daemon;
+    child->stage = stage;
+    trigger_after(child->deadline, start_timeout_ms());
+    return child;
+}
+
+struct neighbour *neighbour_find(uint32_t daemon)
+{
+    FOR_EACH (neighbour, tree.all)
+        if ((*neighbour)->daemon == daemon && !(*neighbour)->is_parent && !(*neighbour)->lost)
+            return *neighbour;
+    return NULL;
+}
+
+void neighbour_connect(struct neighbour *neighbour, struct stream *stream)
+{
+    neighbour->link = link_create(stream, &link_handlers, neighbour);
+}
+
+static void drop_caller(void *context, const char *reason)
+{
+    struct link **caller = context;
+    link_destroy(*caller);
+    free(caller);
+}
+
+static void on_first_frame(void *context, struct frame *frame)
+{
+    struct link **caller = context;
+    struct neighbour *child = neighbour_find(frame->letter.from.daemon);
+    Envelope__BodyCase kind = frame->envelope->body_case;
+    if (child && child->link && kind == ENVELOPE__BODY_MOVING) {
+        link_move(child->link, *caller);
+        *caller = NULL;
+    } else if (child && !child->link && kind == ENVELOPE__BODY_HELLO) {
+        child->link = *caller;
+        *caller = NULL;
+        link_set_handlers(child->link, &link_handlers, child);
+        on_frame(child, frame);
+    }
+    drop_caller(caller, NULL);
+}
+
+void neighbour_arrived(struct stream *stream)
+{
+    static const struct link_handlers caller_handlers = {on_first_frame, drop_caller};
+    struct link **caller = NEW(struct link *);
+    *caller = link_create(stream, &caller_handlers, caller);
+}
+
+static void on_tree_frame(void *context, struct frame *frame)
+{
+    if (frame->envelope->body_case == ENVELOPE__BODY_SHUTDOWN)
+        tree.handlers->must_leave();
+    else if (frame->envelope->body_case == ENVELOPE__BODY_START_DAEMON && !tree.leaving)
+        tree_start_child(frame->envelope->start_daemon);
+}
+
+void tree_init(const struct tree_handlers *handlers)
+{
+    tree.handlers = handlers;
+    tree.beat = trigger_timer(on_beat, NULL);
+    port_open(PORT_TREE, on_tree_frame, NULL);
+}
+
+void tree_join(struct stream *stream)
+{
+    tree.parent = add_neighbour();
+    tree.parent->is_parent = tree.parent->up = true;
+    neighbour_connect(tree.parent, stream);
+    router_set_parent(tree.parent->link);
+    post(PORT_TREE, HEAD,
+         PB(hello, .shape = (Shape *)shape_of_this_host(), .pid = (uint32_t)getpid()));
+}
+
+void tree_leave(void)
+{
+    tree_hold();
+    tree.leaving = true;
+    for (ptrdiff_t i = arrlen(tree.all) - 1; i >= 0; i--) {
+        struct neighbour *neighbour = tree.all[i];
+        if (neighbour == tree.dismisser)
+            continue;
+        if (neighbour->up && neighbour->link)
+            send_to(neighbour, PB(shutdown));
+        else
+            neighbour_lose(neighbour, "");
+    }
+    tree_release();
+}

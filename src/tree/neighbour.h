@@ -1,0 +1,41 @@
+/* The daemons that this one has a link to: its parent and its children. For src/tree alone. */
+#pragma once
+
+#include "base/loop.h"
+#include "link/link.h"
+#include "tree/carrier.h"
+
+struct neighbour {
+    uint32_t daemon;
+    bool is_parent;
+    bool up;                 /* its Hello has come */
+    bool lost;               /* the head has been told */
+    struct link *link;       /* NULL before a child under srun calls, and once it has closed */
+    struct carrier *carrier; /* the remote shell of this child alone, until that ends */
+    const char *stage;       /* how far a child has got, for the message if it gets no further */
+    struct trigger *deadline;
+
+    /* Until the daemon's greeting, after whatever a login script prints. */
+    struct trigger *greeting_readable;
+    char *greeting_line;
+    int greeting_fd;
+
+    uint64_t bytes_in_then, bytes_out_then;
+    unsigned silent_beats;
+    bool asked_to_move;
+};
+
+struct neighbour *neighbour_add_child(uint32_t daemon, const char *stage);
+/* The child with this number that is not lost, or NULL. */
+struct neighbour *neighbour_find(uint32_t daemon);
+void neighbour_connect(struct neighbour *neighbour, struct stream *stream);
+/* Closes the link and tells the head, once. The neighbour is freed when its carrier has ended. */
+void neighbour_lose(struct neighbour *neighbour, const char *reason);
+/* The `ended` of a neighbour's own carrier. */
+void neighbour_carrier_ended(void *context);
+/* Takes a direct connection from a child. */
+void neighbour_arrived(struct stream *stream);
+
+/* Keeps tree_leave() waiting for something other than a neighbour. */
+void tree_hold(void);
+void tree_release(void);

@@ -1,0 +1,24 @@
+/* This daemon's place in the tree: starting children, watching links, and leaving. */
+#pragma once
+
+#include "link/link.h"
+
+/* What a new daemon prints before its first frame, on a line of its own. */
+#define GREETING "brood-daemon-speaks-"
+
+struct tree_handlers {
+    /* The daemon must go: it was told to, or has lost its parent. */
+    void (*must_leave)(void);
+    /* After tree_leave(): every neighbour that is waited for has gone. */
+    void (*left)(void);
+};
+
+void tree_init(const struct tree_handlers *handlers);
+/* Joins the parent at the other end of the stream, and says hello to the head. */
+void tree_join(struct stream *stream);
+/* Passes Shutdown to every neighbour but the one that sent it. */
+void tree_leave(void);
+
+/* Start daemons as children of this one. The head hears of each by Hello or Lost. */
+void tree_start_child(const StartDaemon *child);
+void tree_start_by_srun(StartDaemon **children, size_t count);
