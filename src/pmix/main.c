@@ -54,6 +54,9 @@ static bool receive(struct frame *frame)
         if (!tools_take_ended(envelope->ended))
             pulls_take_ended(envelope->ended);
         return true;
+    case ENVELOPE__BODY_SHUTDOWN:
+        tools_flush_and_exit();
+        return true;
     default:
         return false;
     }

@@ -34,6 +34,8 @@ static void exit_if_flushed(void)
 void tools_flush_and_exit(void)
 {
     static struct trigger *deadline;
+    if (exiting)
+        return;
     exiting = true;
     exit_if_flushed();
     deadline = trigger_timer(exit_now, NULL);

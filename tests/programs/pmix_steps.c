@@ -1,0 +1,438 @@
+/* A PMIx client or tool that does what its arguments say, step by step: see STEPS at the end.
+ * It prints what it learns, and "STEP failed: ERROR" for a call that fails, and then goes on.
+ *
+ * Processes are written as NAMESPACE or NAMESPACE/RANK, with commas between them. As a namespace,
+ * `self`, `parent` and `child` (the last job spawned) stand for those, and `*` for all. */
+#include <pmix.h>
+#include <pmix_tool.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MOST = 16,
+    USER_EVENT = PMIX_EXTERNAL_ERR_BASE - 7,
+};
+
+struct procs {
+    pmix_proc_t items[MOST];
+    size_t count;
+};
+
+static pmix_proc_t self;
+static pmix_nspace_t child;
+static bool is_tool;
+static size_t last_pull;
+static pmix_status_t outcome;
+static sem_t completed, events;
+static const char *stall_until;
+static atomic_size_t bytes_pulled;
+
+static bool same(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+static int number(const char *text)
+{
+    return (int)strtol(text, NULL, 10);
+}
+
+static pmix_proc_t parse_proc(char *text)
+{
+    const char *name = strsep(&text, "/");
+    pmix_value_t *parent;
+    pmix_proc_t proc;
+    PMIX_LOAD_PROCID(&proc, self.nspace, PMIX_RANK_WILDCARD);
+    if (same(name, "parent") && PMIx_Get(&proc, PMIX_PARENT_ID, NULL, 0, &parent) == PMIX_SUCCESS)
+        name = parent->data.proc->nspace;
+    name = same(name, "self") ? self.nspace : same(name, "child") ? child : name;
+    PMIX_LOAD_PROCID(&proc, same(name, "*") ? "" : name,
+                     text ? (pmix_rank_t)number(text) : PMIX_RANK_WILDCARD);
+    return proc;
+}
+
+static struct procs parse_procs(char *text)
+{
+    struct procs procs = {0};
+    while (text)
+        procs.items[procs.count++] = parse_proc(strsep(&text, ","));
+    return procs;
+}
+
+static pmix_info_t attribute(const char *key, const void *value, pmix_data_type_t type)
+{
+    pmix_info_t info = {0};
+    PMIx_Info_load(&info, key, value, type);
+    return info;
+}
+
+static void on_completed(pmix_status_t status, void *context)
+{
+    outcome = status;
+    sem_post(&completed);
+}
+
+static void on_registered(pmix_status_t status, size_t reference, void *kept)
+{
+    if (kept)
+        *(size_t *)kept = reference;
+    on_completed(status, NULL);
+}
+
+static pmix_status_t completion(pmix_status_t started)
+{
+    if (started != PMIX_SUCCESS)
+        return started;
+    sem_wait(&completed);
+    return outcome;
+}
+
+static void await_file(const char *path)
+{
+    while (access(path, F_OK) != 0)
+        usleep(5000);
+}
+
+static pmix_status_t client(char **args)
+{
+    return PMIx_Init(&self, NULL, 0);
+}
+
+static pmix_status_t start_tool(pmix_info_t *choice)
+{
+    pmix_info_t infos[2] = {attribute(PMIX_IOF_LOCAL_OUTPUT, NULL, PMIX_BOOL)};
+    if (choice)
+        infos[1] = *choice;
+    is_tool = true;
+    return PMIx_tool_init(&self, infos, choice ? 2 : 1);
+}
+
+static pmix_status_t tool(char **args)
+{
+    return start_tool(NULL);
+}
+
+static pmix_status_t tool_of_pid(char **args)
+{
+    pmix_info_t choice = attribute(PMIX_SERVER_PIDINFO, &(pid_t){number(args[0])}, PMIX_PID);
+    return start_tool(&choice);
+}
+
+static pmix_status_t tool_of_uri(char **args)
+{
+    pmix_info_t choice = attribute(PMIX_SERVER_URI, args[0], PMIX_STRING);
+    return start_tool(&choice);
+}
+
+static pmix_status_t name(char **args)
+{
+    printf("name %s/%u\n", self.nspace, self.rank);
+    return PMIX_SUCCESS;
+}
+
+static pmix_status_t shell(char **args)
+{
+    return system(args[0]) == 0 ? PMIX_SUCCESS : PMIX_ERROR; /* NOLINT(cert-env33-c) */
+}
+
+static pmix_status_t await(char **args)
+{
+    await_file(args[0]);
+    return PMIX_SUCCESS;
+}
+
+static pmix_status_t echo(char **args)
+{
+    puts(args[0]);
+    return PMIX_SUCCESS;
+}
+
+static pmix_status_t abort_job(char **args)
+{
+    return PMIx_Abort(number(args[0]), args[1], NULL, 0);
+}
+
+/* The first argument is KEY=VALUE,... with n, program, env and attributes' own keys. */
+static pmix_status_t spawn(char **args)
+{
+    pmix_info_t infos[MOST];
+    size_t count = 0;
+    char *env[] = {NULL, NULL};
+    pmix_app_t app = {.cmd = "sh", .argv = (char *[]){"sh", "-c", args[1], NULL}, .maxprocs = 1};
+    for (char *rest = args[0], *value; (value = strsep(&rest, ",")) && *value;) {
+        const char *key = strsep(&value, "=");
+        if (same(key, "n"))
+            app.maxprocs = number(value);
+        else if (same(key, "program"))
+            app.cmd = app.argv[0] = value;
+        else if (same(key, "env"))
+            (app.env = env)[0] = value;
+        else if (same(value, "true") || same(value, "false"))
+            infos[count++] = attribute(key, &(bool){same(value, "true")}, PMIX_BOOL);
+        else
+            infos[count++] = attribute(key, value, PMIX_STRING);
+    }
+    return PMIx_Spawn(count ? infos : NULL, count, &app, 1, child);
+}
+
+static void on_output(size_t pull, pmix_iof_channel_t channel, pmix_proc_t *source,
+                      pmix_byte_object_t *bytes, pmix_info_t infos[], size_t count)
+{
+    const char *stream = channel == PMIX_FWD_STDOUT_CHANNEL   ? "out"
+                         : channel == PMIX_FWD_STDERR_CHANNEL ? "err"
+                                                              : "diag";
+    if (stall_until && channel != PMIX_FWD_STDDIAG_CHANNEL) {
+        await_file(stall_until);
+        bytes_pulled += bytes->size;
+        return;
+    }
+    char *text = strndup(bytes->bytes, bytes->size);
+    for (char *rest = text, *line; (line = strtok_r(rest, "\n", &rest));)
+        printf("got %s/%u %s %s\n", source->nspace, source->rank, stream, line);
+    free(text);
+}
+
+static pmix_status_t pull(char **args)
+{
+    struct procs sources = parse_procs(args[0]);
+    pmix_iof_channel_t channels = (strstr(args[1], "out") ? PMIX_FWD_STDOUT_CHANNEL : 0) |
+                                  (strstr(args[1], "err") ? PMIX_FWD_STDERR_CHANNEL : 0);
+    return completion(PMIx_IOF_pull(sources.items, sources.count, NULL, 0, channels, on_output,
+                                    on_registered, &last_pull));
+}
+
+static pmix_status_t end_pull(char **args)
+{
+    return completion(PMIx_IOF_deregister(last_pull, NULL, 0, on_completed, NULL));
+}
+
+static pmix_status_t stall(char **args)
+{
+    stall_until = args[0];
+    return PMIX_SUCCESS;
+}
+
+static pmix_status_t count_pulled(char **args)
+{
+    printf("pulled %zu\n", bytes_pulled);
+    return PMIX_SUCCESS;
+}
+
+static pmix_status_t push(char **args)
+{
+    struct procs targets = parse_procs(args[0]);
+    pmix_byte_object_t bytes = {args[1], strlen(args[1])};
+    return completion(
+        PMIx_IOF_push(targets.items, targets.count, &bytes, NULL, 0, on_completed, NULL));
+}
+
+static void on_event(size_t handler, pmix_status_t code, const pmix_proc_t *source,
+                     pmix_info_t infos[], size_t count, pmix_info_t *results, size_t result_count,
+                     pmix_event_notification_cbfunc_fn_t done, void *context)
+{
+    const char *subject = "?";
+    int status = -1;
+    for (size_t i = 0; i < count; i++) {
+        if (same(infos[i].key, PMIX_EVENT_AFFECTED_PROC))
+            subject = infos[i].value.data.proc->nspace;
+        else if (same(infos[i].key, "text"))
+            subject = infos[i].value.data.string;
+        else if (same(infos[i].key, PMIX_JOB_TERM_STATUS))
+            status = infos[i].value.data.status;
+    }
+    if (code == PMIX_EVENT_JOB_END)
+        printf("end %s %d\n", subject, status);
+    else
+        printf("event %s/%u %s\n", source->nspace, source->rank, subject);
+    done(PMIX_EVENT_ACTION_COMPLETE, NULL, 0, NULL, NULL, context);
+    sem_post(&events);
+}
+
+static pmix_status_t listen_for(char **args)
+{
+    static pmix_status_t code;
+    code = same(args[0], "ends") ? PMIX_EVENT_JOB_END : USER_EVENT;
+    return completion(
+        PMIx_Register_event_handler(&code, 1, NULL, 0, on_event, on_registered, NULL));
+}
+
+static pmix_status_t await_events(char **args)
+{
+    for (int left = number(args[0]); left > 0; left--)
+        sem_wait(&events);
+    return PMIX_SUCCESS;
+}
+
+static pmix_status_t raise_event(char **args)
+{
+    pmix_info_t text = attribute("text", args[0], PMIX_STRING);
+    return completion(
+        PMIx_Notify_event(USER_EVENT, &self, PMIX_RANGE_GLOBAL, &text, 1, on_completed, NULL));
+}
+
+static void print_value(const char *label, const pmix_value_t *value)
+{
+    if (value->type == PMIX_STRING) {
+        printf("%s %s\n", label, value->data.string);
+    } else if (value->type == PMIX_DATA_ARRAY) {
+        const pmix_proc_info_t *rows = value->data.darray->array;
+        for (size_t i = 0; i < value->data.darray->size; i++)
+            printf("%s %s/%u %s %d %s\n", label, rows[i].proc.nspace, rows[i].proc.rank,
+                   rows[i].hostname, rows[i].pid, rows[i].executable_name);
+    } else {
+        printf("%s %u\n", label,
+               value->type == PMIX_UINT16 ? value->data.uint16 : value->data.uint32);
+    }
+}
+
+static void on_answered(pmix_status_t status, pmix_info_t *results, size_t count, void *context,
+                        pmix_release_cbfunc_t release, void *release_context)
+{
+    for (size_t i = 0; i < count; i++)
+        print_value("answer", &results[i].value);
+    if (release)
+        release(release_context);
+    on_completed(status, NULL);
+}
+
+static pmix_status_t query(char **args)
+{
+    pmix_proc_t job = parse_proc(args[1]);
+    pmix_info_t qualifiers[] = {attribute(PMIX_QUERY_REFRESH_CACHE, NULL, PMIX_BOOL),
+                                attribute(PMIX_NSPACE, job.nspace, PMIX_STRING)};
+    pmix_query_t question = {(char *[]){args[0], NULL}, qualifiers, *job.nspace ? 2 : 1};
+    return completion(PMIx_Query_info_nb(&question, 1, on_answered, NULL));
+}
+
+static pmix_status_t send_signal(char **args)
+{
+    struct procs targets = parse_procs(args[0]);
+    pmix_info_t signal = attribute(PMIX_JOB_CTRL_SIGNAL, &(int){number(args[1])}, PMIX_INT);
+    return completion(
+        PMIx_Job_control_nb(targets.items, targets.count, &signal, 1, on_answered, NULL));
+}
+
+/* Commits the caller's rank under this key. */
+static pmix_status_t put(char **args)
+{
+    pmix_value_t value = {.type = PMIX_UINT32, .data.uint32 = self.rank};
+    pmix_status_t status = PMIx_Put(PMIX_GLOBAL, args[0], &value);
+    return status == PMIX_SUCCESS ? PMIx_Commit() : status;
+}
+
+static pmix_status_t get(char **args)
+{
+    pmix_proc_t owner = parse_proc(args[0]);
+    pmix_value_t *value;
+    pmix_status_t status = PMIx_Get(&owner, args[1], NULL, 0, &value);
+    if (status == PMIX_SUCCESS)
+        print_value(args[1], value);
+    return status;
+}
+
+static pmix_status_t fence(char **args)
+{
+    struct procs members = parse_procs(args[0]);
+    pmix_info_t collect = attribute(PMIX_COLLECT_DATA, &(bool){same(args[1], "data")}, PMIX_BOOL);
+    return PMIx_Fence(members.items, members.count, &collect, 1);
+}
+
+static pmix_status_t connect_to(char **args)
+{
+    struct procs members = parse_procs(args[0]);
+    return PMIx_Connect(members.items, members.count, NULL, 0);
+}
+
+static pmix_status_t disconnect(char **args)
+{
+    struct procs members = parse_procs(args[0]);
+    return PMIx_Disconnect(members.items, members.count, NULL, 0);
+}
+
+/* A value that begins with a digit is published as a number. */
+static pmix_status_t publish(char **args)
+{
+    pmix_info_t info = number(args[1]) ? attribute(args[0], &(int){number(args[1])}, PMIX_UINT32)
+                                       : attribute(args[0], args[1], PMIX_STRING);
+    return PMIx_Publish(&info, 1);
+}
+
+static pmix_status_t look_up(char **args)
+{
+    pmix_pdata_t found = {0};
+    pmix_info_t wait = attribute(PMIX_WAIT, &(int){0}, PMIX_INT);
+    bool waits = same(args[1], "wait");
+    PMIX_LOAD_KEY(found.key, args[0]);
+    pmix_status_t status = PMIx_Lookup(&found, 1, waits ? &wait : NULL, waits);
+    if (status == PMIX_SUCCESS)
+        print_value(args[0], &found.value);
+    return status;
+}
+
+static pmix_status_t unpublish(char **args)
+{
+    return PMIx_Unpublish((char *[]){args[0], NULL}, NULL, 0);
+}
+
+static const struct step {
+    const char *name;
+    int arguments;
+    pmix_status_t (*run)(char **args);
+} STEPS[] = {
+    {"client", 0, client},             /* each run starts with one of these four */
+    {"tool", 0, tool},                 /* finds the server by itself */
+    {"tool-of-pid", 1, tool_of_pid},   /* PID */
+    {"tool-of-uri", 1, tool_of_uri},   /* URI */
+    {"name", 0, name},                 /* prints its own */
+    {"echo", 1, echo},                 /* TEXT */
+    {"sh", 1, shell},                  /* COMMAND */
+    {"await", 1, await},               /* FILE */
+    {"abort", 2, abort_job},           /* CODE TEXT */
+    {"spawn", 2, spawn},               /* SETTINGS COMMAND */
+    {"pull", 2, pull},                 /* PROCESSES out,err */
+    {"end-pull", 0, end_pull},         /* the last one */
+    {"stall", 1, stall},               /* FILE: pulls wait for it, and then only count */
+    {"count", 0, count_pulled},        /* prints that count */
+    {"push", 2, push},                 /* PROCESSES TEXT; no text ends the input */
+    {"listen", 1, listen_for},         /* ends|events */
+    {"await-events", 1, await_events}, /* COUNT */
+    {"raise", 1, raise_event},         /* TEXT */
+    {"query", 2, query},               /* KEY NAMESPACE */
+    {"signal", 2, send_signal},        /* PROCESSES NUMBER */
+    {"put", 1, put},                   /* KEY */
+    {"get", 2, get},                   /* PROCESS KEY */
+    {"fence", 2, fence},               /* PROCESSES data|bare */
+    {"connect", 1, connect_to},        /* PROCESSES */
+    {"disconnect", 1, disconnect},     /* PROCESSES */
+    {"publish", 2, publish},           /* KEY VALUE */
+    {"lookup", 2, look_up},            /* KEY wait|now */
+    {"unpublish", 1, unpublish},       /* KEY */
+};
+
+int main(int argc, char **argv)
+{
+    const struct step *end = STEPS + sizeof STEPS / sizeof *STEPS;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    sem_init(&completed, 0, 0);
+    sem_init(&events, 0, 0);
+    for (int i = 1; i < argc;) {
+        const struct step *step = STEPS;
+        while (step < end && !same(step->name, argv[i]))
+            step++;
+        if (step == end || i + step->arguments >= argc) {
+            fprintf(stderr, "wrong step: %s\n", argv[i]);
+            return 2;
+        }
+        pmix_status_t status = step->run(argv + i + 1);
+        if (status != PMIX_SUCCESS)
+            printf("%s failed: %s\n", step->name, PMIx_Error_string(status));
+        if (status != PMIX_SUCCESS && i == 1)
+            return 1;
+        i += 1 + step->arguments;
+    }
+    return (is_tool ? PMIx_tool_finalize() : PMIx_Finalize(NULL, 0)) != PMIX_SUCCESS;
+}
