@@ -20,7 +20,15 @@ static void set_holding(struct family *family, struct holding after)
 
 static struct host_offer offer_of(const struct host *host, uint32_t free)
 {
-    return (struct host_offer){host->wanted.name, host->daemon, host->slots, free, &host->shape};
+    return (struct host_offer){
+        .name = host->wanted.name,
+        .daemon = host->daemon,
+        .slots = host->slots,
+        .free = free,
+        .shape = &host->shape,
+        .max_slots = host->wanted.max_slots,
+        .excess = host->used - MIN(host->used, host->slots),
+    };
 }
 
 /* With `reserved_only`, nothing but the family's own idle reservation is free. */
@@ -98,11 +106,12 @@ enum place_result slots_place(struct job *job, enum place_mode mode, const bool 
 
 bool slots_close_for(const struct job *job, bool *closed)
 {
+    struct host_offer *offers = make_offers(job->family, NULL, false);
+    placement_mark_usable(job->run->spec, offers, arrlenu(offers), closed);
+    arrfree(offers);
     bool any_free = false;
     FOR_EACH (host, hosts_all()) {
-        struct host_offer offer = offer_of(host, 0);
-        offer.local = host->daemon == job->family->origin;
-        closed[host->daemon] |= slots_to_reserve(job) || placement_may_use(job->run->spec, &offer);
+        closed[host->daemon] |= slots_to_reserve(job) > 0;
         any_free |= !closed[host->daemon] && host_free_slots(host);
     }
     return any_free;

@@ -8,7 +8,6 @@
 #include "base/containers.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "formats/host_name.h"
 #include "formats/mapping.h"
 #include "model/app_groups.h"
 #include "model/layout_build.h"
@@ -195,22 +194,19 @@ enum place_result place_job(struct arena *arena, const JobSpec *spec,
     return result;
 }
 
-static bool app_may_use(const App *app, const struct host_offer *offer)
+void placement_mark_usable(const JobSpec *spec, const struct host_offer *offers, size_t offer_count,
+                           bool *of_daemon)
 {
-    for (size_t i = 0; i < app->n_hosts; i++) {
-        const char *name = app->hosts[i]->name;
-        if (host_names_match(name, offer->name) || (offer->local && host_name_is_local(name)))
-            return true;
+    struct arena scratch = {0};
+    struct app_groups groups;
+    struct error refusal;
+    bool formed = app_groups_form(&scratch, spec, offers, offer_count, &groups, &refusal);
+    for (size_t i = 0; formed && i < groups.count; i++) {
+        const struct rank_group *ranks = &groups.groups[i]->ranks;
+        for (size_t seat = 0; seat < ranks->seat_count; seat++)
+            of_daemon[offers[ranks->seats[seat].offer].daemon] = true;
     }
-    return !app->n_hosts;
-}
-
-bool placement_may_use(const JobSpec *spec, const struct host_offer *offer)
-{
-    for (size_t i = 0; i < spec->n_apps; i++)
-        if (app_may_use(spec->apps[i], offer))
-            return true;
-    return false;
+    arena_clear(&scratch);
 }
 
 uint32_t placement_host_slots(const HostSlots *host, const Shape *shape, bool hwthreads_as_slots)

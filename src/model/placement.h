@@ -34,8 +34,9 @@ enum place_result place_job(struct arena *arena, const JobSpec *spec,
                             const struct host_offer *offers, size_t offer_count,
                             enum place_mode mode, Layout **layout, struct error *error);
 
-/* Whether the job's host lists let it use this host. */
-bool placement_may_use(const JobSpec *spec, const struct host_offer *offer);
+/* Sets of_daemon[offer.daemon] for each host that the job's host lists let it use. */
+void placement_mark_usable(const JobSpec *spec, const struct host_offer *offers, size_t offer_count,
+                           bool *of_daemon);
 
 /* The slots of a host that joins a DVM. */
 uint32_t placement_host_slots(const HostSlots *host, const Shape *shape, bool hwthreads_as_slots);

@@ -130,8 +130,11 @@ static void a_host_list_narrows_an_app(void **state)
         add_app(cases[i].count, cases[i].hosts);
         assert_string_equal(outcome(cases[i].mode), cases[i].expected);
     }
-    assert_true(placement_may_use(spec, &offers[0]));
-    assert_false(placement_may_use(spec, &offers[1]));
+    bool usable[3] = {0};
+    spec->n_apps = 0;
+    add_app(1, "c,localhost");
+    placement_mark_usable(spec, offers, offer_count, usable);
+    assert_true(!usable[0] && usable[1] && usable[2]);
 }
 
 static void a_host_without_slots_gets_no_rank(void **state)

@@ -61,19 +61,25 @@ static void check_views(void)
     assert_int_equal(total, layout->size);
 }
 
+static bool may_use(const App *app, const char *name)
+{
+    for (size_t i = 0; i < app->n_hosts; i++)
+        if (host_names_match(app->hosts[i]->name, name))
+            return true;
+    return !app->n_hosts;
+}
+
 static void check_apps(void)
 {
     uint32_t rank = 0;
     assert_int_equal(layout->n_spans, spec->n_apps);
     for (size_t i = 0; i < spec->n_apps; i++) {
         const AppSpan *span = layout->spans[i];
-        const JobSpec *alone = PB(job_spec, .apps = &spec->apps[i], .n_apps = 1);
         assert_true(span->count > 0);
         assert_true(!spec->apps[i]->count || span->count == spec->apps[i]->count);
         for (uint32_t end = rank + span->count; rank < end; rank++) {
             assert_ptr_equal(layout_span_of(layout, rank), span);
-            uint32_t daemon = layout->hosts[layout_host_of(layout, rank)]->daemon;
-            assert_true(placement_may_use(alone, &offers[daemon]));
+            assert_true(may_use(spec->apps[i], layout->hosts[layout_host_of(layout, rank)]->name));
         }
     }
     assert_int_equal(rank, layout->size);
