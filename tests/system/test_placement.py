@@ -1,0 +1,147 @@
+"""Where hosts come from, and which of them each rank really runs on."""
+
+import re
+
+import pytest
+
+WHERE = ("sh", "-c", "echo $BROOD_RANK $(hostname)")
+TWO_PACKAGES = {"HWLOC_SYNTHETIC": "package:2 numa:1 core:4 pu:2"}
+
+
+def nodes(result):
+    """The node number of each rank in turn: "223" for two ranks on node2 and one on node3."""
+    host_of = dict(line.split() for line in result.lines)
+    assert len(host_of) == len(result.lines)
+    return "".join(host_of[str(rank)].removeprefix("node") for rank in range(len(host_of)))
+
+
+def drawn_nodes(result):
+    """The same, read from a dry run."""
+    node_of = {}
+    for node, ranks in re.findall(r"^node(\d) .* of \d+ +(\S+)$", result.out, re.MULTILINE):
+        for part in ranks.split(","):
+            first, _, last = part.partition("-")
+            node_of |= dict.fromkeys(range(int(first), int(last or first) + 1), node)
+    return "".join(node_of[rank] for rank in range(len(node_of)))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", "22223333"),
+        ("-n 6", "222233"),
+        ("-n 6 --nodes 2", "222333"),
+        ("-n 6 --map-by node", "232323"),
+        ("-n 6 --rank-by node", "232322"),
+        ("-ppn 2", "2233"),
+        ("-n 8 -ppn 2", "22332233"),
+        ("--map-by ppr:1:node", "23"),
+        ("--map-by slot:PE=2 --bind-to none", "2233"),
+        ("-n 12", "222222333333"),
+    ],
+)
+def test_ranks_run_where_the_dry_run_says(brood, options, expected):
+    words = ("--host", "node[2-3]:4", *options.split(), *WHERE)
+    assert nodes(brood("run", *words)) == expected
+    assert drawn_nodes(brood("run", "--dry-run", *words)) == expected
+
+
+def test_each_program_keeps_to_its_hosts(brood):
+    result = brood("run", "-n", 1, "-H", "node3", *WHERE, ":", "-n", 2, "-H", "node2", *WHERE)
+    assert nodes(result) == "322"
+
+
+def test_all_names_of_this_host_are_one_host(brood):
+    result = brood("run", "-H", "localhost,NODE1,127.0.0.1", "printenv", "BROOD_LOCAL_SIZE")
+    assert result.lines == ["3"] * 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"node2 slots=2\nnode3 slots=1\n",
+        b"node2:2\nnode3:1\n",
+        b"node2*2,node3*1\n",
+        b"node[2-3]:1\nnode2\nnode1 slots=0\n",
+        b"\xef\xbb\xbf# hosts\r\n\r\n\tnode2\tSlots = 2 # big\r\nnode3:1",
+    ],
+    ids=["openmpi", "hydra", "slurm", "mentions", "windows"],
+)
+def test_host_files(brood, tmp_path, text):
+    (tmp_path / "hosts").write_bytes(text)
+    assert nodes(brood("run", "--hostfile", "hosts", *WHERE)) == "223"
+
+
+def test_a_host_named_once_in_a_file_gets_its_cores(brood, tmp_path):
+    cores = len(brood("run", *WHERE).lines)
+    (tmp_path / "hosts").write_text("node2\nnode3\nnode3\nnode3\n")
+    assert nodes(brood("run", "--hostfile", "hosts", *WHERE)) == "2" * cores + "333"
+
+
+def test_doubling_up_stops_at_max_slots(brood, tmp_path):
+    (tmp_path / "hosts").write_text("node2 slots=1 max_slots=1\nnode3 slots=1\n")
+    assert nodes(brood("run", "--hostfile", "hosts", "-n", 4, *WHERE)) == "2333"
+
+
+def test_a_wrong_host_file_starts_nothing(brood, tmp_path):
+    (tmp_path / "hosts").write_text("node1\n\nnode2 slots=two\n")
+    result = brood("run", "--hostfile", "hosts", "touch", "ran", status=2)
+    assert "hosts: line 3: 'two'" in result.messages[0]
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("name", ["-oBatchMode=yes", "node2;true", "$(true)"])
+def test_a_host_name_cannot_be_syntax(brood, name):
+    result = brood("run", f"--host={name}", "true", status=2)
+    assert f"'{name}' is not a host name" in result.messages[0]
+
+
+@pytest.mark.parametrize(
+    ("variable", "text"),
+    [
+        ("PBS_NODEFILE", "node2\nnode2\nnode3\n"),
+        ("LSB_DJOB_HOSTFILE", "node2\nnode3\nnode2\n"),
+        ("PE_HOSTFILE", "node2 2 all.q@node2 UNDEFINED\nnode3 1 all.q@node3 UNDEFINED\n"),
+    ],
+    ids=["pbs", "lsf", "grid-engine"],
+)
+def test_a_schedulers_file_gives_the_hosts(brood, tmp_path, variable, text):
+    (tmp_path / "granted").write_text(text)
+    in_job = brood.with_env(**{variable: tmp_path / "granted"})
+    assert nodes(in_job("run", *WHERE)) == "223"
+    assert nodes(in_job("run", "-H", "node3", *WHERE)) == "3"
+
+
+def test_no_oversubscribe_refuses_doubling_up(brood):
+    result = brood("run", "-H", "node2:2", "-n", 3, "--no-oversubscribe", "true", status=2)
+    assert "3 ranks, but there is room for 2" in result.messages[0]
+
+
+def test_a_host_list_narrows_a_job_in_a_dvm(start_dvm):
+    dvm = start_dvm("--host", "node[1-3]:2")
+    assert nodes(dvm("run", "-H", "node3", *WHERE)) == "33"
+    assert nodes(dvm("run", "-H", "node3:1,node2:2", *WHERE)) == "322"
+    assert drawn_nodes(dvm("run", "--dry-run", "-H", "node3:1,node2:2", *WHERE)) == "322"
+    assert "node4" in dvm("run", "-H", "node4", "true", status=2).messages[0]
+
+
+def test_a_job_too_large_for_a_dvm_needs_oversubscribe(start_dvm):
+    dvm = start_dvm("--host", "node[2-3]:1")
+    assert "--oversubscribe" in dvm("run", "-n", 4, "true", status=2).messages[0]
+    assert nodes(dvm("run", "-n", 4, "--oversubscribe", *WHERE)) == "2233"
+
+
+def test_a_dry_run_draws_the_cores_and_starts_nothing(brood, tmp_path):
+    words = ("--host", "a:4", "--map-by", "package:PE=2", "touch", "ran")
+    result = brood("run", "--dry-run", *words, env=TWO_PACKAGES)
+    assert result.out.splitlines()[-2:] == [
+        "  package 0, NUMA 0, cores 0-3  [0     ][. ][. ]",
+        "  package 1, NUMA 1, cores 4-7  [1     ][. ][. ]",
+    ]
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_dry_run_of_a_million_ranks_is_short(brood):
+    result = brood("run", "--dry-run", "--host", "n[1-10000]:100", "--bind-to", "none", "true")
+    assert re.search(r"0-999999 +100 to each host +n\[1-10000\]", result.out)
+    assert len(result.lines) < 20
