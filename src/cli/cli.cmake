@@ -2,7 +2,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.[ch])
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(cli STATIC ${cli_sources})
 brood_target(cli)
-target_link_libraries(cli PUBLIC formats)
+target_link_libraries(cli PUBLIC tree)
 
 if(TARGET client)
   add_executable(brood cli/main.c)

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/batch_file.h"
+#include "cli/doctor.h"
 #include "cli/help.h"
 #include "cli/parse.h"
 #include "cli/suggest.h"
@@ -59,6 +60,8 @@ static int dispatch(enum command_id id)
         return command_hosts(&invocation);
     case MULTI_PROG:
         return command_multi_prog(&invocation.arena, settings.operands[0], settings.ranks);
+    case DOCTOR:
+        return command_doctor(&invocation);
     case HELP:
         return explain(settings.n_operands ? settings.operands[0] : NULL);
     default:
@@ -108,6 +111,8 @@ int main(int argc, char **argv)
         return carry_out(&mpiexec_command, argv + 1);
     if (text_equal(name, "daemon"))
         return command_daemon();
+    if (text_equal(name, PROBE_COMMAND) && argc == 4)
+        return command_doctor_probe(argv[2], argv[3]);
     const struct command *command = command_find(name);
     if (command)
         return carry_out(command, argv + 2);

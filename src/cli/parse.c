@@ -93,8 +93,9 @@ bool parse_command(const struct command *command, char **words, struct settings 
     if (!takes_program)
         settings_share_group(settings);
     if (!check_operands(settings, error) ||
-        (command->id & (TAKES_PROGRAM | BATCH) && !describe_job(settings, invocation, error)) ||
-        (command->id & (START | DOCTOR) && !hosts_finish(settings, error)))
+        (command->id & (TAKES_PROGRAM | BATCH | DOCTOR) &&
+         !describe_job(settings, invocation, error)) ||
+        (command->id == START && !hosts_finish(settings, error)))
         return false;
     fill(settings, invocation);
     return true;

@@ -1,0 +1,101 @@
+"""The command line: help, mistakes, and what the options of other launchers do to a job."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+SHOW = ("sh", "-c", 'echo "$BROOD_RANK:${A-unset}:${B-unset}"')
+
+
+@pytest.fixture
+def mpirun(brood, cluster):
+    link = brood.path.parent.parent / "libexec/brood/bin/mpirun"
+    return lambda *words, **options: cluster["node1"].run(link, *words, **options)
+
+
+def test_each_command_has_help_with_an_example(brood):
+    commands = re.findall(r"^  ([a-z-]+)  ", brood("--help").out, re.MULTILINE)
+    assert {"run", "batch", "multi-prog", "doctor"} < set(commands)
+    for command in commands:
+        text = brood("help", command).out
+        assert text == brood(command, "--help").out
+        assert f"brood {command}" in text.split("Example:")[1]
+        assert max(map(len, text.splitlines())) <= 80
+
+
+def test_the_version_banner_can_be_set(brood, mpirun):
+    assert re.fullmatch(r"brood \d+\.\d+\.\d+\n", brood("--version").out)
+    assert mpirun("-version", env={"BROOD_VERSION_BANNER": "HYDRA 4"}).out == "HYDRA 4\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "answer"),
+    [
+        ("", "see brood help"),
+        ("rnu true", "did you mean 'run'?"),
+        ("-n 2 true", "did you mean 'run -n ...'?"),
+        ("run --hostfiel f true", "did you mean --hostfile?"),
+        ("run -N 2 true", "--nodes K or -ppn K"),
+        ("run --rankfile f true", "--rankfile: not supported"),
+        ("run --hostfile missing true", "missing: No such file"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(brood, words, answer):
+    result = brood(*words.split(), status=2)
+    assert result.out == "" and len(result.err.splitlines()) == 1 and answer in result.err
+
+
+def test_mpirun_keeps_its_meaning_of_capital_n(mpirun):
+    words = "--allow-run-as-root -H node2,node3 -N 2 --map-by :OVERSUBSCRIBE hostname".split()
+    assert mpirun(*words).lines == ["node2", "node2", "node3", "node3"]
+
+
+def test_groups_have_their_own_host_folder_and_variables(brood, tmp_path):
+    Path("sub").mkdir()
+    show = ("sh", "-c", "echo $BROOD_APP $(hostname) $(pwd) $A $B")
+    first = ("-genv", "A", "all", "-H", "node3", "-x", "B=one", *show)
+    second = ("-host", "node2", "-wdir", "sub", *show)
+    assert brood("run", *first, ":", *second).lines == [
+        f"0 node3 {tmp_path} all one",
+        f"1 node2 {tmp_path}/sub all",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "seen"),
+    [
+        ("-genvlist B", "0:unset:2"),
+        ("-genvnone -genv A 3", "0:3:unset"),
+        ("-envnone -x B", "0:unset:2"),
+        ("--unset-env A", "0:unset:2"),
+    ],
+)
+def test_variables_can_be_kept_back(brood, options, seen):
+    result = brood("run", "-H", "node2", *options.split(), *SHOW, env={"A": 1, "B": 2})
+    assert result.lines == [seen]
+
+
+def test_a_hosts_own_variable_is_passed_on_by_name(brood):
+    words = ("-H", "node2", "printenv", "DISPLAY")
+    assert brood("run", "-x", "DISPLAY", *words, env={"DISPLAY": ":7"}).out == ":7\n"
+
+
+def test_mca_parameters_reach_the_ranks(brood):
+    words = "run -n 1 --mca btl self,tcp printenv OMPI_MCA_btl".split()
+    assert brood(*words).out == "self,tcp\n"
+
+
+def test_path_is_searched_first(brood):
+    Path("mine").mkdir()
+    Path("mine/hostname").write_text("#!/bin/sh\necho mine\n")
+    Path("mine/hostname").chmod(0o755)
+    assert brood("run", "-n", 1, "-path", "mine", "hostname").out == "mine\n"
+
+
+def test_mpiexec_timeout_ends_a_job(brood):
+    brood("run", "-n", 1, "sleep", 600, env={"MPIEXEC_TIMEOUT": "0.1"}, status=124)
+
+
+def test_a_colon_can_be_an_argument(brood):
+    assert brood("run", "-n", 1, "--no-colon", "echo", "a", ":", "b").out == "a : b\n"
