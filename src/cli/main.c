@@ -1,5 +1,5 @@
 /* Finds the command that the arguments name, and has it carried out. */
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -96,6 +96,7 @@ static int serve_singleton(int count, char **values)
     if (!name)
         return error_report(&error);
     name[strcspn(name, "\n")] = '\0';
+    unsetenv("BROOD_DVM"); /* only a daemon of its own can adopt a running process */
     char *words[] = {"-n", "1", "--stdin", "none", "--no-colon", "--", name, NULL};
     if (!parse_command(&mpiexec_command, words, &settings, &invocation, &error))
         return error_report(&error);

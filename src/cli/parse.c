@@ -49,11 +49,7 @@ static bool describe_caller(struct arena *arena, JobSpec *job, struct error *err
 static bool describe_job(struct settings *settings, struct invocation *invocation,
                          struct error *error)
 {
-    /* Each line of a batch applies the options to its own job, so they must stay as they are. */
-    struct settings spent = *settings;
-    invocation->job = job_build(&spent, error);
-    settings->dvm = spent.dvm;
-    settings->shared = spent.shared;
+    invocation->job = job_build(settings, error);
     return invocation->job && describe_caller(settings->arena, invocation->job, error);
 }
 

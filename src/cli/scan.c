@@ -47,7 +47,7 @@ static bool take_values(struct flag *flag, char ***words, struct error *error)
         return FAIL(error, STATUS_USAGE, "%s takes no value", flag->spelling);
     for (size_t i = 0; i < count; i++) {
         /* Hydra also takes a variable as one word, NAME=VALUE. */
-        bool assigns = option->set == assign_in_group || option->set == assign_in_job;
+        bool assigns = option->set == assign_variable;
         if (flag->values[i] || (i && assigns && strchr(flag->values[0], '=')))
             continue;
         if (!**words)

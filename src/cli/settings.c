@@ -8,6 +8,12 @@ enum {
     DEFAULT_LINK_TIMEOUT_MS = 60000,
 };
 
+void variables_append(struct arena *arena, struct variables *variables, struct variables more)
+{
+    for (size_t i = 0; i < more.n_entries; i++)
+        PB_APPEND(arena, variables, entries, more.entries[i]);
+}
+
 void settings_init(struct settings *settings, struct arena *arena, const struct command *command)
 {
     *settings = (struct settings){
@@ -31,11 +37,9 @@ void settings_init(struct settings *settings, struct arena *arena, const struct 
 
 void settings_open_group(struct settings *settings)
 {
-    const App *shared = &settings->shared.app;
-    settings->group = (struct group){.app = *shared, .passed = settings->shared.passed};
-    settings->group.app.n_env = 0;
-    for (size_t i = 0; i < shared->n_env; i++)
-        PB_APPEND(settings->arena, &settings->group.app, env, shared->env[i]);
+    const struct group *shared = &settings->shared;
+    settings->group = (struct group){.app = shared->app, .passed = shared->passed};
+    variables_append(settings->arena, &settings->group.variables, shared->variables);
 }
 
 void settings_share_group(struct settings *settings)
@@ -55,9 +59,8 @@ void settings_derive(struct settings *settings, struct arena *arena,
     *settings = *defaults;
     settings->arena = arena;
     settings->place = BATCH_LINE;
-    settings->context.n_overrides = 0;
-    for (size_t i = 0; i < defaults->context.n_overrides; i++)
-        PB_APPEND(arena, &settings->context, overrides, defaults->context.overrides[i]);
+    settings->variables = (struct variables){0};
+    variables_append(arena, &settings->variables, defaults->variables);
     settings_open_group(settings);
 }
 

@@ -8,9 +8,16 @@
 /* The type of a switch, so that one setter serves the fields here and those of messages. */
 typedef protobuf_c_boolean toggle;
 
+/* NAME=VALUE sets and NAME unsets. */
+struct variables {
+    char **entries;
+    size_t n_entries;
+};
+
 /* One program with its own options: what stands between two colons. */
 struct group {
     App app;
+    struct variables variables;
     struct host_list named;  /* by --host */
     struct host_list listed; /* in host files, among which --host then chooses */
     const char *passed;      /* the only variables to pass on, with commas; NULL for all */
@@ -34,7 +41,8 @@ struct settings {
     Context context;
     Format format;
     DvmSpec dvm;
-    const char *passed; /* as in a group, for all of them */
+    struct variables variables; /* these two as in a group, for all of them */
+    const char *passed;
     uint32_t timeout_ms;
     uint32_t ranks_per_host;
 
@@ -52,6 +60,8 @@ struct settings {
     char **operands;
     size_t n_operands;
 };
+
+void variables_append(struct arena *arena, struct variables *variables, struct variables more);
 
 /* The defaults. */
 void settings_init(struct settings *settings, struct arena *arena, const struct command *command);

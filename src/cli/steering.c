@@ -37,9 +37,10 @@ static bool set_launch_agent(const struct use *use)
 static bool export_list(const struct use *use)
 {
     struct use entry = *use;
+    entry.field = &use->settings->variables;
     char *rest = arena_strdup(use->settings->arena, use->value);
     while ((entry.value = strtok_r(rest, ";", &rest))) {
-        if (!export_to_job(&entry))
+        if (!export_variable(&entry))
             return false;
     }
     return true;

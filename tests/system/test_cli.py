@@ -47,8 +47,8 @@ def test_a_mistake_gets_one_line_and_status_2(brood, words, answer):
 
 
 def test_mpirun_keeps_its_meaning_of_capital_n(mpirun):
-    words = "--allow-run-as-root -H node2,node3 -N 2 --map-by :OVERSUBSCRIBE hostname".split()
-    assert mpirun(*words).lines == ["node2", "node2", "node3", "node3"]
+    words = "--allow-run-as-root -H node2,node3 -N 2 --map-by :OVERSUBSCRIBE hostname"
+    assert mpirun(*words.split()).lines == ["node2", "node2", "node3", "node3"]
 
 
 def test_groups_have_their_own_host_folder_and_variables(brood, tmp_path):
@@ -82,8 +82,8 @@ def test_a_hosts_own_variable_is_passed_on_by_name(brood):
 
 
 def test_mca_parameters_reach_the_ranks(brood):
-    words = "run -n 1 --mca btl self,tcp printenv OMPI_MCA_btl".split()
-    assert brood(*words).out == "self,tcp\n"
+    words = "run -n 1 --mca btl self,tcp printenv OMPI_MCA_btl"
+    assert brood(*words.split()).out == "self,tcp\n"
 
 
 def test_path_is_searched_first(brood):

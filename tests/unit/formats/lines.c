@@ -25,7 +25,7 @@ static void check(const char *bytes, size_t length, const char *expected)
 static void every_line_ending_gives_the_same_lines(void **state)
 {
     static const char *const files[] = {
-        "x\n\ny\n", "x\r\n\r\ny\r\n", "x\r\ry\r", "x\n\ny", "x\n\ry", MARK "x\n\n" MARK "y",
+        "x\n\ny\n", "x\r\n\r\ny\r\n", "x\r\ry\r", "x\n\ny", "x\n\ry", (MARK "x\n\n" MARK "y"),
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         check(files[i], strlen(files[i]), "1<x>2<>3<y>");
