@@ -4,12 +4,10 @@ add_library(cli STATIC ${cli_sources})
 brood_target(cli)
 target_link_libraries(cli PUBLIC tree)
 
-if(TARGET client)
-  add_executable(brood cli/main.c)
-  brood_target(brood)
-  target_link_libraries(brood PRIVATE cli client)
-  set_target_properties(brood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_BIN})
-endif()
+add_executable(brood cli/main.c)
+brood_target(brood)
+target_link_libraries(brood PRIVATE cli client)
+set_target_properties(brood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_BIN})
 
 # The manual and the completion scripts, in build/share as they would be installed.
 add_executable(brood-describe cli/describe/describe.c cli/describe/man.c cli/describe/completion.c)
