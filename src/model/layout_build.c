@@ -1,7 +1,6 @@
 #include "model/layout_build.h"
 
 #include "base/containers.h"
-#include "base/text.h"
 
 /* How many ranks in a row a host gets before the next has its turn. */
 static uint32_t turn_length(const Mapping *mapping, const struct host_offer *offer)
@@ -132,12 +131,10 @@ bool layout_span_lines(struct arena *arena, Layout *layout, const JobSpec *spec,
     if (named.n_spans)
         qsort(named.spans, named.n_spans, sizeof(AppSpan *), by_first_rank);
     uint32_t next = 0;
-    for (size_t i = 0; i < named.n_spans; i++) {
+    /* As in Flux, ranks beyond the job's size are passed over. */
+    for (size_t i = 0; i < named.n_spans && named.spans[i]->first < layout->size; i++) {
         AppSpan *span = named.spans[i];
-        if ((uint64_t)span->first + span->count > layout->size)
-            return FAIL(error, STATUS_USAGE,
-                        "the multi-prog file names rank %u, but the job has %u rank%s",
-                        MAX(span->first, layout->size), layout->size, text_plural(layout->size));
+        span->count = MIN(span->count, layout->size - span->first);
         if (!fill_gap(arena, layout, rest, next, span->first, error))
             return false;
         PB_APPEND(arena, layout, spans, span);

@@ -192,7 +192,9 @@ static void multi_prog_lines_become_spans(void **state)
     for (uint32_t rank = 0; rank < layout->size; rank++)
         assert_string_equal(layout_argv(&arena, spec, layout, rank)[0], expected[rank]);
     spec->size = 4;
-    assert_refused(PLACE_NOW, "names rank 4, but the job has 4 ranks");
+    assert_string_equal(outcome(PLACE_NOW), "aaab");
+    assert_string_equal(layout_argv(&arena, spec, layout, 1)[0], "named1/2");
+    assert_int_equal(layout_span_of(layout, 3)->count, 1);
 }
 
 static void a_multi_prog_job_needs_a_line_for_each_rank(void **state)
