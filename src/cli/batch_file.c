@@ -114,6 +114,8 @@ struct batch *batch_file_read(const struct settings *defaults, struct invocation
     file->common = invocation->job;
     good = good && add_lines(file, defaults, &lines, error);
     file->batch.count = file->n_entries;
+    if (good && !file->n_entries)
+        say("%s: names no job", lines.file);
     arena_clear(&text);
     return good ? &file->batch : NULL;
 }
