@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "model/signals.h"
 
 uint32_t failure_status(const RankFailed *failure)
@@ -30,7 +31,8 @@ char *failure_describe(const RankFailed *failure)
         return text;
     }
     case CAUSE__ABORTED:
-        return xprintf("called MPI_Abort with code %d", failure->code);
+        return xprintf("called MPI_Abort with code %d%s%s", failure->code,
+                       text_given(failure->text) ? ": " : "", failure->text ? failure->text : "");
     case CAUSE__NOT_STARTED:
         return xprintf("could not start: %s", failure->text);
     case CAUSE__RUNTIME:

@@ -66,6 +66,9 @@ static void set_up_open_mpi(struct env *env, const struct local_job *job)
     /* Parent and child talk over TCP even on one host, and Open MPI passes over loopback. */
     if (has_only_loopback() && !env_get(env, "OMPI_MCA_btl_tcp_if_exclude"))
         env_preset(env, "OMPI_MCA_btl_tcp_if_include", "lo");
+    /* Open MPI 5 asks the kernel for routes, and finds none to its own host's IPv6 address. */
+    if (self.dvm->simulated || !job->launch->spans_hosts)
+        env_preset(env, "OMPI_MCA_reachable", "weighted");
 }
 
 /* Components that load, probe and sleep for up to 1.5 s on a machine without their hardware. */

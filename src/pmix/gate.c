@@ -59,9 +59,10 @@ static void on_readable(void *context)
     struct visitor *visitor = context;
     ssize_t length = recv(visitor->fd, start, sizeof start, MSG_PEEK);
     size_t size = length < (ssize_t)visitor->awaited ? SIZE_MAX : handshake_size(start, length);
-    if (size > MAX_HANDSHAKE) {
+    bool whole = size <= MAX_HANDSHAKE && size <= (size_t)length;
+    if (size > MAX_HANDSHAKE || (whole && !handshake_is_sound(start, size))) {
         visitor_destroy(visitor);
-    } else if (size > (size_t)length) {
+    } else if (!whole) {
         await_bytes(visitor, size);
     } else {
         trigger_enable(visitor->readable, false);

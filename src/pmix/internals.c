@@ -310,6 +310,18 @@ size_t handshake_size(const void *start, size_t length)
     return sizeof header + header.nbytes;
 }
 
+/* It starts with a name and a counted credential, whose count libpmix does not check. */
+bool handshake_is_sound(const char *start, size_t size)
+{
+    size_t name_at = sizeof(pmix_ptl_hdr_t);
+    size_t count_at = name_at + strnlen(start + name_at, size - name_at) + 1;
+    uint32_t count;
+    if (count_at + sizeof count > size)
+        return false;
+    memcpy(&count, start + count_at, sizeof count);
+    return ntohl(count) < size - count_at - sizeof count;
+}
+
 void internals_admit(int fd)
 {
     pmix_pending_connection_t *connection = PMIX_NEW(pmix_pending_connection_t);

@@ -44,6 +44,7 @@ void after_libpmix(loop_callback *callback, void *context);
 
 /* How long a handshake is, as far as its first `length` bytes tell. */
 size_t handshake_size(const void *start, size_t length);
+bool handshake_is_sound(const char *start, size_t size);
 /* Gives libpmix a new connection, whose whole handshake can be read. */
 void internals_admit(int fd);
 

@@ -199,6 +199,6 @@ void jobs_forget(uint32_t number)
     folder_remove(job_folder(&job->arena, setup->folder, number));
     folder_remove(job_folder(&job->arena, setup->shm_folder, number));
     pmix_proc_t whole = proc_to_pmix(number, EVERY_RANK);
-    internals_deregister(whole.nspace);
     job_destroy(job);
+    internals_deregister(whole.nspace);
 }

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from support import wait_until
 from support.pmix import client, namespace_of, printed, spawn
 
 
@@ -96,7 +95,7 @@ def test_only_a_disconnect_spares_the_parent_of_a_job_that_aborts(brood, host, p
     job = brood.start("run", "--host", "node1:2,node2", "-n", 1, *parent)
     job.wait_for("no luck", stream="stderr")
     if parting == "disconnect":
-        wait_until(lambda: len(brood("ps", "--json").out.split("no luck")) == 2, "the child to end")
+        brood("wait", 2, status=7)
         Path("finish").touch()
     assert job.wait(status=7).lines == (["spared"] if parting == "disconnect" else [])
 
