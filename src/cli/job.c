@@ -59,6 +59,9 @@ static bool add_multi_prog(struct settings *settings, JobSpec *job, struct error
     for (size_t i = 0; i < config.line_count; i++)
         PB_APPEND(settings->arena, job, apps,
                   line_to_app(settings->arena, &config.lines[i], common));
+    /* Placement reads the first line's hosts for the whole job; copies would swell the message. */
+    for (size_t i = 1; i < job->n_apps; i++)
+        job->apps[i]->n_hosts = 0;
     return true;
 }
 

@@ -9,7 +9,7 @@
 
 enum {
     /* Ranges let a small file ask for any amount of work. */
-    MAX_MENTIONS = 4 * MAX_RANKS,
+    MAX_MENTIONS = 2 * MAX_RANKS,
     LONGEST_NUMBER = 10,
 };
 
