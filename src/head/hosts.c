@@ -28,6 +28,7 @@ static struct {
     const DvmSpec *spec;
     struct arena names;
     struct host *all;
+    size_t listed_before_head;
     struct growth *growths;
     /* An inner daemon has failed to start a child. At some sites only the first host may log in. */
     bool head_starts_all;
@@ -36,6 +37,13 @@ static struct {
 struct host *hosts_all(void)
 {
     return hosts.all;
+}
+
+const struct host *hosts_listed_at(size_t position)
+{
+    if (position == hosts.listed_before_head)
+        return &hosts.all[HEAD_DAEMON];
+    return &hosts.all[position + (position < hosts.listed_before_head)];
 }
 
 const char *host_name(uint32_t daemon)
@@ -140,6 +148,10 @@ static struct host *find_or_add(const HostSlots *wanted, size_t known)
 {
     if (head_serves(hosts.spec, wanted->name)) {
         struct host *head = &hosts.all[HEAD_DAEMON];
+        if (!head->slots) {
+            hosts.listed_before_head = arrlenu(hosts.all) - 1;
+            head->wanted.max_slots = wanted->max_slots;
+        }
         /* The first list may have several names for this machine. */
         if (!known || !head->slots)
             head->slots += slots_of(wanted, &head->shape);

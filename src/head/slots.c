@@ -35,7 +35,8 @@ static struct host_offer offer_of(const struct host *host, uint32_t free)
 static struct host_offer *make_offers(struct family *family, const bool *closed, bool reserved_only)
 {
     struct host_offer *offers = NULL;
-    FOR_EACH (host, hosts_all()) {
+    for (size_t position = 0; position < arrlenu(hosts_all()); position++) {
+        const struct host *host = hosts_listed_at(position);
         if (host->state != HOST_UP || !host->slots)
             continue;
         struct holding own = holding_on(family, host->daemon);

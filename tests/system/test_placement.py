@@ -46,6 +46,19 @@ def test_ranks_run_where_the_dry_run_says(brood, options, expected):
     assert drawn_nodes(brood("run", "--dry-run", *words)) == expected
 
 
+def test_the_launching_host_keeps_its_place_in_the_list(brood, start_dvm):
+    hosts = ("--host", "node3,node1,node2")
+    assert nodes(brood("run", *hosts, *WHERE)) == "312"
+    dvm = start_dvm(*hosts)
+    assert nodes(dvm("run", *WHERE)) == "312"
+    assert drawn_nodes(dvm("run", "--dry-run", *WHERE)) == "312"
+
+
+def test_the_launching_host_keeps_its_max_slots(brood, tmp_path):
+    (tmp_path / "hosts").write_text("node1 slots=1 max_slots=1\nnode2 slots=1\n")
+    assert nodes(brood("run", "--hostfile", "hosts", "-n", 4, *WHERE)) == "1222"
+
+
 def test_each_program_keeps_to_its_hosts(brood):
     result = brood("run", "-n", 1, "-H", "node3", *WHERE, ":", "-n", 2, "-H", "node2", *WHERE)
     assert nodes(result) == "322"
