@@ -39,7 +39,7 @@ struct host *hosts_all(void)
     return hosts.all;
 }
 
-const struct host *hosts_listed_at(size_t position)
+struct host *hosts_listed_at(size_t position)
 {
     if (position == hosts.listed_before_head)
         return &hosts.all[HEAD_DAEMON];

@@ -33,7 +33,7 @@ bool hosts_take_lost(const Lost *lost);
 /* A growing array, by daemon number. */
 struct host *hosts_all(void);
 /* The same hosts in the order that the user listed them, which ranks follow. */
-const struct host *hosts_listed_at(size_t position);
+struct host *hosts_listed_at(size_t position);
 const char *host_name(uint32_t daemon);
 uint32_t host_free_slots(const struct host *host);
 /* The slots of all hosts that are up, and how many of them have any. */

@@ -89,7 +89,7 @@ static void answer_hosts(struct frame *request, const struct error *growth_failu
     struct arena arena = {0};
     HostList *list = PB(host_list);
     for (size_t position = 0; position < arrlenu(hosts_all()); position++) {
-        const struct host *host = hosts_listed_at(position);
+        struct host *host = hosts_listed_at(position);
         /* That leaves out a launching host that is not in the list, and those that never came up.
          */
         if (host->replaced || (!host->slots && host->state >= HOST_UP))
