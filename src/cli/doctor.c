@@ -112,32 +112,20 @@ static void on_ended(void *context)
     await(patient, false);
 }
 
-static char *const *probe_argv(const char *host, const char *directory)
+static char **probe_argv(const char *host, const char *directory)
 {
-    struct arena *arena = doctor.arena;
-    const char *srun[] = {
-        "srun",
-        "--nodes=1",
-        "--ntasks=1",
-        "--ntasks-per-node=1",
-        "--overlap",
-        "--mpi=none",
-        "--cpu-bind=none",
-        "--chdir=/",
-        arena_printf(arena, "--nodelist=%s", host),
-        install_program(),
-        PROBE_COMMAND,
-        BROOD_VERSION,
-        directory,
-        NULL,
-    };
-    char **all = arena_copy(arena, srun, sizeof srun), **probe = all + COUNT_OF(srun) - 5;
+    static char *const srun[] = {
+        "srun",       "--nodes=1",       "--ntasks=1", "--ntasks-per-node=1", "--overlap",
+        "--mpi=none", "--cpu-bind=none", "--chdir=/",  "--nodelist"};
+    const char *probe[] = {install_program(), PROBE_COMMAND, BROOD_VERSION, directory, NULL};
     if (doctor.dvm->simulated || host_name_is_local(host))
-        return probe;
-    if (host_index_find(&doctor.slurm_hosts, host) >= 0)
-        return all;
-    return remote_shell_argv(arena, doctor.dvm->rsh, doctor.dvm->n_rsh, host,
-                             (const char *const *)probe);
+        return arena_copy(doctor.arena, probe, sizeof probe);
+    if (host_index_find(&doctor.slurm_hosts, host) < 0)
+        return remote_shell_argv(doctor.arena, doctor.dvm->rsh, doctor.dvm->n_rsh, host, probe);
+    /* No shell reads the words that srun passes on, so they are not quoted. */
+    char **argv = arena_alloc(doctor.arena, sizeof srun + sizeof host + sizeof probe);
+    memcpy(mempcpy(mempcpy(argv, srun, sizeof srun), &host, sizeof host), probe, sizeof probe);
+    return argv;
 }
 
 static void admit(struct patient *patient, const char *directory, const char *secret)

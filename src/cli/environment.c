@@ -104,17 +104,16 @@ void environment_finish(struct settings *settings)
 {
     struct arena *arena = settings->arena;
     /* The variables of a job's only program are the job's, and so reach what it spawns. */
-    const struct group *only = settings->n_groups == 1 ? settings->groups : NULL;
-    struct variables all =
-        restriction(arena, only && only->passed ? only->passed : settings->passed);
+    bool alone = settings->n_groups == 1;
+    const struct group only = alone ? settings->groups[0] : (struct group){0};
+    struct variables all = restriction(arena, only.passed ? only.passed : settings->passed);
     variables_append(arena, &all, settings->variables);
-    if (only)
-        variables_append(arena, &all, only->variables);
+    variables_append(arena, &all, only.variables);
     settings->context.overrides = all.entries;
     settings->context.n_overrides = all.n_entries;
     for (size_t i = 0; i < settings->n_groups; i++) {
         struct group *group = &settings->groups[i];
-        if (!only)
+        if (!alone)
             finish_group(settings, group);
         if (group->passed || settings->passed)
             keep_search_path(arena, &group->app);

@@ -103,6 +103,17 @@ static int serve_singleton(int count, char **values)
     return command_singleton(&invocation, (uint16_t)port);
 }
 
+/* Without a command, only --help and --version mean anything. */
+static int answer_options(char **words)
+{
+    if (!parse_command(command_find("help"), words, &settings, &invocation, &error))
+        return error_report(&error);
+    if (!settings.version)
+        return explain(settings.n_operands ? settings.operands[0] : NULL);
+    help_print_version();
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     const char *called = basename(argv[0]), *name = argc > 1 ? argv[1] : "";
@@ -121,11 +132,8 @@ int main(int argc, char **argv)
         say("a command is needed; see brood help");
         return STATUS_USAGE;
     }
-    if (*name == '-' &&
-        parse_command(command_find("help"), argv + 1, &settings, &invocation, &error)) {
-        (settings.version ? help_print_version : help_print_overview)();
-        return 0;
-    }
+    if (*name == '-')
+        return answer_options(argv + 1);
     suggest_command(name, &error);
     return error_report(&error);
 }

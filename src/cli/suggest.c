@@ -67,18 +67,28 @@ static const char *nearest_option(const struct settings *settings, const char *n
     return guess.best;
 }
 
+static bool suggest_run(const char *word, struct error *error)
+{
+    return FAIL(error, STATUS_USAGE, "a command must come first; did you mean 'run %s ...'?", word);
+}
+
 bool suggest_option(const struct settings *settings, const char *word, struct error *error)
 {
     const char *name = word + strspn(word, "-"), *command = settings->command->name;
     if (settings->place == BATCH_LINE && option_find(name, strlen(name), BATCH))
         return FAIL(error, STATUS_USAGE, "%s cannot differ between lines; give it to brood batch",
                     word);
-    const char *nearest = nearest_option(settings, name);
-    if (option_find(name, strlen(name), RUN))
+    bool of_run = option_find(name, strlen(name), RUN);
+    if (of_run && settings->place == HELP)
+        return suggest_run(word, error);
+    if (of_run)
         return FAIL(error, STATUS_USAGE, "%s is an option of brood run, but not of brood %s", word,
                     command);
+    const char *nearest = nearest_option(settings, name);
     if (nearest)
         return FAIL(error, STATUS_USAGE, "unknown option %s; did you mean %s?", word, nearest);
+    if (settings->place == HELP)
+        return FAIL(error, STATUS_USAGE, "unknown option %s; see brood help", word);
     return FAIL(error, STATUS_USAGE, "unknown option %s; see brood help %s", word, command);
 }
 
@@ -90,8 +100,7 @@ bool suggest_command(const char *name, struct error *error)
     if (guess.best)
         return FAIL(error, STATUS_USAGE, "unknown command '%s'; did you mean '%s'?", name,
                     guess.best);
-    if (*name == '-' || strchr(name, '/'))
-        return FAIL(error, STATUS_USAGE, "a command must come first; did you mean 'run %s ...'?",
-                    name);
+    if (strchr(name, '/'))
+        return suggest_run(name, error);
     return FAIL(error, STATUS_USAGE, "unknown command '%s'; see brood help", name);
 }

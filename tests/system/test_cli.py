@@ -34,6 +34,7 @@ def test_the_version_banner_can_be_set(brood, mpirun):
     [
         ("", "see brood help"),
         ("rnu true", "did you mean 'run'?"),
+        ("--verison", "did you mean --version?"),
         ("-n 2 true", "did you mean 'run -n ...'?"),
         ("run --hostfiel f true", "did you mean --hostfile?"),
         ("run -N 2 true", "--nodes K or -ppn K"),
