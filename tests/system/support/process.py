@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import pytest
 
 # Only a hang should reach it, also on a busy machine.
-DEADLINE = 60
+DEADLINE = int(os.environ.get("BROOD_TEST_DEADLINE", 60))
 
 
 def _process_table():
