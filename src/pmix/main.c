@@ -55,7 +55,7 @@ static bool receive(struct frame *frame)
             pulls_take_ended(envelope->ended);
         return true;
     case ENVELOPE__BODY_SHUTDOWN:
-        tools_flush_and_exit();
+        tools_await_and_exit();
         return true;
     default:
         return false;
@@ -83,7 +83,7 @@ static void await_jobs(struct request *request, const pmix_proc_t *procs, size_t
 
 static void start(void)
 {
-    uplink_start(receive, tools_flush_and_exit);
+    uplink_start(receive, tools_await_and_exit);
     gate_open();
 }
 

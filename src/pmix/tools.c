@@ -8,38 +8,26 @@
 
 enum {
     BATCH_COST = 64 << 10,
-    FLUSH_MS = 1000,
+    LAST_CALL_MS = 500,
 };
 
 static LIST_HEAD(, tool) tools;
 static uint32_t end_watcher; /* of every job's end, while a tool is connected */
-static bool exiting;
+static struct trigger *last_call;
 
 static void exit_now(void *unused)
 {
     _exit(0);
 }
 
-static void exit_if_flushed(void)
+void tools_await_and_exit(void)
 {
-    struct tool *tool;
-    if (!exiting)
-        return;
-    LIST_FOREACH (tool, &tools, entry)
-        if (trigger_is_on(tool->writable))
-            return;
-    exit_now(NULL);
-}
-
-void tools_flush_and_exit(void)
-{
-    static struct trigger *deadline;
-    if (exiting)
-        return;
-    exiting = true;
-    exit_if_flushed();
-    deadline = trigger_timer(exit_now, NULL);
-    trigger_after(deadline, FLUSH_MS);
+    if (LIST_EMPTY(&tools))
+        exit_now(NULL);
+    if (!last_call) {
+        last_call = trigger_timer(exit_now, NULL);
+        trigger_after(last_call, LAST_CALL_MS);
+    }
 }
 
 static void drop_first_parcel(struct tool *tool)
@@ -58,7 +46,6 @@ static void on_writable(void *context)
         return;
     if (tool->pauses || STAILQ_EMPTY(&tool->queue)) {
         trigger_enable(tool->writable, false);
-        exit_if_flushed();
         return;
     }
     for (uint64_t cost = 0; cost < BATCH_COST && !STAILQ_EMPTY(&tool->queue);) {
@@ -137,9 +124,10 @@ void tool_destroy(struct tool *tool)
         drop_first_parcel(tool);
     trigger_destroy(tool->writable);
     free(tool);
+    if (LIST_EMPTY(&tools) && last_call)
+        exit_now(NULL);
     if (LIST_EMPTY(&tools))
         uplink_tell(HEAD, PB(unwatch, .watcher = end_watcher), NULL);
-    exit_if_flushed();
 }
 
 /* libpmix keeps the event a while, for a handler that is registered late. The server is named as a

@@ -125,7 +125,7 @@ def test_names_of_any_type_are_published_across_hosts(dvm):
 
 
 def test_data_of_a_job_that_does_not_run_is_not_found(brood):
-    job = client(*spawn("true"), "get", "child/0", "k", "get", "self/9", "pmix.hname")
+    job = client(*spawn("true"), "get", "child/0", "k", "get", "elsewhere/0", "k")
     assert [line.split(":")[0] for line in brood("run", "-n", 1, *job).lines] == ["get failed"] * 2
 
 

@@ -1,5 +1,6 @@
 """Command lines for tests/programs/pmix_steps.c, and what it prints."""
 
+import re
 import shlex
 
 from .process import wait_until
@@ -41,8 +42,8 @@ def printed(result, label):
 
 
 def namespace_of(process):
-    """That of a running job whose first line comes from say() or the step `name`."""
-    return process.wait_for("/0\n").out.splitlines()[0].split()[-1].split("/")[0]
+    """That of a running job, whose rank 0 prints its source as say() and the step `name` do."""
+    return re.search(r"(\S+)/0\n", process.wait_for("/0\n").out)[1]
 
 
 def pulled(result):
