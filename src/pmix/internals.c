@@ -10,7 +10,8 @@
  *   So these three messages of its protocol, which all versions share, are handled here.
  * - It counts a collective's local members when the first arrives, so their jobs must be registered
  *   by then, and it hides collectives that are incomplete or have no member elsewhere.
- * - It keeps the record of every peer that was ever connected. */
+ * - It keeps the record of every peer that was ever connected, and leaks a job's description each
+ *   time that it sends it to a rank of another job. */
 #include "pmix/internals.h"
 
 #include <fcntl.h>
@@ -87,6 +88,36 @@ int shutdown(int fd, int how)
         trigger_after(sweeper, 0);
     }
     return (int)syscall(SYS_shutdown, fd, how);
+}
+
+/* ---- Packing ---- */
+
+static pmix_bfrops_module_t *library_packer, tidy_packer;
+
+/* The leak: libpmix packs keys and values into a buffer, moves the bytes out of that into an
+ * object, packs the object, and forgets it. Emptying the object is safe in a version that frees it
+ * too. */
+static pmix_status_t pack_tidily(pmix_buffer_t *buffer, const void *values, int32_t count,
+                                 pmix_data_type_t type)
+{
+    static const pmix_buffer_t *filled;
+    static const char *filling;
+    pmix_status_t status = library_packer->pack(buffer, values, count, type);
+    pmix_byte_object_t *object = (pmix_byte_object_t *)values;
+    if (type == PMIX_BYTE_OBJECT && filled && object->bytes == filling && !filled->base_ptr) {
+        free(object->bytes);
+        *object = (pmix_byte_object_t){0};
+    }
+    filled = type == PMIX_KVAL ? buffer : NULL;
+    filling = buffer->base_ptr;
+    return status;
+}
+
+static void make_tidy_packer(void)
+{
+    library_packer = pmix_globals.mypeer->nptr->compat.bfrops;
+    tidy_packer = *library_packer;
+    tidy_packer.pack = pack_tidily;
 }
 
 /* ---- Messages ---- */
@@ -256,6 +287,8 @@ static void on_message(pmix_peer_t *peer, pmix_ptl_hdr_t *header, pmix_buffer_t 
     /* Some messages get no answer, and a client holds its next one back until they are
      * acknowledged, which the kernel would put off for 40 ms. */
     setsockopt(peer->sd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+    if (peer->nptr->compat.bfrops == library_packer)
+        peer->nptr->compat.bfrops = &tidy_packer;
     caller = peer;
     if (PMIX_PEER_IS_TOOL(peer)) {
         pmix_proc_t name = name_of(peer);
@@ -403,6 +436,7 @@ void internals_check_version(void)
 static void start_on_loop(evutil_socket_t fd, short what, void *unused)
 {
     loop_adopt(pmix_globals.evbase);
+    make_tidy_packer();
     sweeper = trigger_timer(sweep_closed_peers, NULL);
     FOR_EACH_ITEM (receiver, &pmix_ptl_base.posted_recvs, pmix_ptl_posted_recv_t)
         if (receiver->cbfunc == pmix_server_message_handler)

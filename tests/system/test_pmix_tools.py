@@ -187,7 +187,7 @@ def test_prun_runs_a_job(cluster, dvm):
     command = [prun, "--allow-run-as-root", "--dvm-uri", uri, "-n", 3, "sh", "-c"]
     result = cluster["node1"].run(*command, "cat; hostname", input="in\n")
     assert result.lines == ["in", "node1", "node1", "node2"]
-    cluster["node1"].run(*command, "exit 3", status=3)
+    assert "status 3" in cluster["node1"].run(*command, "exit 3", status=None).messages[0]
 
 
 def peak_memory(pid):
