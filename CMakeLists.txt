@@ -33,6 +33,7 @@ set(BROOD_LIBEXEC ${PROJECT_BINARY_DIR}/libexec/brood)
 file(CREATE_LINK bin/brood ${PROJECT_BINARY_DIR}/brood SYMBOLIC)
 
 add_subdirectory(src)
+include(cmake/Packaging.cmake)
 enable_testing()
 if(BROOD_TESTS)
   add_subdirectory(tests/unit)

@@ -1,5 +1,6 @@
 # Short names for the usual steps. CMake does the building; CMAKE_FLAGS is passed on to it.
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # Debian's own, which sees the pytest that apt installs.
 PYTHON ?= /usr/bin/python3
@@ -8,7 +9,7 @@ FUZZ_SECONDS ?= 5
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test lint fuzz clean
+.PHONY: all demo test lint fuzz bench install package clean
 
 all:
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
@@ -20,7 +21,7 @@ demo:
 	cd $(BUILD)/examples && ../brood run --simulate-hosts 2 --usize 4 --label -n 1 ./manager
 
 test:
-	scripts/install-packages build demo test
+	scripts/install-packages build demo test package
 	scripts/install-conda-packages openmpi5 mpich5 mvapich impi pmix6
 	$(MAKE) all CMAKE_FLAGS="-DBROOD_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && $(CTEST)
@@ -37,6 +38,20 @@ fuzz:
 	CC=clang cmake -S . -B $(BUILD)-fuzz -DBROOD_FUZZ=ON -DBROOD_FUZZ_SECONDS=$(FUZZ_SECONDS)
 	cmake --build $(BUILD)-fuzz --parallel $(JOBS) --target fuzzers
 	cd $(BUILD)-fuzz && $(CTEST)
+
+bench:
+	scripts/install-packages build demo test
+	scripts/install-conda-packages openmpi5 mpich5
+	$(MAKE) all
+	BROOD_BUILD=$(BUILD) bench/run $(BENCH)
+
+install: all
+	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package:
+	scripts/install-packages build package
+	$(MAKE) all
+	cd $(BUILD) && cpack --config CPackConfig.cmake && cpack --config CPackSourceConfig.cmake
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-fuzz

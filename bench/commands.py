@@ -1,0 +1,128 @@
+"""The other commands and interfaces, each on a small and a large input."""
+
+import subprocess
+import time
+from pathlib import Path
+
+from bed import (
+    BROOD,
+    ENVIRONMENT,
+    dvm,
+    hydra,
+    installed,
+    lines_file,
+    output,
+    pmix_program,
+)
+from race import race, race_output
+
+
+def bench_attach() -> None:
+    with dvm("--host node1:2,node2:2"):
+        for title, work in (("one line", "echo x"), ("1 MiB", f"cat {lines_file(1)}")):
+            job = output(f"{BROOD} submit -n 1 {work}").strip()
+            race_output(f"attach, replaying {title}", 30, 2, brood=f"{BROOD} attach {job}")
+
+
+def bench_ps() -> None:
+    for count in (10, 10_000):
+        with dvm("--host node1:2"):
+            output(f"{BROOD} submit sleep 600")
+            start = time.perf_counter()
+            output(f"seq {count - 1} | xargs -n 1 {BROOD} submit true")
+            each = (time.perf_counter() - start) * 1000 / (count - 1)
+            print(f"submit, {count:,} times: {each:.2f} ms each")
+            race(f"ps with {count:,} jobs", 11, brood=f"{BROOD} ps")
+            race(f"ps --json with {count:,} jobs", 11, brood=f"{BROOD} ps --json")
+
+
+def bench_stdin() -> None:
+    """Hydra is no peer here: it fails when a rank reads more slowly than it writes."""
+    mpirun = f"{installed('/usr/bin/mpiexec.openmpi')} --allow-run-as-root"
+    for megabytes, rounds in ((1, 21), (256, 5)):
+        work = f"-n 1 sh -c 'cat >/dev/null' <{lines_file(megabytes)}"
+        race(
+            f"{megabytes} MB of standard input",
+            rounds,
+            brood=f"{BROOD} run {work}",
+            mpirun=f"{mpirun} {work}",
+        )
+
+
+def bench_formats() -> None:
+    for option in ("--tag-output", "--timestamp-output", "--json-output", "--output-file out.%t"):
+        command = f"{BROOD} run {option} -n 4 cat {lines_file(16)} | cat >/dev/null"
+        race(f"64 MB with {option}", 5, brood=command)
+
+
+def bench_pull() -> None:
+    tool = pmix_program("pmix_owner")
+    with dvm("--host node1:2"):
+        for megabytes in (1, 256):
+            command = f"{tool} {megabytes << 20} cat {lines_file(megabytes)}"
+            race(f"A PMIx tool spawns a job and receives {megabytes} MB", 7, brood=command)
+
+
+def bench_multi_prog() -> None:
+    for lines in (10, 10_000, 100_000):
+        Path("config").write_text(
+            "".join(f"{n} program --id %t 'input {n}'\n" for n in range(lines))
+        )
+        race(
+            f"multi-prog dry run of {lines:,} lines",
+            7,
+            brood=f"{BROOD} multi-prog -n 0-{lines - 1} config",
+        )
+        race(
+            f"run --dry-run --multi-prog with {lines:,} lines",
+            7,
+            brood=f"{BROOD} run --dry-run --multi-prog config",
+        )
+
+
+def bench_many_programs() -> None:
+    Path("config").write_text("".join(f"{n} true {n}\n" for n in range(256)))
+    Path("groups").write_text("".join(f"-n 1 true {n}\n" for n in range(256)))
+    race(
+        "256 programs in one job",
+        9,
+        brood=f"{BROOD} run --multi-prog config",
+        hydra=f"{hydra()} -configfile groups",
+    )
+
+
+def bench_placement() -> None:
+    for count in (1_000, 10_000):
+        for policy in ("slot", "node"):
+            race(
+                f"Placing {count * 100:,} ranks on {count:,} hosts by {policy}",
+                7,
+                brood=f"{BROOD} run --dry-run --map-by {policy} --host n[1-{count}]:100 true",
+            )
+
+
+def bench_srun() -> None:
+    installed("/usr/sbin/slurmctld")
+    output("start-slurm")
+    for nodes, tasks in ((1, 4), (3, 12)):
+        allocate = [
+            "salloc",
+            "--quiet",
+            f"-N{nodes}",
+            f"-n{tasks}",
+            "sh",
+            "-c",
+            "env -0; echo; cat",
+        ]
+        with subprocess.Popen(
+            allocate, env=ENVIRONMENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as allocation:
+            assert allocation.stdout
+            entries = allocation.stdout.readline().split("\0")
+            inside = " ".join(f"'{entry}'" for entry in entries if entry.startswith("SLURM_"))
+            race(
+                f"{tasks} ranks on {nodes} of Slurm's hosts",
+                15,
+                brood=f"{inside} {BROOD} run true",
+                srun=f"{inside} srun true",
+            )

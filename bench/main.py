@@ -1,0 +1,43 @@
+"""Runs the benchmarks named, by group or by a word of their name; by default the group `peers`."""
+
+import os
+import sys
+from collections.abc import Callable
+from types import ModuleType
+
+import commands
+import endurance
+import peers
+import scale
+import soak
+from bed import WORK, MissingError
+
+GROUPS = (peers, commands, endurance, soak, scale)
+
+
+def benchmarks_of(group: ModuleType) -> dict[str, Callable[[], None]]:
+    return {
+        f"{group.__name__}.{name.removeprefix('bench_')}": function
+        for name, function in vars(group).items()
+        if name.startswith("bench_")
+    }
+
+
+def main(words: list[str]) -> int:
+    everything = {name: run for group in GROUPS for name, run in benchmarks_of(group).items()}
+    chosen = [name for name in everything if any(word in name for word in words or ["peers"])]
+    if not chosen:
+        print("\n".join(everything))
+        return 0 if words == ["--list"] else 2
+    WORK.mkdir()
+    os.chdir(WORK)
+    for name in chosen:
+        try:
+            everything[name]()
+        except MissingError as missing:
+            print(f"{name}: left out, as it needs {missing}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,180 @@
+"""brood beside Hydra, mpirun and prun on the same work. A floor is that work with no launcher."""
+
+import shlex
+import subprocess
+from pathlib import Path
+
+from bed import (
+    BROOD,
+    CHEAP_SHELL,
+    CONDA,
+    ENVIRONMENT,
+    HYDRA_CHEAPLY,
+    MPICH_5,
+    OPEN_MPI_4,
+    OPEN_MPI_5,
+    Library,
+    compiled,
+    daemons,
+    dvm,
+    hosts,
+    hydra,
+    installed,
+    lines_file,
+    listing,
+    output,
+    usage,
+)
+from race import race, race_output
+
+RUN = f"{BROOD} run --rsh {CHEAP_SHELL}"
+
+
+def at_once(count: int, command: str) -> str:
+    return f"{compiled('at_once')} {count} {command}"
+
+
+def launch_true(count: int, rounds: int) -> None:
+    race(
+        f"-n {count} true",
+        rounds,
+        brood=f"{BROOD} run -n {count} true",
+        hydra=f"{hydra()} -n {count} true",
+        floor=at_once(count, "true"),
+    )
+
+
+def bench_true_2() -> None:
+    launch_true(2, 100)
+
+
+def bench_true_256() -> None:
+    launch_true(256, 15)
+
+
+def bench_32_hosts() -> None:
+    race(
+        "64 ranks on 32 hosts, a cheap remote shell",
+        15,
+        brood=f"{RUN} --host {hosts(32, 2)} true",
+        hydra=f"{hydra()} {HYDRA_CHEAPLY} -hosts {hosts(32, 2)} true",
+        floor=at_once(31, f"{CHEAP_SHELL} node2 {shlex.quote(at_once(2, 'true'))}"),
+    )
+
+
+def hello(library: Library, title: str, rounds: int, setting: str = "", option: str = "") -> None:
+    program = library.program("hello")
+    race(
+        f"MPI hello, 2 ranks, {library.title}, {title}",
+        rounds,
+        brood=f"{setting} {BROOD} run {option} -n 2 {program}",
+        native=f"{setting} {library.launcher()} -n 2 {program}",
+    )
+
+
+def bench_hello_without_probing() -> None:
+    for library in (OPEN_MPI_4, OPEN_MPI_5):
+        hello(library, "fabric probing off", 21, setting=library.no_probing)
+
+
+def bench_hello_with_defaults() -> None:
+    for library in (OPEN_MPI_4, OPEN_MPI_5, MPICH_5):
+        hello(library, "default settings", 11)
+
+
+def bench_hello_no_fabric() -> None:
+    for library in (OPEN_MPI_4, OPEN_MPI_5, MPICH_5):
+        hello(library, "--no-fabric against default settings", 5, option="--no-fabric")
+
+
+def bench_spawn() -> None:
+    for library in (OPEN_MPI_4, OPEN_MPI_5, MPICH_5):
+        job = f"-n 1 {library.program('spawner')} 1 2 node2"
+        host_option = "-hosts" if library is MPICH_5 else "--host"
+        race(
+            f"Spawning two workers onto another host, {library.title}, fabric probing off",
+            15,
+            brood=f"{library.no_probing} {RUN} --host node1:1,node2:2 {job}",
+            native=f"{library.no_probing} {library.launcher()} {host_option} node1:1,node2:2 {job}",
+        )
+
+
+def bench_lines() -> None:
+    work = f"cat {lines_file(64)}"
+    race_output(
+        "256 MB of lines from 4 ranks into a pipe",
+        15,
+        256 << 20,
+        brood=f"{BROOD} run -n 4 {work}",
+        hydra=f"{hydra()} -n 4 {work}",
+        floor=at_once(4, work),
+    )
+
+
+def bench_labels() -> None:
+    work = f"cat {lines_file(16)}"
+    race_output(
+        "64 MB with labels",
+        9,
+        64 << 20,
+        brood=f"{BROOD} run --label -n 4 {work}",
+        hydra=f"{hydra()} -l -n 4 {work}",
+        floor=at_once(4, work),
+    )
+
+
+def bench_lines_by_ssh() -> None:
+    work = f"cat {lines_file(128)}"
+    race_output(
+        "256 MB from two hosts started by ssh",
+        11,
+        256 << 20,
+        brood=f"{BROOD} run --host node2,node3 {work}",
+        hydra=f"{hydra()} -hosts node2,node3 -n 2 {work}",
+    )
+
+
+def bench_running_dvm() -> None:
+    prte = f"{installed(CONDA / 'openmpi5/bin/prte')} --allow-run-as-root --host localhost:4"
+    uri = Path("prte-uri").resolve()
+    with (
+        dvm("--host localhost:4"),
+        subprocess.Popen(
+            [*prte.split(), "--report-uri", uri], env=ENVIRONMENT, stdout=subprocess.PIPE
+        ) as peer,
+    ):
+        try:
+            assert peer.stdout and b"ready" in peer.stdout.readline()
+            race(
+                "A 4-rank job through a running DVM",
+                100,
+                brood=f"{BROOD} run --dvm default -n 4 true",
+                prun=f"{CONDA}/openmpi5/bin/prun --allow-run-as-root --dvm-uri file:{uri} "
+                "--bind-to none -n 4 true",
+                floor=at_once(4, "true"),
+            )
+        finally:
+            peer.terminate()
+
+
+def bench_batch() -> None:
+    Path("jobs").write_text("true x\n" * 2000)
+    Path("arguments").write_text("x\n" * 2000)
+    race(
+        "batch of 2,000 one-rank jobs",
+        7,
+        brood=f"{BROOD} batch jobs",
+        xargs=f"xargs -a arguments -n 1 -P {output('nproc').strip()} true",
+    )
+
+
+def bench_memory() -> None:
+    ranks = 1000
+    with dvm(f"--host node1:{ranks},node2"):
+        head, other = daemons()
+        idle = usage([head])
+        output(f"{BROOD} submit -n {ranks} sleep 60")
+        while listing("ps")[0]["state"] != "running":
+            pass
+        growth = (usage([head]).resident_kb - idle.resident_kb) / ranks
+        print(f"Idle: the head {idle}; another daemon {usage([other])}; {growth:.1f} kB a rank")

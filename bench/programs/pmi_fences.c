@@ -1,0 +1,26 @@
+/* pmi_fences COUNT: each rank puts 64 bytes, waits for all and reads its neighbour's. Rank 0 prints
+ * the milliseconds for each fence after the first. */
+#include "pmi.h"
+#include "stopwatch.h"
+
+int main(int argc, char **argv)
+{
+    int rank = number(getenv("PMI_RANK")), size = number(getenv("PMI_SIZE")),
+        count = number(argv[1]);
+    char space[256];
+    pmi("cmd=init pmi_version=1 pmi_subversion=1\n");
+    const char *name = strstr(pmi("cmd=get_my_kvsname\n"), " kvsname=");
+    if (!name || sscanf(name, " kvsname=%255s", space) != 1)
+        return 2;
+    double start = 0;
+    for (int i = 0; i < count; i++) {
+        pmi("cmd=put kvsname=%s key=%d-%d value=%064d\n", space, i, rank, rank);
+        pmi("cmd=barrier_in\n");
+        pmi("cmd=get kvsname=%s key=%d-%d\n", space, i, (rank + 1) % size);
+        start = i ? start : now_ms();
+    }
+    if (rank == 0 && count > 1)
+        printf("%.2f\n", (now_ms() - start) / (count - 1));
+    pmi("cmd=finalize\n");
+    return 0;
+}
