@@ -121,13 +121,28 @@ static int escalated(int signal)
     return clock_ms() - state.interrupted_ms > SAME_INTERRUPT_MS ? SIGKILL : SIGINT;
 }
 
+/* By SIGTSTP itself, so that the shell sees what it sees of any command. The kernel discards that
+ * in a process group that no shell controls. */
+static void suspend(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTSTP);
+    raise(SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    sigpending(&set);
+    if (!sigismember(&set, SIGCONT))
+        raise(SIGSTOP);
+}
+
 static void on_signal(int signal)
 {
     bool awaited =
         !state.ended && state.follower->kill(PB(kill, .signal = (uint32_t)escalated(signal)));
     if (signal == SIGTSTP) {
         session_flush();
-        raise(SIGSTOP);
+        suspend();
     }
     if (!signal_ends_job(signal) || state.ending_signal)
         return;

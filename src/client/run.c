@@ -94,8 +94,8 @@ static void on_frame(struct frame *frame)
 static bool send_kill(Kill *kill)
 {
     kill->job = own_job;
-    if (own_job)
-        session_send(&(struct letter){.to = HEAD, .body = kill});
+    kill->watcher = own_job ? 0 : FIRST_WATCHER;
+    session_send(&(struct letter){.to = HEAD, .body = kill});
     return own_job;
 }
 

@@ -23,12 +23,15 @@ static struct {
 
     uint64_t question;
     struct frame *answer;
+    char *cause_of_loss;
     struct error loss;
 } session;
 
 static void on_frame(void *context, struct frame *frame)
 {
-    if (session.question && frame->letter.tag == session.question) {
+    if (frame->envelope->body_case == ENVELOPE__BODY_SHUTDOWN) {
+        session.cause_of_loss = xstrdup(frame->envelope->shutdown->loss);
+    } else if (session.question && frame->letter.tag == session.question) {
         session.answer = frame_hold(frame);
         /* What follows is for whoever listens next. */
         link_pause(session.link);
@@ -44,7 +47,8 @@ static void on_closed(void *context, const char *reason)
     session.link = NULL;
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);
-    error_set(&session.loss, STATUS_RUNTIME, "lost the daemon on %s: %s", host, reason);
+    error_set(&session.loss, STATUS_RUNTIME, "lost the daemon on %s: %s", host,
+              session.cause_of_loss ? session.cause_of_loss : reason);
     if (session.on_lost)
         session.on_lost(&session.loss);
     else

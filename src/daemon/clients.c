@@ -68,8 +68,11 @@ void clients_close_door(void)
     door = NULL;
 }
 
-void clients_flush(void)
+void clients_part(const char *loss)
 {
-    for (struct client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, peers))
+    for (struct client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, peers)) {
+        if (*loss)
+            link_send(client->link, &(struct letter){.body = PB(shutdown, .loss = (char *)loss)});
         link_flush(client->link);
+    }
 }

@@ -7,5 +7,6 @@ bool clients_open_door(struct error *error);
 void clients_close_door(void);
 /* Takes the socket. `gone`, which may be NULL, is called when it closes. */
 void clients_add(int fd, void (*gone)(void));
-/* Writes what can be written, for a daemon that is about to exit. */
-void clients_flush(void);
+/* For a daemon that is about to exit: writes what can be written, and the `loss` unless it is "".
+ */
+void clients_part(const char *loss);

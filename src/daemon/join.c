@@ -14,6 +14,8 @@
 #include "tree/self.h"
 #include "tree/tree.h"
 
+static const Welcome *welcome;
+
 /* The parent sends nothing more until it has had our Hello, so nothing is read too early. */
 static const Welcome *read_welcome(struct error *error)
 {
@@ -37,7 +39,7 @@ static const Welcome *read_welcome(struct error *error)
 }
 
 /* Slurm numbers tasks in its own order of hosts, not in ours. */
-static bool find_in_roster(const Welcome *welcome, struct error *error)
+static bool find_in_roster(struct error *error)
 {
     const char *name = getenv("SLURMD_NODENAME");
     for (size_t i = 0; name && i < welcome->n_roster; i++) {
@@ -51,14 +53,16 @@ static bool find_in_roster(const Welcome *welcome, struct error *error)
                 name ? name : "a host without a name");
 }
 
+/* No file is made before this: srun kills the daemons that the head has given up. */
 static void on_dialled(struct stream *stream)
 {
     struct error error;
-    if (!stream) {
-        error_set(&error, STATUS_RUNTIME, "%s cannot connect to the launching host", self.host);
+    if (!stream)
+        error_set(&error, STATUS_RUNTIME, "%s cannot connect to port %u of %s", self.host,
+                  welcome->parent->port, welcome->parent_host);
+    if (!stream || !serve_open(&error))
         serve_fail(&error);
-    }
-    tree_join(stream);
+    tree_join(stream, welcome->parent_host);
 }
 
 static int take_descriptor(int fd)
@@ -70,20 +74,19 @@ static int take_descriptor(int fd)
 
 static bool join(struct error *error)
 {
-    const Welcome *welcome = read_welcome(error);
+    welcome = read_welcome(error);
     if (!welcome)
         return false;
     self.dvm = welcome->dvm;
     self.daemon = welcome->daemon;
     self.host = welcome->host;
     if (welcome->parent)
-        return find_in_roster(welcome, error) && serve_open(error) &&
-               direct_dial(self.dvm->secret, welcome->parent, self.dvm->start_timeout_ms,
-                           on_dialled, error);
+        return find_in_roster(error) && direct_dial(self.dvm->secret, welcome->parent,
+                                                    self.dvm->start_timeout_ms, on_dialled, error);
     if (!serve_open(error))
         return false;
     int input = take_descriptor(STDIN_FILENO);
-    tree_join(stream_from_fds(input, take_descriptor(STDOUT_FILENO)));
+    tree_join(stream_from_fds(input, take_descriptor(STDOUT_FILENO)), welcome->parent_host);
     return true;
 }
 

@@ -19,6 +19,8 @@ enum {
     LEAVING_PATIENCE_MS = 3000
 };
 
+static bool is_open;
+
 static struct {
     bool asked;
     unsigned awaited;
@@ -51,6 +53,8 @@ void serve_leave(void)
     if (leaving.asked)
         return;
     leaving.asked = true;
+    if (!is_open)
+        _exit(0);
     if (self.daemon == HEAD_DAEMON)
         head_wind_down(leave);
     else
@@ -79,6 +83,7 @@ void serve_prepare(void)
 bool serve_open(struct error *error)
 {
     static const struct tree_handlers handlers = {serve_leave, on_part_left};
+    is_open = true;
     tree_init(&handlers);
     recorders_init();
     return scratch_create(error) && node_init(error) && clients_open_door(error);
@@ -88,7 +93,7 @@ void serve_until_end(void)
 {
     loop_run();
     recorders_finish();
-    clients_flush();
+    clients_part(tree_loss());
     keeper_clean_up();
     _exit(0);
 }

@@ -5,6 +5,7 @@
 #include "head/life.h"
 #include "head/queue.h"
 #include "head/routing.h"
+#include "head/watchers.h"
 #include "model/failure.h"
 #include "model/signals.h"
 #include "tree/router.h"
@@ -260,7 +261,9 @@ void ending_start_timeout(struct job *job)
 void ending_take_kill(const struct frame *request)
 {
     const Kill *kill = request->envelope->kill;
-    struct job *job = job_find_for(request, kill->job);
+    const struct watcher *owner = watcher_find(request->letter.from, kill->watcher);
+    const struct family *owned = owner && kill->watcher ? TAILQ_FIRST(&owner->owned) : NULL;
+    struct job *job = owned ? owned->root : job_find_for(request, kill->job);
     if (!job)
         return;
     answer_ok(request);

@@ -75,7 +75,7 @@ void rank_exited(void *context, int wait_status)
 void local_job_signal(struct local_job *job, int signal)
 {
     bool ending = signal_ends_job(signal);
-    start_conclude(job, ending);
+    start_conclude(job, signal);
     if (ending && job->ending_signal != SIGKILL)
         job->ending_signal = signal;
     for (struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {

@@ -86,8 +86,8 @@ void tell_head(const void *body);
 
 /* start.c */
 void start_ranks(struct local_job *job);
-/* Starts the ranks that are left at once, or gives them up. */
-void start_conclude(struct local_job *job, bool give_up);
+/* Before a signal: starts the ranks that are left at once, or gives them up if it ends the job. */
+void start_conclude(struct local_job *job, int signal);
 
 /* ending.c */
 extern const struct pmi_events rank_pmi_events;

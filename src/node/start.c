@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "model/layout.h"
+#include "model/signals.h"
 #include "node/env.h"
 #include "node/job.h"
 #include "node/node.h"
@@ -156,10 +157,15 @@ void start_ranks(struct local_job *job)
     }
 }
 
-void start_conclude(struct local_job *job, bool give_up)
+void start_conclude(struct local_job *job, int signal)
 {
-    if (job->start_more && give_up)
-        end_starting(job);
-    else if (job->start_more)
+    if (!job->start_more)
+        return;
+    if (!signal_ends_job(signal)) {
         start_some(job, job->count);
+        return;
+    }
+    /* The job is no success, even if the ranks that did start have all exited with 0. */
+    rank_report(&job->ranks[job->started], CAUSE__SIGNALLED, signal, "");
+    end_starting(job);
 }

@@ -10,6 +10,11 @@
 #include "process/orphans.h"
 #include "process/scratch.h"
 
+enum {
+    /* For a killed daemon's children to clean up, which srun would cut short if it got TERM. */
+    CARRIER_PATIENCE_MS = 3000
+};
+
 const int daemon_signals[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP, 0};
 
 static sigset_t daemon_signal_set(void)
@@ -65,6 +70,7 @@ int keeper_collect(pid_t daemon)
     if (status != 0) {
         orphans_kill_all(is_in_my_session);
         scratch_remove();
+        orphans_end_session(daemon, CARRIER_PATIENCE_MS);
     }
     return status;
 }
@@ -92,4 +98,5 @@ void keeper_clean_up(void)
 {
     orphans_kill_all(NULL);
     scratch_remove();
+    orphans_end_session(getpid(), 0);
 }

@@ -25,3 +25,6 @@ void orphans_mark_self(uint32_t job);
 struct orphan *orphans_list(bool (*skip)(pid_t pid));
 /* Kills all of these and their descendants, and waits until they are gone. */
 void orphans_kill_all(bool (*skip)(pid_t pid));
+/* Ends the spared children that are still in a daemon's session: its remote shells and srun, with
+ * what they have started. They get `patience_ms` to end by themselves, then TERM, then KILL. */
+void orphans_end_session(pid_t session, unsigned patience_ms);

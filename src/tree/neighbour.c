@@ -11,7 +11,7 @@
 #include "tree/tree.h"
 
 enum {
-    BEATS_PER_TIMEOUT = 6,
+    BEATS_PER_TIMEOUT = 20,
     /* A remote shell needs no port and passes every firewall, but is slow with bulk. A link that
      * has carried this much tries a direct connection, and stays where it is if that fails. */
     MOVE_AFTER_BYTES = 1 << 20,
@@ -23,7 +23,10 @@ static struct {
     const struct tree_handlers *handlers;
     struct neighbour **all;
     struct neighbour *parent;
-    struct neighbour *dismisser; /* the one that sent Shutdown */
+    const char *parent_host;
+    struct neighbour *dismisser; /* the one that is not told to leave, nor waited for */
+    bool stops_dvm;              /* a Shutdown has come, rather than a signal */
+    char *loss;
     struct trigger *beat;
     unsigned holds;
     bool leaving, left;
@@ -83,8 +86,9 @@ static void report_lost(struct neighbour *child, const char *reason, const uint3
             arrput(daemons, *daemon);
     char *text = NULL;
     text_append(&text, "%s", reason);
-    if (child->carrier)
-        carrier_account(child->carrier, &text);
+    struct carrier *witness = child->carrier ? child->carrier : child->srun;
+    if (witness)
+        carrier_account(witness, &text);
     post(PORT_TREE, HEAD,
          PB(lost, .daemons = daemons, .n_daemons = arrlenu(daemons), .reason = text));
     arrfree(daemons);
@@ -97,6 +101,8 @@ void neighbour_lose(struct neighbour *neighbour, const char *reason)
     uint32_t *below = disconnect(neighbour);
     if (!neighbour->lost && !was_parent && !tree.leaving)
         report_lost(neighbour, reason, below);
+    if (was_parent && !tree.leaving)
+        tree.loss = xprintf("%s lost host %s: %s", self.host, tree.parent_host, reason);
     arrfree(below);
     neighbour->lost = true;
     trigger_enable(neighbour->deadline, false);
@@ -139,26 +145,13 @@ static void send_to(struct neighbour *neighbour, const void *body)
     link_send(neighbour->link, &(struct letter){.from = my_port(PORT_TREE), .body = body});
 }
 
-static void ignore_frame(void *context, struct frame *frame)
-{
-}
-
-static void ignore_end(void *context, const char *reason)
-{
-}
+static struct link *await_first_frame(struct stream *stream);
 
 static void on_dialled(struct stream *stream)
 {
-    static const struct link_handlers unused = {ignore_frame, ignore_end};
-    if (!stream)
-        return;
-    struct link *fresh = link_create(stream, &unused, NULL);
-    if (!tree.parent || tree.leaving) {
-        link_destroy(fresh);
-        return;
-    }
-    link_send(fresh, &(struct letter){.from = my_port(PORT_TREE), .body = PB(moving)});
-    link_move(tree.parent->link, fresh);
+    if (stream)
+        link_send(await_first_frame(stream),
+                  &(struct letter){.from = my_port(PORT_TREE), .body = PB(moving)});
 }
 
 static void offer_contact(struct neighbour *child)
@@ -175,6 +168,7 @@ static void learn_routes(struct neighbour *child, const struct frame *frame)
     if (envelope->body_case == ENVELOPE__BODY_HELLO) {
         router_set_route(frame->letter.from.daemon, child->link);
         child->up = true;
+        child->srun = NULL;
         trigger_enable(child->deadline, false);
     } else if (envelope->body_case == ENVELOPE__BODY_LOST) {
         for (size_t i = 0; i < envelope->lost->n_daemons; i++)
@@ -192,6 +186,14 @@ static void consider_moving(struct neighbour *child)
     offer_contact(child);
 }
 
+static void take_shutdown(const Shutdown *shutdown)
+{
+    tree.stops_dvm = true;
+    if (!tree.loss && *shutdown->loss)
+        tree.loss = xstrdup(shutdown->loss);
+    tree.handlers->must_leave();
+}
+
 static void on_frame(void *context, struct frame *frame)
 {
     struct neighbour *neighbour = context;
@@ -206,7 +208,7 @@ static void on_frame(void *context, struct frame *frame)
             break;
         }
         tree.dismisser = neighbour;
-        tree.handlers->must_leave();
+        take_shutdown(frame->envelope->shutdown);
         break;
     case ENVELOPE__BODY_CONTACT:
         direct_dial(self.dvm->secret, frame->envelope->contact, self.dvm->start_timeout_ms,
@@ -305,12 +307,17 @@ static void drop_caller(void *context, const char *reason)
     free(caller);
 }
 
+/* A child moves only on its parent's answer: until then, the parent may yet drop the call. */
 static void on_first_frame(void *context, struct frame *frame)
 {
     struct link **caller = context;
     struct neighbour *child = neighbour_find(frame->letter.from.daemon);
     Envelope__BodyCase kind = frame->envelope->body_case;
-    if (child && child->link && kind == ENVELOPE__BODY_MOVING) {
+    if (tree.parent && kind == ENVELOPE__BODY_MOVE) {
+        link_move(tree.parent->link, *caller);
+        *caller = NULL;
+    } else if (child && child->link && kind == ENVELOPE__BODY_MOVING) {
+        link_send(*caller, &(struct letter){.body = PB(move)});
         link_move(child->link, *caller);
         *caller = NULL;
     } else if (child && !child->link && kind == ENVELOPE__BODY_HELLO) {
@@ -322,18 +329,24 @@ static void on_first_frame(void *context, struct frame *frame)
     drop_caller(caller, NULL);
 }
 
-void neighbour_arrived(struct stream *stream)
+static struct link *await_first_frame(struct stream *stream)
 {
     static const struct link_handlers caller_handlers = {on_first_frame, drop_caller};
     struct link **caller = NEW(struct link *);
-    *caller = link_create(stream, &caller_handlers, caller);
+    return *caller = link_create(stream, &caller_handlers, caller);
+}
+
+void neighbour_arrived(struct stream *stream)
+{
+    await_first_frame(stream);
 }
 
 static void on_tree_frame(void *context, struct frame *frame)
 {
     if (frame->envelope->body_case == ENVELOPE__BODY_SHUTDOWN)
-        tree.handlers->must_leave();
-    else if (frame->envelope->body_case == ENVELOPE__BODY_START_DAEMON && !tree.leaving)
+        take_shutdown(frame->envelope->shutdown);
+    else if (frame->envelope->body_case == ENVELOPE__BODY_START_DAEMON && !tree.leaving &&
+             address_equal(frame->letter.from, HEAD))
         tree_start_child(frame->envelope->start_daemon);
 }
 
@@ -344,8 +357,9 @@ void tree_init(const struct tree_handlers *handlers)
     port_open(PORT_TREE, on_tree_frame, NULL);
 }
 
-void tree_join(struct stream *stream)
+void tree_join(struct stream *stream, const char *parent_host)
 {
+    tree.parent_host = parent_host;
     tree.parent = add_neighbour();
     tree.parent->is_parent = tree.parent->up = true;
     neighbour_connect(tree.parent, stream);
@@ -358,14 +372,24 @@ void tree_leave(void)
 {
     tree_hold();
     tree.leaving = true;
+    /* A daemon that goes for reasons of its own is one lost host, and the DVM goes on. */
+    if (tree.parent && !tree.stops_dvm) {
+        tree.dismisser = tree.parent;
+        tree.loss = xprintf("the daemon on %s was ended", self.host);
+    }
     for (ptrdiff_t i = arrlen(tree.all) - 1; i >= 0; i--) {
         struct neighbour *neighbour = tree.all[i];
         if (neighbour == tree.dismisser)
             continue;
         if (neighbour->up && neighbour->link)
-            send_to(neighbour, PB(shutdown));
+            send_to(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
         else
             neighbour_lose(neighbour, "");
     }
     tree_release();
+}
+
+const char *tree_loss(void)
+{
+    return tree.loss ? tree.loss : "";
 }

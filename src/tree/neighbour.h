@@ -12,6 +12,7 @@ struct neighbour {
     bool lost;               /* the head has been told */
     struct link *link;       /* NULL before a child under srun calls, and once it has closed */
     struct carrier *carrier; /* the remote shell of this child alone, until that ends */
+    struct carrier *srun;    /* the one that starts it with others, until it is up */
     const char *stage;       /* how far a child has got, for the message if it gets no further */
     struct trigger *deadline;
 

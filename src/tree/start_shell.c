@@ -82,7 +82,7 @@ void tree_start_child(const StartDaemon *start)
     link_pause(child->link);
     link_send(child->link,
               &(struct letter){.body = PB(welcome, .dvm = (Dvm *)dvm, .daemon = start->daemon,
-                                          .host = start->host)});
+                                          .host = start->host, .parent_host = (char *)self.host)});
     link_flush(child->link);
     child->greeting_readable = trigger_on_fd(child->greeting_fd, EV_READ, read_greeting, child);
     trigger_enable(child->greeting_readable, true);

@@ -60,12 +60,9 @@ static void end_step(struct step *step, const char *reason)
 static void on_srun_ended(void *context)
 {
     struct step *step = context;
-    char *reason = NULL;
-    text_append(&reason, "%s", stage);
-    carrier_account(step->srun, &reason);
-    carrier_destroy(step->srun);
-    end_step(step, reason);
-    arrfree(reason);
+    struct carrier *srun = step->srun;
+    end_step(step, stage);
+    carrier_destroy(srun);
 }
 
 /* With any of these the step would not get all of the job's CPUs on each host, or not start. */
@@ -117,19 +114,20 @@ void tree_start_by_srun(StartDaemon **children, size_t count)
     struct step *step = NEW(struct step);
     step->input = -1;
     tree_hold();
-    for (size_t i = 0; i < count; i++) {
-        arrput(step->daemons, children[i]->daemon);
-        neighbour_add_child(children[i]->daemon, stage);
-    }
     struct error error;
     const Contact *contact = direct_listen(self.dvm->secret, neighbour_arrived, &error);
-    if (!contact || !run_srun(step, children, count, &error)) {
+    bool runs = contact && run_srun(step, children, count, &error);
+    for (size_t i = 0; i < count; i++) {
+        arrput(step->daemons, children[i]->daemon);
+        neighbour_add_child(children[i]->daemon, stage)->srun = step->srun;
+    }
+    if (!runs) {
         end_step(step, error.text);
         return;
     }
-    struct blob *welcome = frame_pack(
-        &(struct letter){.body = PB(welcome, .dvm = (Dvm *)self.dvm, .parent = (Contact *)contact,
-                                    .roster = children, .n_roster = count)});
+    struct blob *welcome = frame_pack(&(struct letter){
+        .body = PB(welcome, .dvm = (Dvm *)self.dvm, .parent = (Contact *)contact,
+                   .parent_host = (char *)self.host, .roster = children, .n_roster = count)});
     blob_queue_push(&step->welcome, welcome);
     blob_release(welcome);
     fd_set_nonblocking(step->input);
