@@ -74,9 +74,6 @@ static int take_descriptor(int fd)
 
 static bool join(struct error *error)
 {
-    welcome = read_welcome(error);
-    if (!welcome)
-        return false;
     self.dvm = welcome->dvm;
     self.daemon = welcome->daemon;
     self.host = welcome->host;
@@ -95,6 +92,10 @@ void daemon_join(void)
     struct error error;
     closefrom(STDERR_FILENO + 1);
     dprintf(STDOUT_FILENO, "\n" GREETING "%d\n", FRAME_VERSION);
+    /* Before signals are blocked, so that any of them ends a wait that has no other end. */
+    welcome = read_welcome(&error);
+    if (!welcome)
+        _exit(error_report(&error));
     pid_t daemon = keeper_fork();
     if (daemon)
         keeper_stand_by(daemon);

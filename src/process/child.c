@@ -20,7 +20,8 @@ struct outcome {
         NO_DESCRIPTORS,
         NO_FOLDER,
         NO_CPUS,
-        NO_PROGRAM
+        NO_PROGRAM,
+        NOT_EXECUTED,
     } step;
     int cause;
 };
@@ -71,16 +72,17 @@ static void apply_settings(const struct child_plan *plan)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* Returns only if it fails, with errno set. execvp() would search our $PATH, not the child's. */
-static void execute(const struct child_plan *plan)
+/* Returns only if it fails: whether the file exists, with errno set. execvp() would search our
+ * $PATH, not the child's. */
+static bool execute(const struct child_plan *plan)
 {
     const char *name = plan->argv[0];
     char *const *env = plan->env ? plan->env : environ;
     if (!plan->search || strchr(name, '/') || !*name) {
         execvpe(name, plan->argv, env);
-        return;
+        return errno != ENOENT || (strchr(name, '/') && access(name, F_OK) == 0);
     }
-    int cause = ENOENT;
+    int cause = 0;
     for (const char *folder = plan->search, *end = folder; *end; folder = end + 1) {
         end = strchrnul(folder, ':');
         size_t length = (size_t)(end - folder);
@@ -95,6 +97,7 @@ static void execute(const struct child_plan *plan)
         cause = errno;
     }
     errno = cause;
+    return cause;
 }
 
 static _Noreturn void become(const struct child_plan *plan, volatile struct outcome *outcome)
@@ -102,7 +105,7 @@ static _Noreturn void become(const struct child_plan *plan, volatile struct outc
     setpgid(0, 0);
     if (plan->death_signal)
         prctl(PR_SET_PDEATHSIG, plan->death_signal);
-    int step = NO_PROGRAM;
+    int step;
     if (!arrange_fds(plan)) {
         step = NO_DESCRIPTORS;
     } else if (plan->cwd && chdir(plan->cwd) < 0) {
@@ -111,7 +114,7 @@ static _Noreturn void become(const struct child_plan *plan, volatile struct outc
         step = NO_CPUS;
     } else {
         apply_settings(plan);
-        execute(plan);
+        step = execute(plan) ? NOT_EXECUTED : NO_PROGRAM;
     }
     outcome->cause = errno;
     outcome->step = step;
@@ -127,8 +130,11 @@ static void explain(const struct child_plan *plan, struct outcome outcome, struc
         error_set(error, STATUS_RUNTIME, "cannot bind to its CPUs: %m");
     else if (outcome.step == NO_DESCRIPTORS)
         error_set(error, STATUS_RUNTIME, "cannot pass on descriptors: %m");
-    else if (errno == ENOENT || errno == ENOTDIR)
+    else if (outcome.step == NO_PROGRAM || errno == ENOTDIR)
         error_set(error, STATUS_NOT_FOUND, "%s: not found", plan->argv[0]);
+    else if (errno == ENOENT)
+        error_set(error, STATUS_NOT_FOUND, "%s: its interpreter or loader is not found",
+                  plan->argv[0]);
     else
         error_set(error, STATUS_NOT_EXECUTABLE, "%s: not executable: %m", plan->argv[0]);
 }
