@@ -13,6 +13,8 @@
 enum {
     /* After a failure the other ranks may be about to say something themselves. */
     TIME_TO_LEAVE_MS = 2000,
+    /* For a process to finish dying, once its sockets have closed. */
+    ABORT_DELAY_MS = 50,
     FIRST_PROBE_MS = 20,
     SLOWEST_PROBE_MS = 1000,
 };
@@ -161,11 +163,51 @@ static void take_failure(struct job *job, const RankFailed *failure, uint32_t da
         put_down(job, status, delay_ms);
 }
 
-void ending_take_failure(const struct frame *frame)
+void ending_release_abort(struct job *job)
+{
+    struct frame *report = job->run->held_abort;
+    if (!report)
+        return;
+    job->run->held_abort = NULL;
+    trigger_enable(job->run->abort_delay, false);
+    take_failure(job, report->envelope->rank_failed, report->letter.from.daemon);
+    frame_release(report);
+}
+
+static void on_daemons_heard(struct inquiry *inquiry, struct job *top, struct frame *report)
+{
+    struct job *job = job_find(report->envelope->rank_failed->job);
+    if (job && job->run)
+        ending_release_abort(job);
+}
+
+static void hear_daemons(void *context)
+{
+    struct job *job = context;
+    inquiry_start(job->family->root, job->run->held_abort, on_daemons_heard);
+}
+
+/* MPI libraries abort when a peer dies, and that can be heard of before the death itself. So an
+ * abort counts only after the family's daemons have had their say. */
+static void hold_abort(struct job *job, struct frame *report)
+{
+    struct run *run = job->run;
+    if (run->abort_delay)
+        return;
+    run->held_abort = frame_hold(report);
+    run->abort_delay = trigger_timer(hear_daemons, job);
+    trigger_after(run->abort_delay, ABORT_DELAY_MS);
+}
+
+void ending_take_failure(struct frame *frame)
 {
     const RankFailed *failure = frame->envelope->rank_failed;
     struct job *job = job_find(failure->job);
-    if (job_share(job, frame->letter.from.daemon))
+    if (!job_share(job, frame->letter.from.daemon))
+        return;
+    if (failure->cause == CAUSE__ABORTED && !job->status)
+        hold_abort(job, frame);
+    else
         take_failure(job, failure, frame->letter.from.daemon);
 }
 

@@ -19,7 +19,9 @@ void job_signal(struct job *job, int signal);
 void family_end_hastily(struct job *top);
 
 void ending_start_timeout(struct job *job);
-void ending_take_failure(const struct frame *frame);
+void ending_take_failure(struct frame *frame);
+/* Lets an abort that is being held count now. */
+void ending_release_abort(struct job *job);
 void ending_take_milestone(const struct frame *frame);
 void ending_take_kill(const struct frame *request);
 void ending_take_lost(const Lost *lost);

@@ -94,7 +94,8 @@ struct run {
     uint32_t *known_to_pmix; /* daemons */
     bool has_names;
 
-    struct trigger *escalation, *probe;
+    struct trigger *escalation, *probe, *abort_delay;
+    struct frame *held_abort; /* a RankFailed that does not count yet */
     int next_signal;
     uint32_t probe_delay_ms;
 };

@@ -88,6 +88,7 @@ void job_finished_on(struct job *job, struct share *share)
 {
     if (share->finished)
         return;
+    ending_release_abort(job);
     job_launched_on(job, share);
     share->finished = true;
     slots_give_back(job, share);

@@ -23,12 +23,13 @@ enum {
 void rank_report(struct rank *rank, Cause cause, int code, const char *text)
 {
     struct local_job *job = rank->job;
-    bool severe =
-        cause == CAUSE__ABORTED || rank->stage == STAGE__IN_PMI || rank->stage == STAGE__IN_PMIX;
-    if (severe ? job->told_severe_failure : job->told_failure)
+    bool severe = rank->stage == STAGE__IN_PMI || rank->stage == STAGE__IN_PMIX;
+    bool *told = rank->aborted ? &job->told_abort
+                 : severe      ? &job->told_severe_failure
+                               : &job->told_failure;
+    if (*told)
         return;
-    job->told_failure = true;
-    job->told_severe_failure |= severe;
+    *told = job->told_failure = true;
     outlets_drain(rank);
     tell_head(PB(rank_failed, .job = job->id, .rank = rank->number, .cause = cause, .code = code,
                  .stage = rank->stage, .text = (char *)text));
@@ -44,9 +45,12 @@ void rank_reached(struct rank *rank, Stage stage)
 
 void rank_aborted(struct rank *rank, int code, const char *text)
 {
-    /* MPICH's MPI_Abort would return into the program. */
+    /* MPICH's MPI_Abort would return into the program. But if the rank died before the head has
+     * heard of it, its peers might fail and be heard first: so it stands still until the job ends.
+     */
+    rank->aborted = true;
     if (rank->pid && !rank->exited)
-        kill(-rank->pid, SIGKILL);
+        kill(-rank->pid, rank->job->ending_signal ? SIGKILL : SIGSTOP);
     rank_report(rank, CAUSE__ABORTED, code, text);
 }
 
@@ -87,9 +91,10 @@ void local_job_signal(struct local_job *job, int signal)
                 rank_exited(rank, 0);
             continue;
         }
+        int its_signal = ending && rank->aborted ? SIGKILL : signal;
         /* The second is for a rank that has left its process group. */
-        if (kill(-rank->pid, signal) < 0)
-            kill(rank->pid, signal);
+        if (kill(-rank->pid, its_signal) < 0)
+            kill(rank->pid, its_signal);
         if (ending)
             kill(-rank->pid, SIGCONT);
     }

@@ -31,7 +31,7 @@ struct rank {
     struct local_job *job;
     uint32_t number;
     pid_t pid; /* 0 until it is started */
-    bool exited;
+    bool exited, aborted;
     uint32_t status;
     Stage stage;
     struct outlet outlets[2];
@@ -63,7 +63,7 @@ struct local_job {
     struct frame **inputs;
 
     /* What the head has been told, so that a large job does not tell it for every rank. */
-    bool told_joined, told_left_early, told_failure, told_severe_failure;
+    bool told_joined, told_left_early, told_failure, told_severe_failure, told_abort;
     int ending_signal;
     bool orphans_signalled;
     struct trigger *linger;
