@@ -127,10 +127,17 @@ static void do_touch(char *path)
     close(creat(path, 0644));
 }
 
+/* Keeps the library going meanwhile: it may still hold a message that a peer waits for. */
 static void do_await(char *path)
 {
-    while (access(path, F_OK) != 0)
+    int started, finished, unused;
+    MPI_Initialized(&started);
+    MPI_Finalized(&finished);
+    while (access(path, F_OK) != 0) {
+        if (started && !finished)
+            MPI_Iprobe(0, 0, MPI_COMM_WORLD, &unused, MPI_STATUS_IGNORE);
         usleep(2000);
+    }
 }
 
 static void do_key(char *setting)
