@@ -5,6 +5,11 @@
 
 #include "base/memory.h"
 
+enum {
+    /* A smaller offcut would stay in malloc's cache, and keep large free blocks from joining. */
+    SMALLEST_SAVING = 2048
+};
+
 struct blob *blob_create(size_t length)
 {
     struct blob *blob = xrealloc(NULL, sizeof *blob + length);
@@ -43,7 +48,8 @@ struct blob *blob_resize(struct blob *blob, size_t length)
 {
     if (!blob)
         return blob_create(length);
-    blob = xrealloc(blob, sizeof *blob + length);
+    if (length > blob->length || blob->length - length > SMALLEST_SAVING)
+        blob = xrealloc(blob, sizeof *blob + length);
     blob->length = length;
     return blob;
 }
