@@ -16,6 +16,7 @@ struct outlet {
     struct trigger *readable;
     struct assembler assembler;
     uint64_t held_since;
+    size_t counted; /* of the assembler's bytes, by long_lines.c */
     bool paused, enlarged, spoke;
 };
 
@@ -103,12 +104,19 @@ void local_job_check_end(struct local_job *job);
 /* Returns the rank's end, or -1. */
 int outlet_open(struct outlet *outlet);
 void outlet_close(struct outlet *outlet);
+void outlet_pause(struct outlet *outlet, bool paused);
 /* Sends on all that the rank has written, credit or not, so that a message can follow it. */
 void outlets_drain(struct rank *rank);
 /* Closes those that have nothing to read, though somebody holds them open. */
 void outlets_close_idle(struct local_job *job);
 void outlets_credit(struct local_job *job, uint64_t cost);
 void rank_notice(struct rank *rank, const char *format, ...) PRINTF(2, 3);
+
+/* long_lines.c */
+/* How much the outlet may read now. If that is 0, it is paused until its turn may have come. */
+size_t long_lines_allow(struct outlet *outlet);
+/* Call it whenever the outlet's assembler has changed. */
+void long_lines_count(struct outlet *outlet);
 
 /* inlets.c */
 /* Returns the rank's end, or -1. */

@@ -15,12 +15,13 @@
 enum {
     PIPE_BLOCK = 4096,
     TERMINAL_BLOCK = 1024,
-    FIRST_READ = 64 * 1024,
+    USUAL_PIPE = 64 * 1024,
     /* A pipe that has been found full gets this size, so that its writer stops less often. */
     LARGE_PIPE = 256 * 1024,
     /* A fragment is looked at this often, and shown at the second look. */
     PROMPT_TICK_MS = 30,
-    MOST_READS_IN_A_DRAIN = 64,
+    /* No pipe holds more. What follows is from a process that goes on writing. */
+    MOST_IN_A_DRAIN = 1 << 20,
 };
 
 static void send_output(struct rank *rank, Channel channel, struct blob *bytes, bool last)
@@ -55,12 +56,26 @@ void rank_notice(struct rank *rank, const char *format, ...)
     free(what);
 }
 
+static struct blob *take_fragment(struct outlet *outlet)
+{
+    struct blob *fragment = assembler_flush(&outlet->assembler);
+    long_lines_count(outlet);
+    return fragment;
+}
+
+void outlet_pause(struct outlet *outlet, bool paused)
+{
+    outlet->paused = paused;
+    if (outlet->fd >= 0)
+        trigger_enable(outlet->readable, !paused);
+}
+
 void outlet_close(struct outlet *outlet)
 {
     struct local_job *job = outlet->rank->job;
     if (outlet->fd < 0)
         return;
-    struct blob *rest = assembler_flush(&outlet->assembler);
+    struct blob *rest = take_fragment(outlet);
     bool unheard = !outlet->spoke && job->context->report_silence;
     if (outlet->assembler.line_open || (unheard && outlet->channel == CHANNEL__STDOUT))
         send_output(outlet->rank, outlet->channel, rest, true);
@@ -79,7 +94,7 @@ static void show_prompts(void *context)
         if (outlet->paused || !assembler_holds_prompt(&outlet->assembler))
             continue;
         if (now - outlet->held_since >= PROMPT_TICK_MS)
-            send_bytes(outlet, assembler_flush(&outlet->assembler));
+            send_bytes(outlet, take_fragment(outlet));
         else
             trigger_after(job->prompt_timer, PROMPT_TICK_MS);
     }
@@ -93,21 +108,32 @@ static void watch_for_prompt(struct local_job *job)
         trigger_after(job->prompt_timer, PROMPT_TICK_MS);
 }
 
-/* Returns whether it got any bytes. */
-static bool read_once(struct outlet *outlet)
+/* Asks the kernel, since large buffers that are cut down after small reads riddle the heap with
+ * holes. A read that leaves bytes behind takes whole blocks, or its end would look like a prompt.
+ */
+static size_t size_of_read(const struct outlet *outlet, size_t most)
+{
+    int ready = 0;
+    ioctl(outlet->fd, FIONREAD, &ready);
+    return MIN(MAX((size_t)ready, PIPE_BLOCK), roundup(MIN(most, LARGE_PIPE), PIPE_BLOCK));
+}
+
+/* Returns how many bytes it got. */
+static size_t read_once(struct outlet *outlet, size_t most)
 {
     struct local_job *job = outlet->rank->job;
-    size_t size = outlet->enlarged ? LARGE_PIPE : FIRST_READ;
+    size_t size = size_of_read(outlet, most);
     bool had_fragment = outlet->assembler.held;
     ssize_t count = read(outlet->fd, assembler_space(&outlet->assembler, size), size);
     bool ended = count == 0 || (count < 0 && errno != EAGAIN); /* a terminal ends with EIO */
     struct blob *lines = assembler_filled(&outlet->assembler, count > 0 ? (size_t)count : 0);
+    long_lines_count(outlet);
     if (lines || !had_fragment)
         outlet->held_since = clock_ms();
     send_bytes(outlet, lines);
     if (assembler_holds_prompt(&outlet->assembler))
         watch_for_prompt(job);
-    if (count == FIRST_READ && !outlet->enlarged) {
+    if (count == USUAL_PIPE && !outlet->enlarged) {
         fcntl(outlet->fd, F_SETPIPE_SZ, LARGE_PIPE);
         outlet->enlarged = true;
     }
@@ -115,7 +141,7 @@ static bool read_once(struct outlet *outlet)
         job->bytes_after_exit += (size_t)count;
     if (ended)
         outlet_close(outlet);
-    return count > 0;
+    return count > 0 ? (size_t)count : 0;
 }
 
 static bool has_bytes(const struct outlet *outlet)
@@ -128,13 +154,16 @@ static void on_readable(void *context)
 {
     struct outlet *outlet = context;
     struct local_job *job = outlet->rank->job;
-    if (job->credit > 0 || !has_bytes(outlet)) {
-        read_once(outlet);
-        return;
+    if (job->credit > 0) {
+        size_t allowed = long_lines_allow(outlet);
+        if (allowed)
+            read_once(outlet, MIN(allowed, (size_t)job->credit));
+    } else if (has_bytes(outlet)) {
+        outlet_pause(outlet, true);
+        arrput(job->paused, outlet);
+    } else {
+        read_once(outlet, PIPE_BLOCK); /* to find its end */
     }
-    outlet->paused = true;
-    trigger_enable(outlet->readable, false);
-    arrput(job->paused, outlet);
 }
 
 void outlets_credit(struct local_job *job, uint64_t cost)
@@ -144,11 +173,9 @@ void outlets_credit(struct local_job *job, uint64_t cost)
     size_t served = 0;
     while (served < arrlenu(job->paused) && job->credit > 0) {
         struct outlet *outlet = job->paused[served++];
-        outlet->paused = false;
-        if (outlet->fd >= 0) {
-            trigger_enable(outlet->readable, true);
-            read_once(outlet);
-        }
+        outlet_pause(outlet, false);
+        if (outlet->fd >= 0)
+            on_readable(outlet);
     }
     if (served)
         arrdeln(job->paused, 0, served);
@@ -157,9 +184,10 @@ void outlets_credit(struct local_job *job, uint64_t cost)
 void outlets_drain(struct rank *rank)
 {
     for (struct outlet *outlet = rank->outlets; outlet < rank->outlets + 2; outlet++) {
-        for (int i = 0; i < MOST_READS_IN_A_DRAIN && outlet->fd >= 0 && read_once(outlet);)
-            i++;
-        send_bytes(outlet, assembler_flush(&outlet->assembler));
+        for (size_t total = 0, count = 1; count && total <= MOST_IN_A_DRAIN && outlet->fd >= 0;
+             total += count)
+            count = read_once(outlet, LARGE_PIPE);
+        send_bytes(outlet, take_fragment(outlet));
     }
 }
 
