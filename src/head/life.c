@@ -137,6 +137,7 @@ void job_end(struct job *job)
     fences_fail(job);
     names_drop_job(job);
     input_drop_job(job);
+    routing_end_credit(job);
     router_multicast(
         &(struct letter){HEAD, {.port = PORT_PMIX}, .body = PB(forget, .job = job->id)},
         run->known_to_pmix, arrlenu(run->known_to_pmix));

@@ -9,10 +9,12 @@ enum {
     WATCHER_WINDOW = 16 << 20,
     /* The credit of a job's daemons in all, and the bounds for each. */
     JOB_WINDOW = 4 << 20,
-    SMALLEST_WINDOW = 16 << 10,
+    SMALLEST_WINDOW = 8 << 10,
     LARGEST_WINDOW = 1 << 20,
-    /* A family may have many children at once. */
-    CHILD_WINDOW_DIVISOR = 8,
+    /* An owner may have many jobs at once, as children or in a batch, and must have room for the
+     * credit of all. Each after the first gets a part of what is left of this. */
+    OWNER_BUDGET = 8 << 20,
+    PARTS_OF_BUDGET = 32,
 };
 
 static bool waits_for_nobody;
@@ -22,16 +24,32 @@ static bool owner_is_behind(const struct family *family)
     return family->owner && family->owner->unconsumed > OWNER_WINDOW && !waits_for_nobody;
 }
 
+static uint64_t job_window(const struct watcher *owner)
+{
+    if (!owner || !owner->granted)
+        return JOB_WINDOW;
+    return (OWNER_BUDGET - MIN(owner->granted, OWNER_BUDGET)) / PARTS_OF_BUDGET;
+}
+
 uint64_t routing_first_credit(struct job *job)
 {
     struct run *run = job->run;
-    uint64_t window = MIN(JOB_WINDOW / arrlenu(run->shares), LARGEST_WINDOW);
-    run->window = MAX(job->parent ? window / CHILD_WINDOW_DIVISOR : window, SMALLEST_WINDOW);
+    struct watcher *owner = job->family->owner;
+    uint64_t window = job_window(owner) / arrlenu(run->shares);
+    run->window = MAX(MIN(window, LARGEST_WINDOW), SMALLEST_WINDOW);
+    if (owner)
+        owner->granted += run->window * arrlenu(run->shares);
     if (!owner_is_behind(job->family))
         return run->window;
     FOR_EACH (share, run->shares)
         share->owed = run->window;
     return 0;
+}
+
+void routing_end_credit(struct job *job)
+{
+    if (job->family->owner)
+        job->family->owner->granted -= job->run->window * arrlenu(job->run->shares);
 }
 
 static void repay(struct job *job, struct share *share)

@@ -10,6 +10,8 @@
 
 /* For a job that is being launched. */
 uint64_t routing_first_credit(struct job *job);
+/* For a job that has ended. */
+void routing_end_credit(struct job *job);
 void routing_take_output(const struct frame *frame);
 void routing_take_consumed(const struct frame *frame);
 /* Gives back what the family is owed, unless its owner is behind. */

@@ -18,6 +18,7 @@ struct watcher {
 
     bool is_owner;
     TAILQ_HEAD(, family) owned;
+    uint64_t granted; /* the windows of the jobs that it owns */
     uint64_t unconsumed, gap;
 
     /* Nothing may come before the answer to its Submit. */
