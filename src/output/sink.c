@@ -17,9 +17,6 @@
 enum {
     /* Smaller pieces are gathered before they are written. */
     WRITE_SIZE = 16 * 1024,
-    /* What waits behind an open line counts as consumed up to here, or the rest of that line could
-     * not get through. */
-    WAITING_ALLOWANCE = 8 << 20,
     MAX_OPEN_FILES = 128,
     FILE_MODE = 0666,
     FOLDER_MODE = 0777,
@@ -64,7 +61,8 @@ static void note_failure(struct destination *destination)
 {
     struct error *failure = &destination->sink->failure;
     const char *stream = destination->fd == STDERR_FILENO ? "stderr" : "stdout";
-    if (failure->status)
+    /* A caller who closes stderr only asks for silence. */
+    if (failure->status || (errno == EBADF && destination->fd == STDERR_FILENO))
         return;
     if (errno == EPIPE || errno == EBADF)
         failure->status = STATUS_SIGNAL_BASE + SIGPIPE;
@@ -121,7 +119,9 @@ static bool ensure_open(struct destination *destination)
         return true;
     if (arrlen(sink->open_files) == MAX_OPEN_FILES)
         close_file(arrpop(sink->open_files));
-    destination->fd = open_file(destination);
+    while ((destination->fd = open_file(destination)) < 0 && errno == EMFILE &&
+           arrlen(sink->open_files))
+        close_file(arrpop(sink->open_files));
     if (destination->fd < 0) {
         note_failure(destination);
         return false;

@@ -1,6 +1,7 @@
 #include "output/turns.h"
 
 #include "base/containers.h"
+#include "output/assembler.h"
 
 static bool owns_line(const struct turns *turns, const Output *output)
 {
@@ -27,7 +28,9 @@ static void write_frame(struct turns *turns, const struct frame *frame)
         if (turns->line_open && !owns_line(turns, output))
             end_line(turns);
         turns->write(turns->context, frame, !turns->line_open);
+        bool was_overlong = turns->line_open && turns->overlong;
         turns->line_open = bytes->data[bytes->length - 1] != '\n';
+        turns->overlong = was_overlong || bytes->length > MAX_LINE;
         turns->abandoned = false;
         turns->job = output->job;
         turns->rank = output->rank;
@@ -85,6 +88,9 @@ void turns_put(struct turns *turns, struct frame *frame, uint64_t now)
 
 uint64_t turns_deadline(const struct turns *turns)
 {
+    /* Writers of bytes without newlines would otherwise stop each other for a second in turn. */
+    if (turns->overlong && turns->waiting_cost > WAITING_ALLOWANCE)
+        return 0;
     return turns->waiting ? turns->waiting[0].since + LONGEST_WAIT_MS : UINT64_MAX;
 }
 

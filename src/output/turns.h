@@ -5,7 +5,10 @@
 #include "link/frame.h"
 
 enum {
-    LONGEST_WAIT_MS = 1000
+    LONGEST_WAIT_MS = 1000,
+    /* What waits behind an open line counts as consumed up to here, or the rest of that line could
+     * not get through. */
+    WAITING_ALLOWANCE = 8 << 20,
 };
 
 struct turns {
@@ -14,6 +17,7 @@ struct turns {
     void *context;
 
     bool line_open;
+    bool overlong;  /* it is past MAX_LINE */
     bool abandoned; /* the stream that opened the line has ended */
     uint32_t job, rank;
     Channel channel;

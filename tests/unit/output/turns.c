@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "output/assembler.h"
 #include "output/turns.h"
 #include "unit.h"
 
@@ -87,6 +88,19 @@ static void another_job_and_a_notice_are_other_writers(void **state)
     assert_string_equal(written, "a|child|notice\n");
 }
 
+static void only_a_line_past_the_limit_yields_to_a_flood(void **state)
+{
+    char *endless = memset(xcalloc(MAX_LINE + 2, 1), 'x', MAX_LINE + 1);
+    put(0, "prompt", 0);
+    while (turns.waiting_cost <= WAITING_ALLOWANCE)
+        put(1, endless, 0);
+    assert_int_equal(turns_deadline(&turns), LONGEST_WAIT_MS);
+    put(0, endless, 0);
+    turns_expire(&turns, 0);
+    assert_null(turns.waiting);
+    free(endless);
+}
+
 /* Rank R writes the letters 'a' + R and 'A' + R, and a newline only behind one of them. */
 static void assert_unmixed(char *const sent[RANKS])
 {
@@ -140,6 +154,7 @@ int main(void)
         cmocka_unit_test_setup(the_second_counts_from_when_somebody_waits, begin),
         cmocka_unit_test_setup(nobody_waits_for_a_stream_that_has_ended, begin),
         cmocka_unit_test_setup(another_job_and_a_notice_are_other_writers, begin),
+        cmocka_unit_test_setup(only_a_line_past_the_limit_yields_to_a_flood, begin),
         cmocka_unit_test(any_order_mixes_nothing_and_keeps_nobody_waiting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
