@@ -1,5 +1,8 @@
 /* Finds the command that the arguments name, and has it carried out. */
 #include <stdlib.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -69,6 +72,17 @@ static int dispatch(enum command_id id)
     }
 }
 
+/* A listing that was cut short is no success. */
+static int check_stdout(int status)
+{
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || status)
+        return status;
+    if (errno == EPIPE)
+        return STATUS_SIGNAL_BASE + SIGPIPE;
+    say("cannot write stdout: %m");
+    return STATUS_RUNTIME;
+}
+
 static int carry_out(const struct command *command, char **words)
 {
     if (!parse_command(command, words, &settings, &invocation, &error))
@@ -78,8 +92,8 @@ static int carry_out(const struct command *command, char **words)
     else if (settings.version)
         help_print_version();
     else
-        return dispatch(command->id);
-    return 0;
+        return check_stdout(dispatch(command->id));
+    return check_stdout(0);
 }
 
 /* An MPICH program that started without a launcher calls mpiexec -pmi_args PORT IFACE KEY PID. */

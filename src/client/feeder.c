@@ -9,6 +9,7 @@
 
 #include "base/loop.h"
 #include "client/session.h"
+#include "client/writer.h"
 
 enum {
     CHUNK = 256 * 1024,
@@ -49,6 +50,8 @@ static void read_chunk(void)
     struct blob *chunk = blob_create(CHUNK);
     ssize_t count = read(feeder.fd, chunk->data, CHUNK);
     if (count >= 0 || (errno != EAGAIN && !is_in_background())) {
+        if (count < 0)
+            writer_say("cannot read standard input: %m");
         feeder.done = count <= 0;
         feeder.in_flight++;
         chunk = blob_resize(chunk, feeder.done ? 0 : (size_t)count);

@@ -56,7 +56,7 @@ void follow_end(int status)
         return;
     state.ended = true;
     state.status = status;
-    /* A private DVM can be taken down while the last output is being written. */
+    /* A DVM that is being taken down need not wait while the last output is being written. */
     session_let_go();
     if (state.discarding)
         on_written();

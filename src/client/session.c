@@ -158,8 +158,6 @@ void session_dismiss(void)
 
 void session_let_go(void)
 {
-    if (!session.own_head)
-        return;
     link_destroy(session.link);
     session.link = NULL;
 }

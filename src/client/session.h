@@ -24,7 +24,7 @@ void session_listen(void (*frame)(struct frame *frame), void (*lost)(const struc
 
 /* Tells the DVM to end, and waits until its daemon on this host, which leaves last, has gone. */
 void session_dismiss(void);
-/* Closes the connection if it is to a private DVM that this process made, which ends that. */
+/* Closes the connection, which ends a private DVM that this process made. */
 void session_let_go(void);
 /* The same, and waits until nothing is left of that DVM. */
 void session_close(void);
