@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .cluster import Cluster
-from .process import Runner
+from .process import Runner, wait_until
 
 
 @dataclass(frozen=True)
@@ -41,3 +41,11 @@ class Brood(Runner):
     def json(self, *words):
         """brood.json("ps") is the parsed output of `brood ps --json`."""
         return json.loads(self(*words, "--json").out)
+
+    def wait_for_job(self, number, state="running"):
+        """Returns once `ps` shows the job in that state."""
+
+        def reached():
+            return (number, state) in [(job["job"], job["state"]) for job in self.json("ps", "-a")]
+
+        wait_until(reached, f"job {number} to be {state}")

@@ -1,0 +1,138 @@
+"""The queue of a persistent DVM."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.scripts import by_rank, sh, spawn, until
+
+
+@pytest.fixture
+def dvm(start_dvm):
+    return start_dvm("-H", "node[1-2]:4")
+
+
+def used(dvm):
+    return sum(host["used"] for host in dvm.json("hosts"))
+
+
+def states(dvm):
+    return {job["job"]: job["state"].replace("starting", "running") for job in dvm.json("ps")}
+
+
+def assert_as_new(dvm):
+    assert (used(dvm), states(dvm)) == (0, {})
+    assert dvm("run", "hostname").lines == ["node1"] * 4 + ["node2"] * 4
+
+
+def test_200_jobs_at_once_all_run_and_never_on_more_than_8_slots(dvm):
+    script = sh("echo 1 $BROOD_HOST >>log", "sleep 0.02", "echo -1 $BROOD_HOST >>log", "echo ran")
+    dvm("submit", *sh(until("go")))
+    sizes = [1 + number % 3 for number in range(200)]
+    jobs = [dvm.on(f"node{size % 2 + 1}").start("run", "-n", size, *script) for size in sizes]
+    dvm.wait_for_job(201, "queued")
+    Path("go").touch()
+    assert [len(job.wait().lines) for job in jobs] == sizes
+    busy = {"node1": 0, "node2": 0}
+    for change, host in map(str.split, Path("log").read_text().splitlines()):
+        busy[host] += int(change)
+        assert busy[host] <= 4
+    assert_as_new(dvm)
+
+
+def test_small_jobs_do_not_starve_a_large_one(dvm):
+    dvm("submit", "-n", 1, *sh(until("go")))
+    dvm("submit", "-n", 8, *sh("echo large >>order"))
+    dvm("submit", "-n", 1, *sh("echo small >>order"))
+    assert states(dvm) == {1: "running", 2: "queued", 3: "queued"}
+    Path("go").touch()
+    dvm("wait", 3, 2)
+    order = Path("order").read_text().split()
+    assert (order[0], len(order)) == ("large", 9)
+
+
+def test_a_job_passes_one_that_waits_for_another_host(dvm):
+    for _ in range(2):
+        dvm("submit", "-H", "node1", "-n", 3, "sleep", 100)
+    assert dvm("run", "-n", 2, "hostname").lines == ["node2"] * 2
+
+
+def test_jobs_move_up_when_a_queued_one_is_killed(dvm):
+    dvm("submit", "-n", 1, "sleep", 100)
+    dvm("submit", "-n", 8, "true")
+    dvm("submit", "-n", 1, "true")
+    dvm("kill", 2)
+    dvm("wait", 3)
+
+
+@pytest.mark.parametrize("command", ["run", "submit"])
+@pytest.mark.parametrize("options", [("-n", 9), ("-n", 5, "-H", "node1"), ("--usize", 9)])
+def test_a_job_that_could_never_fit_is_refused(dvm, command, options):
+    result = dvm(command, *options, "touch", "ran", status=2)
+    assert "--oversubscribe" in result.messages[0]
+    assert not list(Path().iterdir())
+    assert_as_new(dvm)
+
+
+def test_an_oversubscribed_job_waits_its_turn_and_doubles_up(dvm):
+    dvm("submit", "-n", 1, *sh(until("go")))
+    job = dvm.start("run", "--oversubscribe", "-n", 20, "hostname")
+    dvm.wait_for_job(2, "queued")
+    Path("go").touch()
+    assert job.wait().lines == ["node1"] * 10 + ["node2"] * 10
+    assert_as_new(dvm)
+
+
+def test_usize_reserves_slots_until_the_family_ends(dvm):
+    workers = spawn("echo $OMPI_UNIVERSE_SIZE", until("end"), count=4)
+    manager = ("--usize", 5, "-n", 1, *sh(until("go"), workers))
+    first = dvm.start("run", *manager)
+    dvm.wait_for_job(1)
+    dvm("submit", *manager)
+    assert (used(dvm), states(dvm)) == (5, {1: "running", 2: "queued"})
+    Path("go").touch()
+    first.wait_for("5\n", 4)
+    dvm.wait_for_job(1, "ended")
+    assert (used(dvm), states(dvm)) == (5, {1: "ended", 2: "queued", 3: "running"})
+    Path("end").touch()
+    dvm("wait", 1, 2)
+    assert_as_new(dvm)
+
+
+def test_a_spawn_passes_the_queue_and_doubles_up(dvm):
+    parent = dvm.start("run", "-n", 1, *sh(until("go"), spawn("echo child", count=10)))
+    dvm.wait_for_job(1)
+    dvm("submit", "true")
+    Path("go").touch()
+    assert parent.wait().lines == ["child"] * 10
+    dvm("wait", 2)
+    assert_as_new(dvm)
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [(("missing",), 127), (sh("kill -SEGV $$"), 139), (("--wdir", "missing", "true"), 125)],
+)
+def test_a_job_that_fails_leaves_the_dvm_as_it_was(dvm, words, status):
+    assert len(dvm("run", "--usize", 8, "-n", 6, *words, status=status).messages) == 1
+    assert_as_new(dvm)
+
+
+@pytest.mark.parametrize("host", ["node1", "node2"])
+def test_jobs_that_lose_their_clients_leave_the_dvm_as_it_was(dvm, host):
+    running = dvm.on(host).start("run", "-n", 6, *sh(by_rank(spawn("sleep 100")), "sleep 100"))
+    dvm.wait_for_job(2)
+    queued = dvm.on(host).start("run", "touch", "ran")
+    dvm.wait_for_job(3, "queued")
+    for job, number in ((queued, 3), (running, 1)):
+        job.signal(signal.SIGKILL)
+        job.wait(status=-signal.SIGKILL)
+        dvm("wait", number, status=143)
+    assert not Path("ran").exists()
+    assert_as_new(dvm)
+
+
+def test_time_in_the_queue_does_not_count_for_a_timeout(dvm):
+    dvm("submit", "sleep", 1.2)
+    dvm("run", "--timeout", 1, "true")
