@@ -15,6 +15,8 @@ enum {
     SAME_INTERRUPT_MS = 50,
     /* Once told to end, a command waits this long for a reader who takes nothing. */
     STUCK_MS = 1000,
+    /* After a second Ctrl-C, for a host that is silent but not yet lost. */
+    LAST_PATIENCE_MS = 2000,
 };
 
 static struct {
@@ -26,7 +28,7 @@ static struct {
 
     int ending_signal;
     uint64_t interrupted_ms;
-    struct trigger *stuck_check;
+    struct trigger *stuck_check, *last_patience;
     bool discarding;
 } state;
 
@@ -112,13 +114,24 @@ static void check_stuck(void *context)
         on_written();
 }
 
+static void give_up(void *context)
+{
+    follow_end(STATUS_SIGNAL_BASE + SIGINT);
+}
+
 static int escalated(int signal)
 {
     if (signal != SIGINT)
         return signal;
     if (!state.interrupted_ms)
         state.interrupted_ms = clock_ms();
-    return clock_ms() - state.interrupted_ms > SAME_INTERRUPT_MS ? SIGKILL : SIGINT;
+    if (clock_ms() - state.interrupted_ms <= SAME_INTERRUPT_MS)
+        return SIGINT;
+    if (!state.last_patience) {
+        state.last_patience = trigger_timer(give_up, NULL);
+        trigger_after(state.last_patience, LAST_PATIENCE_MS);
+    }
+    return SIGKILL;
 }
 
 /* By SIGTSTP itself, so that the shell sees what it sees of any command. The kernel discards that

@@ -22,7 +22,10 @@ static struct listener *door;
 static void on_frame(void *context, struct frame *frame)
 {
     const struct client *client = context;
-    router_forward_from(client->port, frame);
+    uint32_t port = frame->letter.to.port;
+    /* The other ports trust their senders to be parts of a daemon. */
+    if (port == PORT_HEAD || port == PORT_TREE || port == PORT_RECORDER)
+        router_forward_from(client->port, frame);
 }
 
 static void on_closed(void *context, const char *reason)
@@ -68,11 +71,12 @@ void clients_close_door(void)
     door = NULL;
 }
 
-void clients_part(const char *loss)
+bool clients_part(const char *loss)
 {
     for (struct client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, peers)) {
         if (*loss)
             link_send(client->link, &(struct letter){.body = PB(shutdown, .loss = (char *)loss)});
         link_flush(client->link);
     }
+    return !LIST_EMPTY(&clients);
 }

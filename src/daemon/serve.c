@@ -48,23 +48,33 @@ static void leave(void)
     tree_leave();
 }
 
-void serve_leave(void)
+static void begin_leaving(bool hastily)
 {
     if (leaving.asked)
         return;
-    leaving.asked = true;
     if (!is_open)
         _exit(0);
+    if (self.daemon != HEAD_DAEMON && !hastily) {
+        node_wind_down(serve_leave);
+        return;
+    }
+    leaving.asked = true;
     if (self.daemon == HEAD_DAEMON)
-        head_wind_down(leave);
+        head_wind_down(hastily, leave);
     else
         leave();
+}
+
+void serve_leave(void)
+{
+    begin_leaving(true);
 }
 
 static void on_signal(int signal)
 {
     if (signal != SIGCHLD) {
-        serve_leave();
+        /* At its time limit a scheduler sends TERM to all, and the ranks may have work to save. */
+        begin_leaving(signal != SIGTERM);
         return;
     }
     children_reap();
@@ -100,7 +110,8 @@ void serve_until_end(void)
 
 void serve_fail(const struct error *error)
 {
-    say("%s", error->text);
+    if (!clients_part(error->text))
+        say("%s", error->text);
     keeper_clean_up();
     _exit(STATUS_RUNTIME);
 }

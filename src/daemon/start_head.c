@@ -52,6 +52,7 @@ static _Noreturn void be_head(const DvmSpec *spec, int creator)
     serve_prepare();
     self.dvm = describe_dvm(spec);
     self.host = head_host_name(spec);
+    clients_add(creator, on_creator_gone);
     if (!serve_open(&error))
         serve_fail(&error);
     /* Whoever reads the command's output must see its end when the command ends. */
@@ -59,7 +60,6 @@ static _Noreturn void be_head(const DvmSpec *spec, int creator)
     silence(STDOUT_FILENO);
     if (*self.dvm->name && !getenv("BROOD_DEBUG"))
         silence(STDERR_FILENO);
-    clients_add(creator, on_creator_gone);
     head_init(spec);
     serve_until_end();
 }

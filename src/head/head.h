@@ -11,5 +11,5 @@ const char *head_host_name(const DvmSpec *spec);
 /* Starts the other daemons. It borrows the spec. Requests wait until all are ready. */
 void head_init(const DvmSpec *spec);
 bool head_is_ready(void);
-/* Ends all jobs without much patience, and calls `done` once they are gone. */
-void head_wind_down(void (*done)(void));
+/* Ends all jobs, `hastily` with a short grace time, and calls `done` once they are gone. */
+void head_wind_down(bool hastily, void (*done)(void));

@@ -1,5 +1,6 @@
 #include "head/inquiry.h"
 
+#include "formats/hostlist.h"
 #include "head/hosts.h"
 #include "head/names.h"
 #include "model/hang.h"
@@ -22,6 +23,10 @@ struct inquiry {
     struct frame **answers;
     struct {
         uint32_t key;
+        bool value;
+    } * silent; /* the daemons that were asked and have not answered */
+    struct {
+        uint32_t key;
         RankInfo **value;
     } * ranks;
     Waiting **collectives;
@@ -42,6 +47,7 @@ static void finish(void *context)
     FOR_EACH (frame, inquiry->answers)
         frame_release(*frame);
     hmfree(inquiry->ranks);
+    hmfree(inquiry->silent);
     arrfree(inquiry->answers);
     arrfree(inquiry->collectives);
     arena_clear(&inquiry->arena);
@@ -79,6 +85,8 @@ void inquiry_start(struct job *top, struct frame *request, inquiry_callback *don
                                 .awaited = arrlenu(daemons),
                                 .deadline = trigger_timer(finish, inquiry)};
     hmput(inquiries, inquiry->tag, inquiry);
+    FOR_EACH (daemon, daemons)
+        hmput(inquiry->silent, *daemon, true);
     router_multicast(&(struct letter){HEAD,
                                       {.port = PORT_NODE},
                                       inquiry->tag,
@@ -96,6 +104,7 @@ void inquiry_take_answer(struct frame *frame)
     if (!inquiry)
         return;
     arrput(inquiry->answers, frame_hold(frame));
+    (void)hmdel(inquiry->silent, frame->letter.from.daemon);
     for (size_t i = 0; i < inspection->n_ranks; i++) {
         RankInfo *rank = inspection->ranks[i], **ranks = hmget(inquiry->ranks, rank->job);
         arrput(ranks, rank);
@@ -137,6 +146,20 @@ static struct sighting sighting_of(struct inquiry *inquiry, const struct job *jo
     return seen;
 }
 
+/* Their ranks would otherwise seem to be missing from every collective. */
+static const char *name_silent_hosts(struct inquiry *inquiry, const struct job *job)
+{
+    const char **names = NULL, *text = NULL;
+    FOR_EACH (share, job->run->shares)
+        if (!share->finished && hmget(inquiry->silent, share->daemon))
+            arrput(names, host_name(share->daemon));
+    if (names)
+        text = arena_printf(&inquiry->arena, "no answer comes from %s",
+                            hostlist_compress(&inquiry->arena, names, arrlenu(names)));
+    arrfree(names);
+    return text;
+}
+
 const char *inquiry_explain(struct inquiry *inquiry, const struct job *job)
 {
     if (job->state == JOB_STATE__QUEUED)
@@ -144,7 +167,9 @@ const char *inquiry_explain(struct inquiry *inquiry, const struct job *job)
     if (!job->run)
         return NULL;
     struct sighting seen = sighting_of(inquiry, job);
-    const char *text = hang_explain(&inquiry->arena, &seen);
+    const char *text = name_silent_hosts(inquiry, job);
+    if (!text)
+        text = hang_explain(&inquiry->arena, &seen);
     const Lookup *lookup = text ? NULL : names_awaited_by(job);
     if (lookup)
         text = arena_printf(&inquiry->arena, "rank %u waits for another job to connect or publish",

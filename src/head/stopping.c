@@ -65,7 +65,7 @@ static uint32_t end_all_jobs(bool hastily)
                      "job %u was ended because its DVM is stopping", job->id);
         if (hastily)
             family_end_hastily(job);
-        else
+        else if (job->run->next_signal != SIGKILL)
             job_signal(job, SIGTERM);
     }
     arrfree(ids);
@@ -97,8 +97,8 @@ void stopping_take_stop(struct frame *request)
     begin(false);
 }
 
-void head_wind_down(void (*done)(void))
+void head_wind_down(bool hastily, void (*done)(void))
 {
     stop.done = done;
-    begin(true);
+    begin(hastily);
 }

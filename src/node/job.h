@@ -74,6 +74,8 @@ struct local_job {
 
 /* node.c */
 bool node_is_leaving(void);
+/* The last job has finished. */
+void node_note_idle(void);
 
 /* jobs.c */
 struct local_job *local_job_find(uint32_t id);

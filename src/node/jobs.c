@@ -105,4 +105,6 @@ void local_job_finish(struct local_job *job)
     frame_release(job->frame);
     arena_clear(&job->arena);
     free(job);
+    if (!arrlen(jobs))
+        node_note_idle();
 }

@@ -8,7 +8,17 @@
 #include "pmi/server.h"
 #include "tree/router.h"
 
+enum {
+    /* For the head's TERM and KILL to arrive. */
+    WIND_DOWN_MARGIN_MS = 1000
+};
+
 static bool leaving;
+
+static struct {
+    struct trigger *deadline;
+    void (*done)(void);
+} wind_down;
 
 bool node_is_leaving(void)
 {
@@ -107,6 +117,31 @@ bool node_init(struct error *error)
 {
     port_open(PORT_NODE, on_frame, NULL);
     return pmix_host_open(error);
+}
+
+static void on_wound_down(void *context)
+{
+    wind_down.done();
+}
+
+void node_note_idle(void)
+{
+    if (wind_down.deadline)
+        trigger_after(wind_down.deadline, 0);
+}
+
+void node_wind_down(void (*done)(void))
+{
+    if (wind_down.deadline)
+        return;
+    uint64_t patience_ms = 0;
+    FOR_EACH (job, local_jobs()) {
+        patience_ms = MAX(patience_ms, (uint64_t)(*job)->context->grace_ms + WIND_DOWN_MARGIN_MS);
+        rank_report((*job)->ranks, CAUSE__RUNTIME, STATUS_RUNTIME, "its daemon got SIGTERM");
+    }
+    wind_down.done = done;
+    wind_down.deadline = trigger_timer(on_wound_down, NULL);
+    trigger_after(wind_down.deadline, patience_ms);
 }
 
 void node_leave(void (*left)(void))

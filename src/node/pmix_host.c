@@ -114,7 +114,8 @@ static bool start_process(int link_fd, struct error *error)
 {
     static const uint32_t no_job = NO_JOB;
     char *argv[] = {install_helper("brood-pmix"), NULL};
-    struct child_plan plan = {.argv = argv, .job = &no_job, .death_signal = SIGKILL};
+    struct child_plan plan = {
+        .argv = argv, .job = &no_job, .keeps_blocked_signals = true, .death_signal = SIGKILL};
     child_plan_fd(&plan, null_fd(), STDIN_FILENO);
     child_plan_fd(&plan, null_fd(), STDOUT_FILENO);
     child_plan_fd(&plan, getenv("BROOD_DEBUG") ? STDERR_FILENO : null_fd(), STDERR_FILENO);

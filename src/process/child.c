@@ -69,7 +69,8 @@ static void apply_settings(const struct child_plan *plan)
         orphans_mark_self(*plan->job);
     sigset_t none;
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (!plan->keeps_blocked_signals)
+        sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 /* Returns only if it fails: whether the file exists, with errno set. execvp() would search our

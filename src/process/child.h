@@ -12,7 +12,7 @@ enum {
     MAX_CHILD_FDS = 5
 };
 
-/* What is zero or NULL is inherited. The child leads a process group, with no signal blocked. */
+/* What is zero or NULL is inherited. The child leads a process group. */
 struct child_plan {
     char *const *argv;
     char *const *env;
@@ -27,7 +27,8 @@ struct child_plan {
     const cpu_set_t *cpus;
     size_t cpus_size;
     const uint32_t *job; /* marks it and all its descendants, for process/orphans.h */
-    int death_signal;    /* what it gets when the caller dies */
+    bool keeps_blocked_signals;
+    int death_signal; /* what it gets when the caller dies */
 };
 
 /* `wait_status` is that of waitpid(). */

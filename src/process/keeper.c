@@ -26,13 +26,20 @@ static sigset_t daemon_signal_set(void)
     return set;
 }
 
+static void block_signals(void)
+{
+    /* A scheduler sends all but the first two to each process of a job, and means the ranks. */
+    static const int unwanted[] = {SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+    sigset_t blocked = daemon_signal_set();
+    for (size_t i = 0; i < COUNT_OF(unwanted); i++)
+        sigaddset(&blocked, unwanted[i]);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+}
+
 /* Ignored signals would stay ignored in the ranks, so a daemon only ever blocks them. */
 static void reset_signals(void)
 {
-    sigset_t blocked = daemon_signal_set();
-    sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGXFSZ);
-    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    block_signals();
     for (int number = 1; number <= SIGSYS; number++)
         signal(number, SIG_DFL);
 }
@@ -51,7 +58,7 @@ pid_t keeper_fork(void)
     setsid();
     orphans_mark_self(SPARED);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    prctl(PR_SET_PDEATHSIG, SIGHUP);
     if (getppid() != keeper)
         _exit(STATUS_RUNTIME);
     return 0;
@@ -84,12 +91,12 @@ static bool has_ended(pid_t pid)
 void keeper_stand_by(pid_t daemon)
 {
     sigset_t signals = daemon_signal_set();
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    block_signals();
     orphans_mark_self(SPARED);
     while (!has_ended(daemon)) {
         int number = sigwaitinfo(&signals, NULL);
         if (number > 0 && number != SIGCHLD)
-            kill(daemon, SIGTERM);
+            kill(daemon, number);
     }
     _exit(keeper_collect(daemon) ? STATUS_RUNTIME : 0);
 }

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 /* As fork(). The child is the daemon: it leads a new session, with every signal at its default
- * and those that it will catch blocked, and gets SIGTERM when the keeper dies. */
+ * and those that it will catch blocked, and gets SIGHUP when the keeper dies. */
 pid_t keeper_fork(void);
 /* Waits for the daemon to end, cleans up if it could not, and returns its wait status. */
 int keeper_collect(pid_t daemon);

@@ -21,7 +21,7 @@ enum {
     LONGEST_TMPDIR = PATH_MAX - 1024,
 };
 
-static char *folder, *shm_folder;
+static char *folder, *spare_folder, *shm_folder;
 
 /* Each folder has its own token: the name of one must not tell a stranger that of the other. */
 static char *name_inside(const char *parent)
@@ -34,14 +34,16 @@ static char *name_inside(const char *parent)
 void scratch_choose(void)
 {
     const char *tmp = getenv("TMPDIR");
-    bool usable =
-        tmp && *tmp == '/' && strlen(tmp) <= LONGEST_TMPDIR && access(tmp, W_OK | X_OK) == 0;
-    folder = name_inside(usable ? tmp : "/tmp");
+    spare_folder = name_inside("/tmp");
+    folder = tmp && *tmp == '/' && strlen(tmp) <= LONGEST_TMPDIR ? name_inside(tmp) : spare_folder;
     shm_folder = name_inside("/dev/shm");
 }
 
 bool scratch_create(struct error *error)
 {
+    if (mkdir(folder, S_IRWXU) == 0)
+        return true;
+    folder = spare_folder;
     return mkdir(folder, S_IRWXU) == 0 || FAIL(error, STATUS_RUNTIME, "cannot make %s: %m", folder);
 }
 
@@ -72,6 +74,9 @@ void scratch_remove_segment(const char *name)
 
 void scratch_remove(void)
 {
+    /* A keeper does not know which of the two its daemon has made. */
+    if (access(folder, F_OK) < 0)
+        folder = spare_folder;
     DIR *entries = opendir(folder);
     if (entries) {
         for (const struct dirent *entry; (entry = readdir(entries));)
