@@ -64,6 +64,12 @@ class Result:
         """What brood itself said on stderr."""
         return [line for line in self.err.splitlines() if line.startswith("brood: ")]
 
+    @property
+    def message(self):
+        """The same, where there must be exactly one."""
+        assert len(self.messages) == 1, self
+        return self.messages[0]
+
     def __repr__(self):
         return (
             f"{shlex.join(self.command)}\n--- status {self.status}\n"
