@@ -15,11 +15,21 @@ enum {
     STATUS_SIZE = 256,
     /* Credit goes back in steps of this size, while more is still being written. */
     REPORT_EVERY = 256 * 1024,
+    /* A frame takes far more room than output_cost() counts for it. While the thread falls behind,
+     * those with fewer bytes than this wait packed. */
+    SMALL_OUTPUT = 2048,
+    MOST_UNPACKED = 256,
+};
+
+/* One of the two is set. */
+struct item {
+    struct frame *frame;
+    struct blob *packed;
 };
 
 /* What the loop hands to the thread. */
 struct orders {
-    struct frame **frames;
+    struct item *items;
     char status[STATUS_SIZE];
     bool finish;
 };
@@ -62,7 +72,7 @@ static void report(bool finished)
     eventfd_write(writer.news_fd, 1);
 }
 
-/* Returns early, with no frames, after `timeout_ms` unless that is -1. */
+/* Returns early, with no items, after `timeout_ms` unless that is -1. */
 static struct orders await_orders(int timeout_ms)
 {
     uint64_t end_ms = clock_ms() + (uint64_t)timeout_ms;
@@ -73,7 +83,7 @@ static struct orders await_orders(int timeout_ms)
     else if (!shared.has_orders)
         pthread_cond_clockwait(&shared.ordered, &shared.lock, CLOCK_MONOTONIC, &end);
     struct orders orders = shared.orders;
-    shared.orders.frames = NULL;
+    shared.orders.items = NULL;
     shared.has_orders = false;
     pthread_mutex_unlock(&shared.lock);
     return orders;
@@ -87,22 +97,25 @@ static void draw_status(const char *line)
     shown = *line;
 }
 
-static void write_frames(struct frame **frames)
+static void write_items(struct item *items)
 {
     size_t unreported = 0;
-    if (frames)
+    if (items)
         draw_status("");
-    FOR_EACH (frame, frames) {
-        unreported += blob_length((*frame)->letter.bulk);
-        sink_put(writer.sink, *frame);
-        frame_release(*frame);
+    FOR_EACH (item, items) {
+        struct frame *frame =
+            item->frame ? item->frame : frame_unpack(item->packed->data, item->packed->length);
+        blob_release(item->packed);
+        unreported += blob_length(frame->letter.bulk);
+        sink_put(writer.sink, frame);
+        frame_release(frame);
         shared.steps += 2;
         if (unreported >= REPORT_EVERY) {
             report(false);
             unreported = 0;
         }
     }
-    arrfree(frames);
+    arrfree(items);
 }
 
 static void *write_until_finished(void *unused)
@@ -110,7 +123,7 @@ static void *write_until_finished(void *unused)
     for (int timeout_ms = -1;;) {
         struct orders orders = await_orders(timeout_ms);
         shared.steps++;
-        write_frames(orders.frames);
+        write_items(orders.items);
         timeout_ms = sink_flush(writer.sink);
         if (orders.finish)
             sink_finish(writer.sink);
@@ -184,7 +197,10 @@ void writer_set_root(uint32_t job)
 void writer_put(struct frame *output)
 {
     struct orders *orders = begin_order();
-    arrput(orders->frames, frame_hold(output));
+    if (arrlen(orders->items) < MOST_UNPACKED || blob_length(output->letter.bulk) >= SMALL_OUTPUT)
+        arrput(orders->items, (struct item){.frame = frame_hold(output)});
+    else
+        arrput(orders->items, (struct item){.packed = frame_pack(&output->letter)});
     end_order();
 }
 

@@ -10,7 +10,8 @@ enum {
      * size. Its time stamps are then this coarse. */
     JOINED_BYTES = 1024,
     JOINED_US = 100 * 1000,
-    MAX_PIECES = 1 << 17,
+    /* A replay must fit into what a watcher may be behind by, whatever the size of its pieces. */
+    MAX_PIECES = 100 * 1000,
     PIECE_OVERHEAD = sizeof(struct piece) + sizeof(struct blob) + 16,
 };
 

@@ -132,6 +132,21 @@ def test_a_stalled_watcher_slows_nothing_and_gets_a_gap(start_dvm, write_lines, 
     assert len(owner.wait().stdout) == 60_000_007
 
 
+def test_a_stalled_watcher_of_tiny_writes_stays_small(start_dvm):
+    dvm = start_dvm("-H", "node1:100")
+    drip = "perl -e 'for (1..900) { syswrite STDOUT, qq(tick\\n); select $a, $a, $a, 0.002 }'"
+    owner = dvm.start("run", *sh("echo up", until("go"), drip))
+    owner.wait_for("up", 100)
+    watcher = dvm.start("attach", 1, **UNREAD)
+    watcher.popen.stdout.peek()
+    Path("go").touch()
+    whole = owner.wait().stdout
+    assert_small(dvm)
+    with watcher.popen.stdout as pipe:
+        assert pipe.read() == whole
+    assert not watcher.wait().err
+
+
 def test_a_private_dvm_ends_and_its_stalled_watcher_still_gets_all(brood, write_lines):
     script = sh("echo up", until("go"), f"{write_lines} 10000 1000", "exit 5")
     owner = brood.start("run", "-H", "node2", *script)
