@@ -300,6 +300,11 @@ void ending_start_timeout(struct job *job)
     trigger_after(job->timeout, job->timeout_ms);
 }
 
+static bool comes_from_owner(const struct frame *request, const struct job *job)
+{
+    return job->family->owner && address_equal(request->letter.from, job->family->owner->address);
+}
+
 void ending_take_kill(const struct frame *request)
 {
     const Kill *kill = request->envelope->kill;
@@ -315,6 +320,9 @@ void ending_take_kill(const struct frame *request)
         job_fail(job, kill->status, "job %u: %s", job->id, kill->reason);
     else if (kill->status)
         record_status(job, kill->status);
+    else if (job->state == JOB_STATE__QUEUED && signal_ends_job((int)kill->signal) &&
+             !comes_from_owner(request, job))
+        job_notice(job, "job %u was killed while it was queued", job->id);
     signal_family(job, (int)kill->signal);
 }
 

@@ -14,10 +14,12 @@ from_any_host = pytest.mark.parametrize("host", ["node1", "node2", "node3"])
 
 
 @from_any_host
-def test_stop_leaves_nothing_the_moment_it_returns(brood, cluster, host):
+def test_stop_returns_when_daemons_and_files_are_gone(brood, cluster, host):
     assert brood("start", *HOSTS).out == "DVM default is ready: 2 hosts, 3 slots\n"
     assert brood.on(host)("run", "--dvm", "default", "hostname").lines == ["node2"] * 2 + ["node3"]
+    daemons = [each["pid"] for each in brood.json("hosts")]
     brood.on(host)("stop")
+    assert not any(cluster.processes().get(pid) for pid in daemons)
     assert not [path for each in cluster for path in each.new_files()]
     assert "no DVM" in brood("ps", status=125).err
 

@@ -166,7 +166,7 @@ def test_kill_takes_several_jobs_and_those_that_are_queued_never_run(dvm):
     dvm("submit", "sleep", 100)
     dvm("submit", "touch", "ran")
     dvm("kill", "-s", 9, 2, 1)
-    for job in (1, 2):
-        dvm("wait", job, status=137)
+    dvm("wait", 1, status=137)
+    assert dvm("wait", 2, status=137).messages == ["brood: job 2 was killed while it was queued"]
     dvm("kill", 1)
     assert not Path("ran").exists()
