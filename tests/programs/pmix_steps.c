@@ -413,6 +413,16 @@ static const struct step {
     {"unpublish", 1, unpublish},       /* KEY */
 };
 
+/* libpmix 4 writes NOT-FOUND where later versions write PMIX_ERR_NOT_FOUND. */
+static void print_failure(const char *step, pmix_status_t status)
+{
+    char *text = strdup(PMIx_Error_string(status));
+    for (char *gap; (gap = strpbrk(text, "_ "));)
+        *gap = '-';
+    printf("%s failed: %s\n", step, text + (strstr(text, "PMIX-ERR-") ? strlen("PMIX-ERR-") : 0));
+    free(text);
+}
+
 int main(int argc, char **argv)
 {
     const struct step *end = STEPS + sizeof STEPS / sizeof *STEPS;
@@ -429,7 +439,7 @@ int main(int argc, char **argv)
         }
         pmix_status_t status = step->run(argv + i + 1);
         if (status != PMIX_SUCCESS)
-            printf("%s failed: %s\n", step->name, PMIx_Error_string(status));
+            print_failure(step->name, status);
         if (status != PMIX_SUCCESS && i == 1)
             return 1;
         i += 1 + step->arguments;

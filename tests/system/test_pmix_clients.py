@@ -119,7 +119,7 @@ def test_names_of_any_type_are_published_across_hosts(dvm):
     )
     assert reader.wait().out.splitlines() == [
         *("lookup failed: NOT-FOUND", "waiting", "number 42", "text hi"),
-        "publish failed: DUPLICATE KEY",
+        "publish failed: DUPLICATE-KEY",
     ]
     assert writer.lines == ["lookup failed: NOT-FOUND"]
 
