@@ -3,7 +3,34 @@
 #include <pmix.h>
 
 #include "base/text.h"
+#include "pmix/internals.h"
 #include "pmix/uplink.h"
+
+/* libpmix 6 reads them after the call has returned. */
+struct attributes {
+    pmix_proc_t source;
+    pmix_info_t *infos;
+    size_t count;
+};
+
+static void release_attributes(void *context)
+{
+    struct attributes *kept = context;
+    PMIX_INFO_FREE(kept->infos, kept->count);
+    free(kept);
+}
+
+void events_raise(pmix_status_t code, const pmix_proc_t *source, pmix_data_range_t range,
+                  const pmix_info_t *infos, size_t count)
+{
+    struct attributes *kept = NEW(struct attributes);
+    *kept = (struct attributes){.source = *source, .count = count};
+    PMIX_INFO_CREATE(kept->infos, count);
+    for (size_t i = 0; i < count; i++)
+        PMIx_Info_xfer(&kept->infos[i], &infos[i]);
+    PMIx_Notify_event(code, &kept->source, range, kept->infos, count, ignore_completion, NULL);
+    after_libpmix(release_attributes, kept);
+}
 
 /* libpmix has already told the local clients. */
 static pmix_status_t on_event(pmix_status_t code, const pmix_proc_t *source,
@@ -31,7 +58,7 @@ void events_serve(pmix_server_module_t *module)
     module->notify_event = on_event;
 }
 
-void events_raise(const struct frame *frame)
+void events_take_notify(const struct frame *frame)
 {
     const struct blob *bulk = frame->letter.bulk;
     if (!bulk)
@@ -50,6 +77,6 @@ void events_raise(const struct frame *frame)
     for (size_t i = 0; i < count && unpacked; i++)
         unpacked = buffer_take(&buffer, &infos[i], PMIX_INFO);
     if (unpacked)
-        PMIx_Notify_event(code, &source, range, infos, count, ignore_completion, NULL);
+        events_raise(code, &source, range, infos, count);
     PMIX_INFO_FREE(infos, count);
 }

@@ -4,5 +4,7 @@
 #include "pmix/values.h"
 
 void events_serve(pmix_server_module_t *module);
-/* Takes a Notify. */
-void events_raise(const struct frame *frame);
+/* For the local clients and tools. */
+void events_raise(pmix_status_t code, const pmix_proc_t *source, pmix_data_range_t range,
+                  const pmix_info_t *infos, size_t count);
+void events_take_notify(const struct frame *frame);

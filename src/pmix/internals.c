@@ -113,11 +113,16 @@ static pmix_status_t pack_tidily(pmix_buffer_t *buffer, const void *values, int3
     return status;
 }
 
-static void make_tidy_packer(void)
+/* Each version of the protocol has its packer. The ranks of a DVM seldom use more than one. */
+static void use_tidy_packer(pmix_namespace_t *job)
 {
-    library_packer = pmix_globals.mypeer->nptr->compat.bfrops;
-    tidy_packer = *library_packer;
-    tidy_packer.pack = pack_tidily;
+    if (!library_packer) {
+        library_packer = job->compat.bfrops;
+        tidy_packer = *library_packer;
+        tidy_packer.pack = pack_tidily;
+    }
+    if (job->compat.bfrops == library_packer)
+        job->compat.bfrops = &tidy_packer;
 }
 
 /* ---- Messages ---- */
@@ -287,12 +292,12 @@ static void on_message(pmix_peer_t *peer, pmix_ptl_hdr_t *header, pmix_buffer_t 
     /* Some messages get no answer, and a client holds its next one back until they are
      * acknowledged, which the kernel would put off for 40 ms. */
     setsockopt(peer->sd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
-    if (peer->nptr->compat.bfrops == library_packer)
-        peer->nptr->compat.bfrops = &tidy_packer;
     caller = peer;
     if (PMIX_PEER_IS_TOOL(peer)) {
         pmix_proc_t name = name_of(peer);
         intercept->tool_speaks(peer, &name, peer->sd);
+    } else {
+        use_tidy_packer(peer->nptr);
     }
     struct request *request = NEW(struct request);
     *request = (struct request){peer, *header, *body};
@@ -436,7 +441,6 @@ void internals_check_version(void)
 static void start_on_loop(evutil_socket_t fd, short what, void *unused)
 {
     loop_adopt(pmix_globals.evbase);
-    make_tidy_packer();
     sweeper = trigger_timer(sweep_closed_peers, NULL);
     FOR_EACH_ITEM (receiver, &pmix_ptl_base.posted_recvs, pmix_ptl_posted_recv_t)
         if (receiver->cbfunc == pmix_server_message_handler)

@@ -42,7 +42,7 @@ static bool receive(struct frame *frame)
         modex_provide(frame);
         return true;
     case ENVELOPE__BODY_NOTIFY:
-        events_raise(frame);
+        events_take_notify(frame);
         return true;
     case ENVELOPE__BODY_OUTPUT:
         pulls_take_output(envelope->output, frame->letter.bulk);

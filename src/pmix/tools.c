@@ -1,8 +1,8 @@
 #include "pmix/tools.h"
 
-#include <pmix.h>
 #include <unistd.h>
 
+#include "pmix/events.h"
 #include "pmix/uplink.h"
 #include "pmix/values.h"
 
@@ -148,8 +148,7 @@ static void raise_job_end(struct tool *tool, const struct parcel *parcel)
         INFO(PMIX_EXIT_CODE, PMIX_INT, integer, status),
         INFO(PMIX_EVENT_TIMESTAMP, PMIX_TIME, time, time(NULL)),
     };
-    PMIx_Notify_event(PMIX_EVENT_JOB_END, &server, PMIX_RANGE_CUSTOM, infos, COUNT_OF(infos),
-                      ignore_completion, NULL);
+    events_raise(PMIX_EVENT_JOB_END, &server, PMIX_RANGE_CUSTOM, infos, COUNT_OF(infos));
 }
 
 bool tools_take_ended(const Ended *ended)
