@@ -40,6 +40,12 @@ static void confine_shared_memory(struct env *env, const struct local_job *job)
     }
 }
 
+static bool is_up_and_no_loopback(struct ifreq interface)
+{
+    return ioctl(pmix_host_socket(), SIOCGIFFLAGS, &interface) == 0 &&
+           (interface.ifr_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP;
+}
+
 static bool has_only_loopback(void)
 {
     struct ifreq interfaces[16];
@@ -47,7 +53,7 @@ static bool has_only_loopback(void)
     if (ioctl(pmix_host_socket(), SIOCGIFCONF, &list) < 0)
         return false;
     for (size_t i = 0; i < (size_t)list.ifc_len / sizeof *interfaces; i++)
-        if (!text_equal(interfaces[i].ifr_name, "lo"))
+        if (is_up_and_no_loopback(interfaces[i]))
             return false;
     return true;
 }

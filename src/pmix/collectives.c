@@ -149,9 +149,10 @@ void collectives_finish(const struct frame *frame)
         return;
     TAILQ_REMOVE(&sent, collective, entry);
     pmix_status_t status = result->failed ? PMIX_ERR_UNREACH : collective->local_status;
-    if (collective->done)
+    bool awaited = internals_collective_is_open(collective->context);
+    if (awaited && collective->done)
         collective->done(status, collective->context);
-    else
+    else if (awaited)
         deliver_data(collective->done_with_data, collective->context, status, frame->letter.bulk);
     free(collective->key);
     free(collective);

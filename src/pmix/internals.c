@@ -427,6 +427,14 @@ struct open_collective *internals_collectives(struct arena *arena)
     return all;
 }
 
+bool internals_collective_is_open(const void *context)
+{
+    FOR_EACH_ITEM (tracker, &pmix_server_globals.collectives, pmix_server_trkr_t)
+        if (tracker == context)
+            return true;
+    return false;
+}
+
 /* ---- The event loop ---- */
 
 void internals_check_version(void)

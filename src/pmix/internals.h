@@ -73,5 +73,7 @@ struct open_collective {
 
 /* A growing array, whose parts are in the arena or last until the end of this event. */
 struct open_collective *internals_collectives(struct arena *arena);
+/* Given the context of a collective's upcall: libpmix may time it out without telling the host. */
+bool internals_collective_is_open(const void *context);
 /* Has libpmix drop all that it has of a namespace. */
 void internals_deregister(const pmix_nspace_t nspace);

@@ -5,8 +5,8 @@
 #include "base/loop.h"
 #include "pmix/values.h"
 
-void jobs_add_local(const LocalJob *job);
-void jobs_forget(uint32_t job);
+void jobs_add_local(const LocalJob *local);
+void jobs_forget(uint32_t number);
 
 /* Calls back, perhaps at once, when each of these jobs is registered or has turned out not to run.
  * Namespaces that name no job are passed over. */

@@ -226,8 +226,10 @@ static pmix_status_t push(char **args)
 {
     struct procs targets = parse_procs(args[0]);
     pmix_byte_object_t bytes = {args[1], strlen(args[1])};
-    return completion(
+    /* The blocking form may hang in libpmix 4.2, and this one always reports a failure in 6.1. */
+    pmix_status_t status = completion(
         PMIx_IOF_push(targets.items, targets.count, &bytes, NULL, 0, on_completed, NULL));
+    return PMIX_VERSION_MAJOR == 6 && status == PMIX_ERR_COMM_FAILURE ? PMIX_SUCCESS : status;
 }
 
 static void on_event(size_t handler, pmix_status_t code, const pmix_proc_t *source,
@@ -347,6 +349,13 @@ static pmix_status_t connect_to(char **args)
     return PMIx_Connect(members.items, members.count, NULL, 0);
 }
 
+static pmix_status_t try_connect(char **args)
+{
+    struct procs members = parse_procs(args[0]);
+    pmix_info_t timeout = attribute(PMIX_TIMEOUT, &(int){1}, PMIX_INT);
+    return PMIx_Connect(members.items, members.count, &timeout, 1);
+}
+
 static pmix_status_t disconnect(char **args)
 {
     struct procs members = parse_procs(args[0]);
@@ -407,6 +416,7 @@ static const struct step {
     {"get", 2, get},                   /* PROCESS KEY */
     {"fence", 2, fence},               /* PROCESSES data|bare */
     {"connect", 1, connect_to},        /* PROCESSES */
+    {"try-connect", 1, try_connect},   /* PROCESSES, for a second */
     {"disconnect", 1, disconnect},     /* PROCESSES */
     {"publish", 2, publish},           /* KEY VALUE */
     {"lookup", 2, look_up},            /* KEY wait|now */

@@ -100,6 +100,14 @@ def test_only_a_disconnect_spares_the_parent_of_a_job_that_aborts(brood, host, p
     assert job.wait(status=7).lines == (["spared"] if parting == "disconnect" else [])
 
 
+def test_a_connect_that_has_timed_out_may_be_completed_later(brood):
+    child = spawn(client("await", "late", "connect", "self,parent"), "pmix.host=node2")
+    steps = [*child, "try-connect", "self,child", "sh", "touch late"]
+    steps += ["sh", f"{brood.path} wait 2", "fence", "self", "data", "echo", "alive"]
+    result = brood("run", "--host", "node1,node2", "-n", 1, *client(*steps))
+    assert result.lines == ["alive", "try-connect failed: TIMEOUT"]
+
+
 def test_an_event_reaches_other_jobs_and_hosts(dvm):
     steps = client("listen", "events", "echo", "listening", "await-events", 1)
     listeners = dvm.start("run", "--map-by", "node", "-n", 3, *steps)
