@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "base/blob_pool.h"
 #include "base/memory.h"
 
 enum {
@@ -12,8 +14,11 @@ enum {
 
 struct blob *blob_create(size_t length)
 {
-    struct blob *blob = xrealloc(NULL, sizeof *blob + length);
-    atomic_init(&blob->references, 1);
+    struct blob *blob = blob_pool_suits(length) ? blob_pool_take() : NULL;
+    if (!blob) {
+        blob = xrealloc(NULL, sizeof *blob + length);
+        atomic_init(&blob->references, 1);
+    }
     blob->length = length;
     return blob;
 }
@@ -35,7 +40,7 @@ struct blob *blob_hold(struct blob *blob)
 
 void blob_release(struct blob *blob)
 {
-    if (blob && atomic_fetch_sub(&blob->references, 1) == 1)
+    if (blob && atomic_fetch_sub(&blob->references, 1) == 1 && !blob_pool_number(blob))
         free(blob);
 }
 
@@ -46,9 +51,18 @@ size_t blob_length(const struct blob *blob)
 
 struct blob *blob_resize(struct blob *blob, size_t length)
 {
-    if (!blob)
-        return blob_create(length);
-    if (length > blob->length || blob->length - length > SMALLEST_SAVING)
+    bool pooled = blob_pool_number(blob);
+    /* A long one that is on the heap has found the pool full, and is not copied at every step. */
+    bool moves = pooled ? !blob_pool_suits(length)
+                        : blob_pool_suits(length) && !blob_pool_suits(blob_length(blob));
+    if (!blob || moves) {
+        struct blob *moved = blob_create(length);
+        if (blob)
+            memcpy(moved->data, blob->data, MIN(length, blob->length));
+        blob_release(blob);
+        return moved;
+    }
+    if (!pooled && (length > blob->length || blob->length - length > SMALLEST_SAVING))
         blob = xrealloc(blob, sizeof *blob + length);
     blob->length = length;
     return blob;

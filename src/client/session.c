@@ -112,6 +112,7 @@ void session_create(const DvmSpec *spec)
 {
     fill_standard_descriptors();
     connect_to(daemon_start_head(spec, &session.own_head));
+    link_use_blob_pool(session.link);
 }
 
 void session_send(const struct letter *letter)

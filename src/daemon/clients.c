@@ -39,7 +39,7 @@ static void on_closed(void *context, const char *reason)
     free(client);
 }
 
-void clients_add(int fd, void (*gone)(void))
+struct link *clients_add(int fd, void (*gone)(void))
 {
     static const struct link_handlers handlers = {on_frame, on_closed};
     struct client *client = NEW(struct client);
@@ -47,6 +47,7 @@ void clients_add(int fd, void (*gone)(void))
                               link_create(stream_from_fds(fd, fd), &handlers, client), gone};
     LIST_INSERT_HEAD(&clients, client, peers);
     port_open_link(client->port, client->link);
+    return client->link;
 }
 
 static void on_caller(int fd)

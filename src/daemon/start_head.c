@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/blob_pool.h"
 #include "base/install.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -52,7 +53,7 @@ static _Noreturn void be_head(const DvmSpec *spec, int creator)
     serve_prepare();
     self.dvm = describe_dvm(spec);
     self.host = head_host_name(spec);
-    clients_add(creator, on_creator_gone);
+    link_use_blob_pool(clients_add(creator, on_creator_gone));
     if (!serve_open(&error))
         serve_fail(&error);
     /* Whoever reads the command's output must see its end when the command ends. */
@@ -89,6 +90,8 @@ int daemon_start_head(const DvmSpec *spec, pid_t *head)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         die("cannot make a socket: %m");
     bool persistent = text_given(spec->name);
+    if (!persistent)
+        blob_pool_create();
     pid_t pid = persistent ? fork() : keeper_fork();
     if (pid < 0)
         die("cannot start a daemon: %m");

@@ -13,7 +13,8 @@ static Envelope wrap(const struct letter *letter)
     const ProtobufCMessage *body = letter->body;
     Envelope envelope =
         *PB(envelope, .from_daemon = letter->from.daemon, .from_port = letter->from.port,
-            .to_daemon = letter->to.daemon, .to_port = letter->to.port, .tag = letter->tag);
+            .to_daemon = letter->to.daemon, .to_port = letter->to.port, .tag = letter->tag,
+            .pooled_bulk = letter->pooled_bulk);
     for (unsigned i = 0; i < envelope__descriptor.n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &envelope__descriptor.fields[i];
         if (field->descriptor == body->descriptor) {

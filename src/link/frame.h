@@ -45,6 +45,7 @@ struct letter {
     uint64_t tag;
     const void *body; /* any message that Envelope's `body` lists */
     struct blob *bulk;
+    uint32_t pooled_bulk; /* for link.c alone */
 };
 
 /* What is received. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/blob_pool.h"
 #include "base/blob_queue.h"
 #include "base/loop.h"
 #include "link/reader.h"
@@ -25,7 +26,7 @@ struct lane {
 
 struct link {
     struct lane *first, *second;
-    bool peer_moved, paused;
+    bool peer_moved, paused, uses_pool;
     bool in_handler, destroyed;
     const struct link_handlers *handlers;
     void *context;
@@ -94,6 +95,8 @@ static bool deliver_frames(struct link *link, struct lane *lane, struct error *e
             return false;
         if (!frame)
             break;
+        if (link->uses_pool && !frame->letter.bulk)
+            frame->letter.bulk = blob_pool_find(frame->envelope->pooled_bulk);
         if (frame->envelope->body_case == ENVELOPE__BODY_MOVED) {
             link->peer_moved = true;
             choose_reading_lane(link);
@@ -172,6 +175,11 @@ void link_set_handlers(struct link *link, const struct link_handlers *handlers, 
     link->context = context;
 }
 
+void link_use_blob_pool(struct link *link)
+{
+    link->uses_pool = true;
+}
+
 static struct lane *writing_lane(const struct link *link)
 {
     return link->second ? link->second : link->first;
@@ -180,9 +188,15 @@ static struct lane *writing_lane(const struct link *link)
 void link_send(struct link *link, const struct letter *letter)
 {
     struct lane *lane = writing_lane(link);
-    struct blob *start = frame_pack_start(letter);
+    struct letter sent = *letter;
+    sent.pooled_bulk = link->uses_pool ? blob_pool_number(letter->bulk) : 0;
+    if (sent.pooled_bulk) {
+        blob_hold(sent.bulk); /* for the receiver */
+        sent.bulk = NULL;
+    }
+    struct blob *start = frame_pack_start(&sent);
     blob_queue_push(&lane->queue, start);
-    blob_queue_push(&lane->queue, letter->bulk);
+    blob_queue_push(&lane->queue, sent.bulk);
     blob_release(start);
     if (!lane->blocked)
         trigger_soon(lane->writable);

@@ -17,6 +17,8 @@
 enum {
     /* Smaller pieces are gathered before they are written. */
     WRITE_SIZE = 16 * 1024,
+    USUAL_PIPE = 64 * 1024,
+    LARGE_PIPE = 1 << 20,
     MAX_OPEN_FILES = 128,
     FILE_MODE = 0666,
     FOLDER_MODE = 0777,
@@ -26,7 +28,7 @@ struct destination {
     struct sink *sink;
     char *path; /* NULL for stdout and stderr */
     int fd;
-    bool created;
+    bool created, enlarged;
     struct turns turns;
 };
 
@@ -134,6 +136,11 @@ static bool ensure_open(struct destination *destination)
 static void write_bytes(struct destination *destination, const char *data, size_t length)
 {
     uint64_t start = clock_ms();
+    /* With the usual 64 kB, we and the reader of a pipe would only ever run in turns. */
+    if (length > USUAL_PIPE && !destination->enlarged) {
+        destination->enlarged = true;
+        fcntl(destination->fd, F_SETPIPE_SZ, LARGE_PIPE);
+    }
     if (ensure_open(destination) && !fd_write_all(destination->fd, data, length))
         note_failure(destination);
     destination->sink->blocked_ms += clock_ms() - start;

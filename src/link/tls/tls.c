@@ -2,6 +2,8 @@
 #include "link/tls/tls.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <stdio.h>
@@ -12,7 +14,7 @@
 
 enum {
     RECORD_SIZE = 16 * 1024,
-    READ_AHEAD = 64 * 1024,
+    READ_AHEAD = 256 * 1024,
 };
 
 struct tls_stream {
@@ -75,7 +77,7 @@ static ssize_t read_tls(struct stream *stream, void *buffer, size_t size)
 
 /* OpenSSL wants a write that it could not finish repeated with the same bytes. It is: the parts
  * come from the front of a queue. */
-static ssize_t write_tls(struct stream *stream, const struct iovec *parts, int count)
+static ssize_t write_record(struct stream *stream, const struct iovec *parts, int count)
 {
     char gathered[RECORD_SIZE];
     const void *record = parts[0].iov_base;
@@ -95,6 +97,25 @@ static ssize_t write_tls(struct stream *stream, const struct iovec *parts, int c
     if (failure(ssl_of(stream), written) == 0)
         errno = EPIPE;
     return -1;
+}
+
+static void set_cork(const struct stream *stream, int on)
+{
+    setsockopt(stream->write_fd, IPPROTO_TCP, TCP_CORK, &on, sizeof on);
+}
+
+/* OpenSSL sends each record by itself. Corked, those of a large part leave in full segments. */
+static ssize_t write_tls(struct stream *stream, const struct iovec *parts, int count)
+{
+    struct iovec rest = parts[0];
+    if (rest.iov_len < 2 * (size_t)RECORD_SIZE)
+        return write_record(stream, parts, count);
+    ssize_t written = 0;
+    set_cork(stream, true);
+    while (rest.iov_len >= RECORD_SIZE && (written = write_record(stream, &rest, 1)) > 0)
+        rest = (struct iovec){(char *)rest.iov_base + written, rest.iov_len - (size_t)written};
+    set_cork(stream, false);
+    return rest.iov_len < parts[0].iov_len ? (ssize_t)(parts[0].iov_len - rest.iov_len) : written;
 }
 
 static bool buffered_tls(struct stream *stream)
