@@ -67,14 +67,22 @@ static void set_up_open_mpi(struct env *env, const struct local_job *job)
     /* One key for the DVM, so that any two of its jobs can connect. */
     env_preset(env, "OMPI_MCA_orte_precondition_transports", self.dvm->transport_key);
     confine_shared_memory(env, job);
-    if (job->oversubscribed)
-        env_preset(env, "OMPI_MCA_mpi_yield_when_idle", "1");
     /* Parent and child talk over TCP even on one host, and Open MPI passes over loopback. */
     if (has_only_loopback() && !env_get(env, "OMPI_MCA_btl_tcp_if_exclude"))
         env_preset(env, "OMPI_MCA_btl_tcp_if_include", "lo");
     /* Open MPI 5 asks the kernel for routes, and finds none to its own host's IPv6 address. */
     if (self.dvm->simulated || !job->launch->spans_hosts)
         env_preset(env, "OMPI_MCA_reachable", "weighted");
+}
+
+/* A rank that spins while it waits keeps the rank that it waits for off the core. */
+static void yield_when_idle(struct env *env)
+{
+    env_preset(env, "OMPI_MCA_mpi_yield_when_idle", "1");
+    env_preset(env, "MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1");
+    env_preset(env, "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "64");
+    /* Not I_MPI_WAIT_MODE, which also changes the transport. */
+    env_preset(env, "I_MPI_THREAD_YIELD", "2");
 }
 
 /* Components that load, probe and sleep for up to 1.5 s on a machine without their hardware. */
@@ -98,6 +106,8 @@ void mpi_env_add(struct env *env, const struct local_job *job)
         env_preset(env, "PSM2_DEVICES", "self,shm,hfi");
         env_preset(env, "PSM_DEVICES", "self,shm,ipath");
     }
+    if (job->oversubscribed)
+        yield_when_idle(env);
     if (job->context->no_fabric)
         switch_off_fabrics(env);
 }

@@ -106,13 +106,14 @@ def test_a_child_that_is_no_mpi_program_leaves_no_parent_hanging(brood, steps):
 
 def outlast_the_child(brood, steps, ending, status):
     """The parent stays for longer than brood would give it, if it meant to end it."""
-    family = steps("init", spawn(1, steps("init talk disconnect await=go", ending)), "talk")
-    stay = ["disconnect", "touch=go", "await=leave", "say=spared", "finalize"]
-    job = brood.start(*PARENT, *family, *stay)
+    child = steps("init talk disconnect await=go", ending)
+    # Inside MPI, Open MPI 5 would abort by itself when the child's socket closes.
+    stay = "talk disconnect finalize touch=go await=leave say=spared"
+    job = brood.start(*PARENT, *steps("init", spawn(1, child), stay))
     job.wait_for("brood: ", stream="stderr")
     brood.cluster["node1"].run("sh", "-c", "sleep 2.5; touch leave")
     result = job.wait(status)
-    assert result.out == "spared\n"
+    assert result.out == "spared\n", result
     assert "node2" in the_message(result)
 
 

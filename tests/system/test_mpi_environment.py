@@ -1,5 +1,7 @@
 """A child starts from the environment of its family's launch, never from its parent's own."""
 
+import os
+
 import pytest
 
 from support import for_libraries, libraries
@@ -74,3 +76,11 @@ def test_one_transport_key_serves_a_whole_dvm(start_dvm, steps):
     first, second = (keys(start_dvm("--host", "node1,node2", name=name)) for name in "ab")
     assert len(first) == len(second) == 1
     assert first != second
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_libraries_are_told_to_yield_only_where_ranks_outnumber_cores(cluster, brood, ranks):
+    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    lines = cluster["node1"].run(*one_core, brood.path, "run", "-n", ranks, "env").lines
+    settings = {f"{name}={value}" for name, value in libraries.YIELDING.items()}
+    assert settings.intersection(lines) == (settings if ranks == 2 else set())

@@ -11,6 +11,13 @@ from .programs import compile_program, conda_prefix, link_flags, package_flags
 # These keep the libraries from probing for fabrics that the test cluster lacks, which takes up to
 # 1.5 s a job. With its default of UCX, MPICH also cannot open a port.
 _NO_UCX = {"UCX_MEM_EVENTS": "no", "MPIR_CVAR_CH4_NETMOD": "ofi"}
+# The hosts share this machine's cores, which brood cannot know: so idle ranks are told to yield.
+YIELDING = {
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "MPIR_CVAR_CH4_PROGRESS_THROTTLE": "1",
+    "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT": "64",
+    "I_MPI_THREAD_YIELD": "2",
+}
 _QUICK_START = {
     "openmpi4": {"OMPI_MCA_mtl": "^ofi,psm,psm2"},
     "openmpi5": {
@@ -48,7 +55,7 @@ class Library:
 
     @property
     def env(self):
-        return _QUICK_START[self.name]
+        return _QUICK_START[self.name] | YIELDING
 
     @property
     def launcher(self):
