@@ -7,8 +7,8 @@ from pathlib import Path
 from bed import (
     BROOD,
     ENVIRONMENT,
+    compiled,
     dvm,
-    hydra,
     installed,
     lines_file,
     output,
@@ -56,11 +56,17 @@ def bench_formats() -> None:
 
 
 def bench_pull() -> None:
-    tool = pmix_program("pmix_owner")
+    """15 MB is the most that a watcher is sure to get whole, however fast the job writes."""
+    tool = pmix_program("pmix_puller")
     with dvm("--host node1:2"):
-        for megabytes in (1, 256):
-            command = f"{tool} {megabytes << 20} cat {lines_file(megabytes)}"
-            race(f"A PMIx tool spawns a job and receives {megabytes} MB", 7, brood=command)
+        for megabytes in (1, 15):
+            job = f"{BROOD} run --dvm default -n 1 cat {lines_file(megabytes)}"
+            race(
+                f"A PMIx tool pulls {megabytes} MB",
+                11,
+                brood=f"{tool} {megabytes << 20} {job}",
+                floor=job,
+            )
 
 
 def bench_multi_prog() -> None:
@@ -82,12 +88,11 @@ def bench_multi_prog() -> None:
 
 def bench_many_programs() -> None:
     Path("config").write_text("".join(f"{n} true {n}\n" for n in range(256)))
-    Path("groups").write_text("".join(f"-n 1 true {n}\n" for n in range(256)))
     race(
         "256 programs in one job",
         9,
         brood=f"{BROOD} run --multi-prog config",
-        hydra=f"{hydra()} -configfile groups",
+        floor=f"{compiled('at_once')} 256 true",
     )
 
 

@@ -30,8 +30,9 @@ def main(words: list[str]) -> int:
         print("\n".join(everything))
         return 0 if words == ["--list"] else 2
     WORK.mkdir()
-    os.chdir(WORK)
     for name in chosen:
+        (WORK / name).mkdir()
+        os.chdir(WORK / name)
         try:
             everything[name]()
         except MissingError as missing:

@@ -13,7 +13,8 @@
 enum {
     BEATS_PER_TIMEOUT = 20,
     /* A remote shell needs no port and passes every firewall, but is slow with bulk. A link that
-     * has carried this much tries a direct connection, and stays where it is if that fails. */
+     * carries this much in one beat tries a direct connection, and stays where it is if that fails.
+     */
     MOVE_AFTER_BYTES = 1 << 20,
     /* An inner daemon that cannot reach a child gives up early, to let the head try. */
     INNER_SHARE_OF_TIMEOUT = 3,
@@ -179,8 +180,10 @@ static void learn_routes(struct neighbour *child, const struct frame *frame)
 /* The parent sees all the traffic of a link, and what comes up is the bulk that matters most. */
 static void consider_moving(struct neighbour *child)
 {
+    uint64_t since_beat = link_bytes_in(child->link) - child->bytes_in_then +
+                          link_bytes_out(child->link) - child->bytes_out_then;
     if (child->asked_to_move || !child->carrier || self.dvm->simulated ||
-        link_bytes_in(child->link) + link_bytes_out(child->link) < MOVE_AFTER_BYTES)
+        since_beat < MOVE_AFTER_BYTES)
         return;
     child->asked_to_move = true;
     offer_contact(child);
