@@ -22,6 +22,7 @@ enum {
 };
 
 static char *folder, *spare_folder, *shm_folder;
+static bool uses_spare;
 
 /* Each folder has its own token: the name of one must not tell a stranger that of the other. */
 static char *name_inside(const char *parent)
@@ -41,15 +42,14 @@ void scratch_choose(void)
 
 bool scratch_create(struct error *error)
 {
-    if (mkdir(folder, S_IRWXU) == 0)
-        return true;
-    folder = spare_folder;
-    return mkdir(folder, S_IRWXU) == 0 || FAIL(error, STATUS_RUNTIME, "cannot make %s: %m", folder);
+    uses_spare = mkdir(folder, S_IRWXU) < 0;
+    return !uses_spare || mkdir(spare_folder, S_IRWXU) == 0 ||
+           FAIL(error, STATUS_RUNTIME, "cannot make %s: %m", spare_folder);
 }
 
 const char *scratch_folder(void)
 {
-    return folder;
+    return uses_spare ? spare_folder : folder;
 }
 
 const char *scratch_shm_folder(void)
@@ -59,14 +59,14 @@ const char *scratch_shm_folder(void)
 
 void scratch_expect_segment(const char *name)
 {
-    char *note = xprintf("%s/" SEGMENT_NOTE "%s", folder, name);
+    char *note = xprintf("%s/" SEGMENT_NOTE "%s", scratch_folder(), name);
     mknod(note, S_IFREG | S_IRUSR, 0);
     free(note);
 }
 
 void scratch_remove_segment(const char *name)
 {
-    char *note = xprintf("%s/" SEGMENT_NOTE "%s", folder, name);
+    char *note = xprintf("%s/" SEGMENT_NOTE "%s", scratch_folder(), name);
     shm_unlink(name);
     unlink(note);
     free(note);
@@ -75,15 +75,14 @@ void scratch_remove_segment(const char *name)
 void scratch_remove(void)
 {
     /* A keeper does not know which of the two its daemon has made. */
-    if (access(folder, F_OK) < 0)
-        folder = spare_folder;
-    DIR *entries = opendir(folder);
+    uses_spare = access(folder, F_OK) < 0;
+    DIR *entries = opendir(scratch_folder());
     if (entries) {
         for (const struct dirent *entry; (entry = readdir(entries));)
             if (text_starts_with(entry->d_name, SEGMENT_NOTE))
                 scratch_remove_segment(entry->d_name + strlen(SEGMENT_NOTE));
         closedir(entries);
-        folder_remove(folder);
+        folder_remove(scratch_folder());
     }
     folder_remove(shm_folder);
 }
