@@ -123,14 +123,15 @@ void routing_take_output(const struct frame *frame)
     struct share *share = job_share(job, frame->letter.from.daemon);
     if (!share)
         return;
-    distribute(job, (struct piece){.job = job->id,
-                                   .rank = output->rank,
-                                   .daemon = share->daemon,
-                                   .channel = (uint8_t)output->channel,
-                                   .last = output->last,
-                                   .time_us = output->time_us,
-                                   .bytes = frame->letter.bulk});
-    share->owed += output_cost(blob_length(frame->letter.bulk));
+    if (output->channel != CHANNEL__NO_CHANNEL)
+        distribute(job, (struct piece){.job = job->id,
+                                       .rank = output->rank,
+                                       .daemon = share->daemon,
+                                       .channel = (uint8_t)output->channel,
+                                       .last = output->last,
+                                       .time_us = output->time_us,
+                                       .bytes = frame->letter.bulk});
+    share->owed += output->cost;
     repay(job, share);
 }
 

@@ -57,6 +57,7 @@ struct local_job {
     struct env *env; /* while ranks are being started */
 
     int64_t credit;
+    uint64_t unreported; /* credit that is used, and that the head has not heard of */
     uint32_t open_outlets;
     struct outlet **paused;
     struct trigger *prompt_timer;

@@ -24,15 +24,22 @@ enum {
     MOST_IN_A_DRAIN = 1 << 20,
 };
 
+static void use_credit(struct local_job *job, uint64_t cost)
+{
+    job->credit -= (int64_t)cost;
+    job->unreported += cost;
+}
+
 static void send_output(struct rank *rank, Channel channel, struct blob *bytes, bool last)
 {
-    rank->job->credit -= (int64_t)output_cost(blob_length(bytes));
-    router_send(
-        &(struct letter){.from = my_port(PORT_NODE),
-                         .to = HEAD,
-                         .body = PB(output, .job = rank->job->id, .rank = rank->number,
-                                    .channel = channel, .last = last, .time_us = clock_wall_us()),
-                         .bulk = bytes});
+    use_credit(rank->job, output_cost(0));
+    router_send(&(struct letter){
+        .from = my_port(PORT_NODE),
+        .to = HEAD,
+        .body = PB(output, .job = rank->job->id, .rank = rank->number, .channel = channel,
+                   .last = last, .time_us = clock_wall_us(), .cost = rank->job->unreported),
+        .bulk = bytes});
+    rank->job->unreported = 0;
     blob_release(bytes);
 }
 
@@ -126,22 +133,26 @@ static size_t read_once(struct outlet *outlet, size_t most)
     bool had_fragment = outlet->assembler.held;
     ssize_t count = read(outlet->fd, assembler_space(&outlet->assembler, size), size);
     bool ended = count == 0 || (count < 0 && errno != EAGAIN); /* a terminal ends with EIO */
-    struct blob *lines = assembler_filled(&outlet->assembler, count > 0 ? (size_t)count : 0);
+    size_t got = count > 0 ? (size_t)count : 0;
+    struct blob *lines = assembler_filled(&outlet->assembler, got);
+    use_credit(job, got);
     long_lines_count(outlet);
     if (lines || !had_fragment)
         outlet->held_since = clock_ms();
     send_bytes(outlet, lines);
+    if (job->credit <= 0 && job->unreported)
+        send_output(outlet->rank, CHANNEL__NO_CHANNEL, NULL, false);
     if (assembler_holds_prompt(&outlet->assembler))
         watch_for_prompt(job);
     if (count == USUAL_PIPE && !outlet->enlarged) {
         fcntl(outlet->fd, F_SETPIPE_SZ, LARGE_PIPE);
         outlet->enlarged = true;
     }
-    if (count > 0 && !job->running)
-        job->bytes_after_exit += (size_t)count;
+    if (!job->running)
+        job->bytes_after_exit += got;
     if (ended)
         outlet_close(outlet);
-    return count > 0 ? (size_t)count : 0;
+    return got;
 }
 
 static bool has_bytes(const struct outlet *outlet)

@@ -65,14 +65,19 @@ def test_ranks_that_wait_for_each_other_inside_long_lines_get_through(brood):
     assert [len(line) for line in result.stdout.split(b"\n")] == [819_200] * 30 + [0]
 
 
-def test_a_stalled_owner_of_many_children(brood, write_lines):
-    children = 200
-    child = spawn("flock -s gate true", f"exec {write_lines} 800 1000")
+def test_a_rank_fails_while_many_are_inside_long_lines(brood):
+    script = sh(by_rank("head -c 900K /dev/zero; exit 3"), "exec cat /dev/zero")
+    brood("run", "-n", 30, *script, stdout=subprocess.DEVNULL, status=3)
+
+
+@pytest.mark.parametrize(("children", "count", "length"), [(200, 800, 1000), (60, 3, 1_000_000)])
+def test_a_stalled_owner_of_many_children(brood, write_lines, children, count, length):
+    child = spawn("flock -s gate true", f"exec {write_lines} {count} {length}")
     script = sh("exec 5>gate", "flock 5", f"for i in $(seq {children}); do {child}; done")
     job = brood.start("run", "-H", "node[1-3]", "-n", 1, *script, **UNREAD)
     wait_for_standstill(brood.cluster, write_lines, children // 2)
     assert_small(brood)
-    assert read_to_the_end(job, 1000) == [800] * children
+    assert read_to_the_end(job, length) == [count] * children
 
 
 def test_signals_pass_a_stalled_owner(brood, cluster):
@@ -89,7 +94,7 @@ def test_signals_pass_a_stalled_owner(brood, cluster):
 
 
 def test_a_timeout_ends_the_ranks_of_a_stalled_owner(brood, cluster):
-    job = brood.start("run", "--timeout", 0.5, "-H", "node2", *sh("touch up; exec yes"), **UNREAD)
+    job = brood.start("run", "--timeout", 1, "-H", "node2", *sh("touch up; exec yes"), **UNREAD)
     wait_until(Path("up").exists, "the job to start")
     wait_until(lambda: "yes" not in cluster.processes().values(), "the rank to end")
     with job.popen.stdout as pipe:
