@@ -35,7 +35,7 @@ uint64_t routing_first_credit(struct job *job)
 {
     struct run *run = job->run;
     struct watcher *owner = job->family->owner;
-    uint64_t window = job_window(owner) / arrlenu(run->shares);
+    uint64_t window = job_window(owner) / run->launch.layout->n_hosts;
     run->window = MAX(MIN(window, LARGEST_WINDOW), SMALLEST_WINDOW);
     if (owner)
         owner->granted += run->window * arrlenu(run->shares);
