@@ -90,7 +90,9 @@ void names_take_publish(struct frame *request)
             continue;
         if (job)
             job->run->has_names = true;
-        shputs(entries, ((struct entry){name->key, name, frame_hold(request)}));
+        /* shputs() evaluates its argument twice. */
+        struct entry entry = {name->key, name, frame_hold(request)};
+        shputs(entries, entry);
     }
     answer_ok(request);
     for (ptrdiff_t i = 0; i < arrlen(parked); i++)
