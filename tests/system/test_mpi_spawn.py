@@ -168,8 +168,8 @@ def test_a_spawn_that_fails_on_one_host_leaves_nothing_on_the_others(brood, clus
 
 def descriptors_and_memory(cluster, brood):
     """The totals of brood's own processes, the latter in kB."""
-    folders = [Path("/proc", str(pid)) for pid in cluster.processes()]
-    own = [f for f in folders if (f / "exe").resolve().is_relative_to(brood.path.parents[1])]
+    build = f"{brood.path.parents[1]}/"
+    own = [Path(f"/proc/{pid}") for pid, c in cluster.processes().items() if c.startswith(build)]
     memory = [re.search(r"RssAnon:\s*(\d+)", (f / "status").read_text())[1] for f in own]
     return sum(len(os.listdir(f / "fd")) for f in own), sum(map(int, memory))
 
