@@ -162,12 +162,18 @@ static bool skip_directives(struct request *request)
     return taken;
 }
 
-static void put(pmix_peer_t *peer, pmix_buffer_t *message, const void *value, pmix_data_type_t type)
+static void put_many(pmix_peer_t *peer, pmix_buffer_t *message, const void *values,
+                     pmix_data_type_t type, size_t count)
 {
     pmix_status_t status;
-    PMIX_BFROPS_PACK(status, peer, message, value, 1, type);
+    PMIX_BFROPS_PACK(status, peer, message, values, (int32_t)count, type);
     if (status != PMIX_SUCCESS)
         die("libpmix cannot pack a message: %s", PMIx_Error_string(status));
+}
+
+static void put(pmix_peer_t *peer, pmix_buffer_t *message, const void *value, pmix_data_type_t type)
+{
+    put_many(peer, message, value, type, 1);
 }
 
 static void queue_message(pmix_peer_t *peer, pmix_ptl_tag_t tag, pmix_buffer_t *message)
@@ -209,13 +215,38 @@ void request_answer(struct request *request, pmix_status_t status, const size_t 
     request_destroy(request);
 }
 
-static bool intercept_collective(struct request *request, struct arena *arena)
+/* Open MPI disconnects an intracommunicator by a fence whose sorted list names each member twice,
+ * and libpmix would wait for each to arrive twice. The request has been read up to the list's end.
+ */
+static void drop_repeated_members(struct request *request, pmix_cmd_t command, pmix_proc_t *members,
+                                  size_t *count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++)
+        if (!kept || members[i].rank != members[kept - 1].rank ||
+            !text_equal(members[i].nspace, members[kept - 1].nspace))
+            members[kept++] = members[i];
+    if (kept == *count)
+        return;
+    *count = kept;
+    pmix_buffer_t original = request->body;
+    PMIX_CONSTRUCT(&request->body, pmix_buffer_t);
+    put(request->peer, &request->body, &command, PMIX_COMMAND);
+    put(request->peer, &request->body, count, PMIX_SIZE);
+    put_many(request->peer, &request->body, members, PMIX_PROC, kept);
+    request->peer->nptr->compat.bfrops->copy_payload(&request->body, &original);
+    PMIX_DESTRUCT(&original);
+}
+
+static bool intercept_collective(struct request *request, pmix_cmd_t command, struct arena *arena)
 {
     size_t count;
-    const pmix_proc_t *members = take_procs(request, arena, &count);
-    if (members)
-        intercept->concerns(request, members, count);
-    return members;
+    pmix_proc_t *members = take_procs(request, arena, &count);
+    if (!members)
+        return false;
+    drop_repeated_members(request, command, members, &count);
+    intercept->concerns(request, members, count);
+    return true;
 }
 
 static bool intercept_get(struct request *request)
@@ -261,7 +292,7 @@ static bool dispatch(struct request *request, struct arena *arena)
     case PMIX_FENCENB_CMD:
     case PMIX_CONNECTNB_CMD:
     case PMIX_DISCONNECTNB_CMD:
-        return intercept_collective(request, arena);
+        return intercept_collective(request, command, arena);
     case PMIX_GETNB_CMD:
         return intercept_get(request);
     case PMIX_IOF_PULL_CMD:

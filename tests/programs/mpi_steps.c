@@ -191,6 +191,12 @@ static void do_talk(char *name)
         printf("%s heard %d\n", name, others);
 }
 
+static void do_merge(char *unused)
+{
+    MPI_Intercomm_merge(links[link_count - 1], 0, &links[link_count]);
+    link_count++;
+}
+
 static void do_disconnect(char *unused)
 {
     MPI_Comm_disconnect(&links[--link_count]);
@@ -249,6 +255,7 @@ static const struct verb {
     {"app", do_app},       /* =COUNT [ COMMAND... ], for the next spawn */
     {"spawn", do_spawn},   /* by the whole world, or =alone */
     {"talk", do_talk},     /* a collective on the newest link; =NAME prints how many answered */
+    {"merge", do_merge},   /* the newest link into an intracommunicator, which is a link too */
     {"disconnect", do_disconnect}, /* the newest link */
     {"publish", do_publish},       /* =SERVICE, with a new port */
     {"unpublish", do_unpublish},   /* =SERVICE */

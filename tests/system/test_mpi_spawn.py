@@ -64,6 +64,13 @@ def test_both_sides_may_finalize_without_disconnecting(brood, steps):
     assert result.lines == ["child heard 1"] * 3 + ["end"] * 3
 
 
+@pytest.mark.parametrize("hosts", ["node1:3", "node1:2,node2"])
+def test_a_merged_communicator_can_be_disconnected(brood, steps, hosts):
+    visit = "merge talk=merged disconnect disconnect finalize"
+    family = steps("init", spawn(2, steps("init", visit)), visit)
+    assert brood("run", "-H", hosts, "-n", 1, *family).lines == ["merged heard 3"] * 3
+
+
 def test_a_child_outlives_its_parent(brood, cluster, steps):
     late = steps("init", VISIT, "finalize await=go say=late warn=later exit=5")
     family = steps("init", spawn(1, late), VISIT, "finalize say=leaving")
