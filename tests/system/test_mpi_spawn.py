@@ -43,6 +43,13 @@ def test_the_manager_over_ssh_from_a_host_outside_the_list(brood, examples):
     assert worker_hosts(result) == ["node2", "node3", "node4", "node4", "node4"]
 
 
+@SPAWNING
+def test_the_manager_with_a_librarys_default_settings(brood, mpi, examples):
+    defaults = dict.fromkeys(mpi.env)
+    result = brood("run", "--host", "node1,node2", "-n", 1, "./manager", env=defaults)
+    assert worker_hosts(result) == ["node2"]
+
+
 def test_the_manager_in_a_persistent_dvm(start_dvm, examples):
     dvm = start_dvm("--host", "node[1-3]:2")
     managers = [dvm.on("node3").start("run", "-n", 1, "--usize", 4, "./manager") for _ in range(2)]
