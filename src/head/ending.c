@@ -344,6 +344,16 @@ static void lose_share(struct job *job, struct share *share, const Lost *lost)
     job_finished_on(job, share);
 }
 
+/* The family is ended when its owner is dropped. This says why. */
+static void note_lost_owner(struct job *job, const Lost *lost)
+{
+    const struct family *family = job->family;
+    if (!job->parent && !job->family_status && job->unfinished && family->owner &&
+        !family->outlives_owner && hosts_all()[family->origin].state == HOST_LOST)
+        job_fail(job, STATUS_RUNTIME, "job %u lost host %s, which took its output: %s", job->id,
+                 host_name(family->origin), lost->reason);
+}
+
 void ending_take_lost(const Lost *lost)
 {
     uint32_t *ids = job_ids(false);
@@ -354,6 +364,8 @@ void ending_take_lost(const Lost *lost)
             if (share && !share->finished)
                 lose_share(job, share, lost);
         }
+        if (job_find(*id))
+            note_lost_owner(job_find(*id), lost);
     }
     arrfree(ids);
     queue_wake();

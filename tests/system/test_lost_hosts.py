@@ -10,17 +10,17 @@ from support import wait_until
 from support.faults import (
     STUBBORN,
     daemon_on,
-    direct_links,
     host_states,
+    move_link,
     parent_of,
     pids_of,
     script,
     until,
 )
+from support.steps import HANG, spawn
 
 HOSTS = ("--host", "node[1-3]:2")
 ON_2_AND_3 = ("run", "--host", "node2:1,node3:1", "--grace", 0.1)
-BULK = ("head", "-c", 3 << 20, "/dev/zero")
 
 
 def start_victim_and_bystander(dvm):
@@ -63,8 +63,7 @@ def test_both_sides_give_up_a_silent_link(start_dvm, cluster, link):
     dvm = start_dvm(*HOSTS, "--rsh", "ssh", "--link-timeout", 2)
     node2 = cluster["node2"]
     if link == "direct":
-        dvm("run", "--host", "node2:1", *BULK)
-        wait_until(lambda: direct_links(node2), "the link to move")
+        move_link(dvm, "node2")
     victim, bystander = start_victim_and_bystander(dvm)
     beyond = dvm.on("node2").start("run", "--host", "node1:1", *until("never"))
     beyond.wait_for("up")
@@ -106,6 +105,30 @@ def test_a_private_dvm_can_lose_a_host_that_has_no_rank(brood, cluster):
     assert job.wait().err == ""
 
 
+def test_a_family_fails_with_the_host_of_its_child(brood, cluster, steps):
+    family = steps("init", spawn(1, steps("init say=up", HANG)), HANG)
+    job = brood.start("run", "-H", "node1,node2", "-n", 1, *family)
+    job.wait_for("up")
+    cluster["node2"].crash()
+    assert "job 2 lost host node2" in job.wait(status=125).message
+
+
+@pytest.mark.parametrize("command", ["run", "submit"])
+def test_a_job_ends_with_the_host_that_takes_its_output(start_dvm, cluster, command):
+    dvm = start_dvm("--host", "node[1-3]")
+    dvm.on("node2").start(command, "--host", "node3", "sleep", 1000)
+    wait_until(lambda: pids_of(cluster["node3"], "sleep"), "the rank")
+    cluster["node2"].crash()
+    assert "lost host node2, which took its output" in dvm("attach", 1, status=125).message
+
+
+def test_stop_does_not_wait_for_a_silent_host(start_dvm, cluster):
+    dvm = start_dvm("--host", "node[1-3]", "--rsh", "ssh", "--link-timeout", 1000)
+    cluster["node2"].cut_off()
+    dvm.on("node3")("stop")
+    cluster["node2"].crash()
+
+
 def test_a_queued_job_that_needs_the_lost_host_fails(start_dvm, cluster):
     dvm = start_dvm("--host", "node1,node2")
     running = dvm.start("run", "-n", 1, *until("go"))
@@ -139,12 +162,18 @@ def test_an_inner_daemon_takes_only_its_own_branch_along(start_dvm, cluster):
 
 
 @pytest.mark.parametrize("rsh", ["on-node", "ssh"])
-def test_when_the_head_dies_every_daemon_cleans_up_and_leaves(start_dvm, cluster, rsh):
+@pytest.mark.parametrize("victim", ["head", "keeper"])
+def test_when_the_head_dies_every_daemon_cleans_up_and_leaves(start_dvm, cluster, rsh, victim):
     dvm = start_dvm(*HOSTS, "--rsh", rsh)
     job = dvm.on("node3").start(*ON_2_AND_3, *STUBBORN)
     job.wait_for("up", count=2)
-    os.kill(daemon_on(cluster["node1"]), signal.SIGKILL)
-    assert "node1" in job.wait(status=125).message
+    head = daemon_on(cluster["node1"])
+    if victim == "head":
+        os.kill(head, signal.SIGKILL)
+        assert "node3 lost host node1" in job.wait(status=125).message
+    else:
+        os.kill(parent_of(head), signal.SIGKILL)
+        assert "its DVM is stopping" in job.wait(status=143).message
     cluster.assert_clean()
 
 

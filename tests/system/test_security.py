@@ -15,8 +15,8 @@ from pathlib import Path
 
 import pytest
 
-from support import REPOSITORY, wait_until
-from support.faults import daemon_on, direct_links, script, until
+from support import REPOSITORY
+from support.faults import daemon_on, move_link, script, until
 from support.process import DEADLINE
 from support.settings import BUILD
 
@@ -97,12 +97,8 @@ def secret(dvm):
 
 
 @pytest.fixture
-def tls_port(dvm, cluster):
-    """The head opens it once a link has carried 1 MiB."""
-    dvm("run", "--host", "node2:1", "head", "-c", 2 << 20, "/dev/zero")
-    return int(
-        wait_until(lambda: direct_links(cluster["node2"]), "the link to move")[0].split(":")[-1]
-    )
+def tls_port(dvm):
+    return move_link(dvm, "node2")
 
 
 def call_tls(cluster, port, key, data, **options):
@@ -202,8 +198,7 @@ def test_silent_callers_at_the_port_keep_no_daemon_out(dvm, cluster, tls_port):
     assert_closed(callers[700 - 512 - 1])
     assert len(os.listdir(f"/proc/{daemon_on(cluster['node1'])}/fd")) < 600
     dvm("hosts", "--add", "node3")
-    dvm("run", "--host", "node3", "head", "-c", 2 << 20, "/dev/zero")
-    wait_until(lambda: direct_links(cluster["node3"]), "the link to move")
+    move_link(dvm, "node3")
     for caller in callers:
         caller.close()
 

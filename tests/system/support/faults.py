@@ -4,6 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from .process import wait_until
+
 # A rank that ignores the polite signals, with descendants that hide in every usual way.
 STUBBORN = (
     "sh",
@@ -66,3 +68,13 @@ def direct_links(host):
     """The host's connections to other hosts that are not ssh's."""
     others = "not sport = :22 and not dport = :22 and not dst 127.0.0.1"
     return host.run("ss", "-Htn", "state", "established", others).lines
+
+
+def move_link(dvm, name):
+    """Sends bulk from the host until its link has moved, and returns the port it has called."""
+
+    def attempt():
+        dvm("run", "--host", f"{name}:1", "head", "-c", 4 << 20, "/dev/zero")
+        return direct_links(dvm.cluster[name])
+
+    return int(wait_until(attempt, "the link to move")[0].rpartition(":")[2])
