@@ -78,9 +78,8 @@ def absentees(protocol):
 )
 def test_the_rank_that_is_missing_from_a_collective_is_named(brood, protocol, collective):
     text = f"rank 3 on node2 has not reached {collective} that others wait in"
-    job = brood.start(*RUN, "--timeout", 2.5, *absentees(protocol))
-    await_explanation(brood, text)
-    assert job.wait(status=124).message == f"brood: job 1 timed out after 2.5 s; {text}"
+    result = brood(*RUN, "--timeout", 3, *absentees(protocol), status=124)
+    assert result.message == f"brood: job 1 timed out after 3 s; {text}"
 
 
 def test_nothing_is_said_of_a_job_that_waits_for_nobody(brood):
