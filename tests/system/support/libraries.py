@@ -21,6 +21,7 @@ YIELDING = {
 _QUICK_START = {
     "openmpi4": {"OMPI_MCA_mtl": "^ofi,psm,psm2"},
     "openmpi5": {
+        "UCX_MEM_EVENTS": "no",
         "OMPI_MCA_btl": "^ofi,uct",
         "OMPI_MCA_mtl": "^ofi",
         "OMPI_MCA_osc": "^ucx",
