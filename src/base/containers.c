@@ -3,6 +3,17 @@
 
 #include <stdio.h>
 
+static int ascending(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+void numbers_sort(uint32_t *numbers, size_t count)
+{
+    if (count)
+        qsort(numbers, count, sizeof *numbers, ascending);
+}
+
 void bytes_append(char **array, const void *data, size_t length)
 {
     if (length)
@@ -19,4 +30,11 @@ void text_append(char **array, const char *format, ...)
     (void)arrpop(*array);
     va_end(again);
     va_end(args);
+}
+
+char *text_keep(struct arena *arena, char *array)
+{
+    char *text = arena_strndup(arena, array, arrlenu(array));
+    arrfree(array);
+    return text;
 }

@@ -10,12 +10,21 @@
 #define STBDS_REALLOC(context, old, size) xrealloc(old, size)
 #define STBDS_FREE(context, old) free(old)
 #include <stb_ds.h>
+#include <stdint.h>
 
 /* Walks `item`, a pointer, over the elements of a growing array. */
 #define FOR_EACH(item, array)                                                                      \
     for (__typeof__(&*(array)) item = (array); (item) && (item) < (array) + arrlen(array); (item)++)
 
+/* The order of two numbers or pointers, as qsort() and bsearch() want it. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Ascending. `numbers` may be NULL if there are none. */
+void numbers_sort(uint32_t *numbers, size_t count);
+
 /* Adds `length` bytes to a growing array of char. */
 void bytes_append(char **array, const void *data, size_t length);
 /* Adds text to a growing array of char, and leaves a NUL behind it that its length leaves out. */
 void text_append(char **array, const char *format, ...) PRINTF(2, 3);
+/* Moves a growing array of char, which may be NULL, into the arena as a string. */
+char *text_keep(struct arena *arena, char *array);

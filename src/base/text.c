@@ -55,9 +55,7 @@ char *text_shell_join(struct arena *arena, char *const *words, size_t count)
             arrput(line, ' ');
         append_quoted(&line, words[i]);
     }
-    char *result = arena_strndup(arena, line, arrlenu(line));
-    arrfree(line);
-    return result;
+    return text_keep(arena, line);
 }
 
 char *text_shell_quote(struct arena *arena, const char *word)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "formats/hostlist.h"
 
@@ -36,7 +37,7 @@ static int compare_findings(const void *a, const void *b)
 {
     const struct finding *left = a, *right = b;
     int order = compare_contents(left, right);
-    return order ? order : (left->host > right->host) - (left->host < right->host);
+    return order ? order : COMPARE(left->host, right->host);
 }
 
 static void print_shared(struct arena *arena, const DvmSpec *dvm, const struct finding *same,

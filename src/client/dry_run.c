@@ -80,9 +80,7 @@ static const char *ranks_text(struct drawing *drawing, uint32_t host)
                           start + (host - block->first_host) * block->ranks_each);
         start += block->repeat * block->hosts * block->ranks_each;
     }
-    const char *kept = arena_strndup(&drawing->arena, text, arrlenu(text));
-    arrfree(text);
-    return kept;
+    return text_keep(&drawing->arena, text);
 }
 
 /* As in "##.. 2 of 4", with + for what is doubled up. */

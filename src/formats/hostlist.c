@@ -95,7 +95,5 @@ char *hostlist_compress(struct arena *arena, const char *const *names, size_t co
             arrput(text, ',');
         append_group(&text, names + i, length);
     }
-    char *result = arena_strndup(arena, text, arrlenu(text));
-    arrfree(text);
-    return result;
+    return text_keep(arena, text);
 }

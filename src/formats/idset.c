@@ -90,7 +90,7 @@ bool idset_parse(struct arena *arena, const char *text, struct idset *set, struc
 static int compare_ranges(const void *a, const void *b)
 {
     uint32_t left = ((const RankRange *)a)->first, right = ((const RankRange *)b)->first;
-    return (left > right) - (left < right);
+    return COMPARE(left, right);
 }
 
 void idset_sort(struct idset *set)
@@ -116,7 +116,5 @@ char *idset_format(struct arena *arena, const uint32_t *ids, size_t count)
         if (last > first)
             text_append(&text, "-%u", ids[last]);
     }
-    char *result = arena_strndup(arena, text, arrlenu(text));
-    arrfree(text);
-    return result;
+    return text_keep(arena, text);
 }

@@ -60,7 +60,7 @@ static int compare_spans(const void *a, const void *b)
     const struct multi_prog_span *left = a, *right = b;
     if (left->first != right->first)
         return left->first < right->first ? -1 : 1;
-    return (left->line > right->line) - (left->line < right->line);
+    return COMPARE(left->line, right->line);
 }
 
 static void index_spans(struct arena *arena, struct multi_prog *config)
@@ -163,7 +163,5 @@ char *multi_prog_substitute(struct arena *arena, const char *word, uint32_t rank
         else
             arrput(text, *at);
     }
-    char *result = arena_strndup(arena, text, arrlenu(text));
-    arrfree(text);
-    return result;
+    return text_keep(arena, text);
 }

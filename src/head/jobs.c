@@ -50,20 +50,13 @@ size_t jobs_unconcluded(void)
     return hmlenu(jobs.by_id) - jobs.past_count;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
 uint32_t *job_ids(bool concluded_too)
 {
     uint32_t *ids = NULL;
     for (ptrdiff_t i = 0; i < hmlen(jobs.by_id); i++)
         if (concluded_too || jobs.by_id[i].value->unfinished)
             arrput(ids, jobs.by_id[i].key);
-    if (ids)
-        qsort(ids, arrlenu(ids), sizeof *ids, ascending);
+    numbers_sort(ids, arrlenu(ids));
     return ids;
 }
 

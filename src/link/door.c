@@ -45,7 +45,7 @@ static bool parse_door(char *text, struct door *door)
 static int by_daemon(const void *left, const void *right)
 {
     const struct door *a = left, *b = right;
-    return (a->daemon > b->daemon) - (a->daemon < b->daemon);
+    return COMPARE(a->daemon, b->daemon);
 }
 
 struct door *door_list(void)

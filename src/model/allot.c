@@ -182,7 +182,7 @@ struct choice {
 static int by_seat(const void *a, const void *b)
 {
     const struct choice *first = a, *second = b;
-    return (first->seat > second->seat) - (first->seat < second->seat);
+    return COMPARE(first->seat, second->seat);
 }
 
 static int by_room(const void *a, const void *b)

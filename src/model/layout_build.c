@@ -88,7 +88,7 @@ void layout_add_span(struct arena *arena, Layout *layout, uint32_t first, uint32
 static int by_first_rank(const void *a, const void *b)
 {
     uint32_t first = (*(AppSpan *const *)a)->first, second = (*(AppSpan *const *)b)->first;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 /* Adds the spans that lines name, and returns the * line or -1. */

@@ -25,7 +25,7 @@ struct local_job *local_job_find(uint32_t id)
 static int by_number(const void *wanted, const void *rank)
 {
     uint32_t a = *(const uint32_t *)wanted, b = ((const struct rank *)rank)->number;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 struct rank *local_job_rank(struct local_job *job, uint32_t number)

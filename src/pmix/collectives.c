@@ -22,7 +22,7 @@ static int compare_members(const void *left, const void *right)
     const Proc *a = *(Proc *const *)left, *b = *(Proc *const *)right;
     if (a->job != b->job)
         return a->job < b->job ? -1 : 1;
-    return (a->rank > b->rank) - (a->rank < b->rank);
+    return COMPARE(a->rank, b->rank);
 }
 
 static Proc **sorted_procs(struct arena *arena, const pmix_proc_t *names, size_t count)
@@ -52,8 +52,7 @@ static Fence *describe(struct arena *arena, FenceKind kind, const pmix_proc_t *n
     }
     Fence *fence = arena_copy(
         arena, PB(fence, .kind = kind, .members = members, .n_members = count), sizeof *fence);
-    fence->key = arena_strdup(arena, key);
-    arrfree(key);
+    fence->key = text_keep(arena, key);
     return fence;
 }
 

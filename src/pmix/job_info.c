@@ -30,14 +30,6 @@ static pmix_data_array_t *nest(struct arena *arena, const pmix_info_t *infos, si
     return data_array(arena, PMIX_INFO, arena_copy(arena, infos, count * sizeof *infos), count);
 }
 
-/* Moves a growing array of char into the arena. */
-static char *keep_text(struct arena *arena, char *text)
-{
-    char *kept = arena_strdup(arena, text ? text : "");
-    arrfree(text);
-    return kept;
-}
-
 /* Names the caches, cores and so on that a list of CPUs touches. */
 static char *locality_of(struct arena *arena, const char *cpus)
 {
@@ -93,8 +85,8 @@ static void add_apps(struct builder *builder)
         text_append(&leaders, "%s%u", i ? " " : "", app.leader);
     }
     ADD(builder, INFO_U32(PMIX_JOB_NUM_APPS, (uint32_t)count));
-    ADD(builder, INFO_TEXT("OMPI_APP_SIZES", keep_text(builder->arena, sizes)));
-    ADD(builder, INFO_TEXT("OMPI_FIRST_RANKS", keep_text(builder->arena, leaders)));
+    ADD(builder, INFO_TEXT("OMPI_APP_SIZES", text_keep(builder->arena, sizes)));
+    ADD(builder, INFO_TEXT("OMPI_FIRST_RANKS", text_keep(builder->arena, leaders)));
 }
 
 /* From these two lists libpmix works out each host's local size, peers and leader. */
@@ -107,8 +99,8 @@ static void add_maps(struct builder *builder)
         arrfree(builder->ranks_of_host[i]);
     }
     ADD(builder, INFO_U32(PMIX_NUM_NODES, (uint32_t)builder->layout->n_hosts));
-    ADD(builder, INFO_TEXT(PMIX_NODE_MAP, keep_text(builder->arena, hosts)));
-    ADD(builder, INFO_TEXT(PMIX_PROC_MAP, keep_text(builder->arena, ranks)));
+    ADD(builder, INFO_TEXT(PMIX_NODE_MAP, text_keep(builder->arena, hosts)));
+    ADD(builder, INFO_TEXT(PMIX_PROC_MAP, text_keep(builder->arena, ranks)));
 }
 
 static void add_whole_job(struct builder *builder)

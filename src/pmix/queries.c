@@ -60,8 +60,7 @@ static void on_namespaces(void *context, struct frame *answer)
         text_append(&names, "%s%s", i ? "," : "",
                     namespace_format(arena, setup->unique, list->jobs[i]->job));
     question->result->value =
-        (pmix_value_t){.type = PMIX_STRING, .data.string = arena_strdup(arena, names ? names : "")};
-    arrfree(names);
+        (pmix_value_t){.type = PMIX_STRING, .data.string = text_keep(arena, names)};
     count_down(question->inquiry);
 }
 

@@ -268,12 +268,6 @@ struct rank_cpus *cpu_choose(struct arena *arena, const struct cpu_table *table,
     return cpus;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-    return (first > second) - (first < second);
-}
-
 char *cpu_list_format(struct arena *arena, const struct cpu_table *table, struct cpu_list list,
                       Level level)
 {
@@ -283,7 +277,7 @@ char *cpu_list_format(struct arena *arena, const struct cpu_table *table, struct
         if (!count || numbers[count - 1] != number)
             numbers[count++] = number;
     }
-    qsort(numbers, count, sizeof *numbers, ascending);
+    numbers_sort(numbers, count);
     char *text = idset_format(arena, numbers, count);
     free(numbers);
     return text;
