@@ -86,8 +86,7 @@ static bool expect_member(struct collective *collective, const Proc *member)
             if (!is_excused(fence_of(collective), share))
                 hmput(collective->daemons, share->daemon, false);
     } else if (member->rank < layout->size) {
-        hmput(collective->daemons, layout->hosts[layout_host_of(layout, member->rank)]->daemon,
-              false);
+        hmput(collective->daemons, layout_daemon_of(layout, member->rank), false);
     }
     return member->rank == EVERY_RANK || member->rank < layout->size;
 }

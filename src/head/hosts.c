@@ -104,8 +104,7 @@ const char *head_host_name(const DvmSpec *spec)
 static StartDaemon *order_for(struct arena *arena, struct host *host)
 {
     host->state = HOST_STARTING;
-    return arena_copy(arena, PB(start_daemon, .daemon = host->daemon, .host = host->wanted.name),
-                      sizeof(StartDaemon));
+    return PB_IN(arena, start_daemon, .daemon = host->daemon, .host = host->wanted.name);
 }
 
 static void start_planned(void)

@@ -30,7 +30,7 @@ static size_t send_on(const struct job *job, uint64_t tag, const struct frame *r
     uint32_t rank = input->one_rank ? input->rank : spec->stdin_rank;
     if (rank >= layout->size)
         return 0;
-    struct address node = {layout->hosts[layout_host_of(layout, rank)]->daemon, PORT_NODE};
+    struct address node = {layout_daemon_of(layout, rank), PORT_NODE};
     router_send(&(struct letter){HEAD, node, tag, input, request->letter.bulk});
     return 1;
 }

@@ -140,9 +140,8 @@ static struct sighting sighting_of(struct inquiry *inquiry, const struct job *jo
         seen.ranks[seen.rank_count++] = *rank;
     FOR_EACH (share, run->shares)
         if (share->finished && share->left_early)
-            seen.ranks[seen.rank_count++] = arena_copy(
-                &inquiry->arena, PB(rank_info, .rank = share->early_rank, .exited = true),
-                sizeof(RankInfo));
+            seen.ranks[seen.rank_count++] =
+                PB_IN(&inquiry->arena, rank_info, .rank = share->early_rank, .exited = true);
     return seen;
 }
 
@@ -185,6 +184,6 @@ bool inquiry_find_deserter(struct inquiry *inquiry, const struct job *job, uint3
     if (!deserter)
         return false;
     *rank = deserter->rank;
-    *daemon = seen.layout->hosts[layout_host_of(seen.layout, *rank)]->daemon;
+    *daemon = layout_daemon_of(seen.layout, *rank);
     return true;
 }

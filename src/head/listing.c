@@ -20,10 +20,8 @@ static void list_ranks(struct arena *arena, JobInfo *info, struct inquiry *inqui
         info->ranks[(*rank)->rank] = *rank;
     for (uint32_t rank = 0; rank < layout->size; rank++) {
         if (!info->ranks[rank])
-            info->ranks[rank] = arena_copy(arena,
-                                           PB(rank_info, .job = job->id, .rank = rank,
-                                              .exited = job->run->shares[host_of[rank]].finished),
-                                           sizeof(RankInfo));
+            info->ranks[rank] = PB_IN(arena, rank_info, .job = job->id, .rank = rank,
+                                      .exited = job->run->shares[host_of[rank]].finished);
         info->ranks[rank]->host = layout->hosts[host_of[rank]]->name;
         info->ranks[rank]->program =
             job->run->spec->apps[layout_span_of(layout, rank)->app]->argv[0];
@@ -41,13 +39,11 @@ static uint32_t ranks_asked_for(const JobSpec *spec)
 static JobInfo *describe(struct arena *arena, struct inquiry *inquiry, const struct job *job)
 {
     bool queued = job->state == JOB_STATE__QUEUED;
-    const JobInfo *info =
-        PB(job_info, .job = job->id, .parent = job->parent ? job->parent->id : 0,
-           .state = job->state, .size = queued ? ranks_asked_for(job->run->spec) : job->size,
-           .hosts = job->hosts, .command = job->command, .status = job->status,
-           .elapsed_ms = (job->run ? clock_ms() : job->ended_ms) - job->began_ms,
-           .waiting = (char *)inquiry_explain(inquiry, job));
-    return arena_copy(arena, info, sizeof *info);
+    return PB_IN(arena, job_info, .job = job->id, .parent = job->parent ? job->parent->id : 0,
+                 .state = job->state, .size = queued ? ranks_asked_for(job->run->spec) : job->size,
+                 .hosts = job->hosts, .command = job->command, .status = job->status,
+                 .elapsed_ms = (job->run ? clock_ms() : job->ended_ms) - job->began_ms,
+                 .waiting = (char *)inquiry_explain(inquiry, job));
 }
 
 static void answer_jobs(struct inquiry *inquiry, struct job *only, struct frame *request)
@@ -94,12 +90,12 @@ static void answer_hosts(struct frame *request, const struct error *growth_failu
          */
         if (host->replaced || (!host->slots && host->state >= HOST_UP))
             continue;
-        const HostInfo *info =
-            PB(host_info, .name = host->wanted.name, .daemon = host->daemon, .slots = host->slots,
-               .used = host->used, .free = host_free_slots(host), .state = states[host->state],
-               .shape = host->slots ? &host->shape : NULL, .pid = host->pid,
-               .parent = host->daemon ? (char *)host_name(host->parent) : NULL);
-        PB_APPEND(&arena, list, hosts, arena_copy(&arena, info, sizeof *info));
+        HostInfo *info = PB_IN(&arena, host_info, .name = host->wanted.name, .daemon = host->daemon,
+                               .slots = host->slots, .used = host->used,
+                               .free = host_free_slots(host), .state = states[host->state],
+                               .shape = host->slots ? &host->shape : NULL, .pid = host->pid,
+                               .parent = host->daemon ? (char *)host_name(host->parent) : NULL);
+        PB_APPEND(&arena, list, hosts, info);
     }
     answer(request, list);
     arena_clear(&arena);

@@ -56,6 +56,11 @@ uint32_t layout_host_of(const Layout *layout, uint32_t rank)
     return (*block)->first_host + rank / (*block)->ranks_each % (*block)->hosts;
 }
 
+uint32_t layout_daemon_of(const Layout *layout, uint32_t rank)
+{
+    return layout->hosts[layout_host_of(layout, rank)]->daemon;
+}
+
 static int compare_to_span(const void *key, const void *item)
 {
     uint32_t rank = *(const uint32_t *)key;

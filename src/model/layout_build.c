@@ -81,8 +81,9 @@ void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *offer
 void layout_add_span(struct arena *arena, Layout *layout, uint32_t first, uint32_t count,
                      uint32_t app, uint32_t offset)
 {
-    AppSpan *span = PB(app_span, .first = first, .count = count, .app = app, .offset = offset);
-    PB_APPEND(arena, layout, spans, arena_copy(arena, span, sizeof *span));
+    AppSpan *span =
+        PB_IN(arena, app_span, .first = first, .count = count, .app = app, .offset = offset);
+    PB_APPEND(arena, layout, spans, span);
 }
 
 static int by_first_rank(const void *a, const void *b)

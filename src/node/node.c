@@ -28,10 +28,10 @@ bool node_is_leaving(void)
 static void add_ranks(Inspection *inspection, struct arena *arena, const struct local_job *job)
 {
     for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
-        const RankInfo *info =
-            PB(rank_info, .job = job->id, .rank = rank->number, .pid = (uint32_t)rank->pid,
-               .stage = rank->stage, .exited = rank->exited, .status = rank->status);
-        PB_APPEND(arena, inspection, ranks, arena_copy(arena, info, sizeof *info));
+        RankInfo *info = PB_IN(arena, rank_info, .job = job->id, .rank = rank->number,
+                               .pid = (uint32_t)rank->pid, .stage = rank->stage,
+                               .exited = rank->exited, .status = rank->status);
+        PB_APPEND(arena, inspection, ranks, info);
     }
     Waiting *barrier = pmi_job_waiting(job->pmi, arena);
     if (barrier)

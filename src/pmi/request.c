@@ -8,10 +8,7 @@
 
 static void add_field(struct arena *arena, struct pmi_request *request, char *key, char *value)
 {
-    Pair *field = PB_NEW(arena, pair);
-    field->key = key;
-    field->value = value;
-    PB_APPEND(arena, request, fields, field);
+    PB_APPEND(arena, request, fields, PB_IN(arena, pair, .key = key, .value = value));
 }
 
 /* Some values may hold spaces. They run to the only key that can follow, or to the line's end. */
@@ -101,7 +98,7 @@ static bool add_lists(struct arena *arena, JobSpec *spec, App *app, const char *
         } else if (is_numbered(name, "preput_key_") || is_numbered(name, "info_key_")) {
             key = value;
         } else if (is_numbered(name, "preput_val_")) {
-            Pair *pair = arena_copy(arena, PB(pair, .key = key, .value = value), sizeof *pair);
+            Pair *pair = PB_IN(arena, pair, .key = key, .value = value);
             PB_APPEND(arena, spec, preput, pair);
         } else if (is_numbered(name, "info_val_") &&
                    !spawn_key_apply(arena, spec, app, cwd, key, value, error)) {

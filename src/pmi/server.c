@@ -65,12 +65,8 @@ static void leave_barrier(struct pmi_job *job, bool failed)
 
 static Fence *describe_barrier(const struct pmi_job *job, struct arena *arena)
 {
-    Fence *fence = PB_NEW(arena, fence);
-    Proc *everybody = PB_NEW(arena, proc);
-    everybody->job = job->launch->job;
-    everybody->rank = EVERY_RANK;
-    fence->key = job->name;
-    fence->kind = FENCE_KIND__PMI_BARRIER;
+    Fence *fence = PB_IN(arena, fence, .key = job->name, .kind = FENCE_KIND__PMI_BARRIER);
+    Proc *everybody = PB_IN(arena, proc, .job = job->launch->job, .rank = EVERY_RANK);
     PB_APPEND(arena, fence, members, everybody);
     return fence;
 }
@@ -110,9 +106,7 @@ Waiting *pmi_job_waiting(const struct pmi_job *job, struct arena *arena)
     for (uint32_t local = 0; local < job->count; local++) {
         if (!job->clients[local].in_barrier)
             continue;
-        Proc *proc = PB_NEW(arena, proc);
-        proc->job = job->launch->job;
-        proc->rank = job->ranks[local];
+        Proc *proc = PB_IN(arena, proc, .job = job->launch->job, .rank = job->ranks[local]);
         PB_APPEND(arena, waiting, arrived, proc);
     }
     return waiting;

@@ -50,8 +50,7 @@ static Fence *describe(struct arena *arena, FenceKind kind, const pmix_proc_t *n
             next++;
         text_append(&key, " %u.%u+%zu", members[first]->job, members[first]->rank, next - first);
     }
-    Fence *fence = arena_copy(
-        arena, PB(fence, .kind = kind, .members = members, .n_members = count), sizeof *fence);
+    Fence *fence = PB_IN(arena, fence, .kind = kind, .members = members, .n_members = count);
     fence->key = text_keep(arena, key);
     return fence;
 }

@@ -187,7 +187,7 @@ bool jobs_find_daemon(const Proc *proc, uint32_t *daemon)
     const struct job *job = hmget(jobs, proc->job);
     if (!job || !job->ready || proc->rank >= job->layout->size)
         return false;
-    *daemon = job->layout->hosts[layout_host_of(job->layout, proc->rank)]->daemon;
+    *daemon = layout_daemon_of(job->layout, proc->rank);
     return true;
 }
 

@@ -19,6 +19,10 @@
 #define PB(name, ...)                                                                              \
     (&(PB_TYPE(name)){.base = PROTOBUF_C_MESSAGE_INIT(&name##__descriptor), __VA_ARGS__})
 
+/* The same in an arena. It borrows what its fields point to. */
+#define PB_IN(arena, name, ...)                                                                    \
+    ((PB_TYPE(name) *)arena_copy(arena, PB(name, __VA_ARGS__), sizeof(PB_TYPE(name))))
+
 /* An empty message in an arena: PB_NEW(arena, host_slots). */
 #define PB_NEW(arena, name) ((PB_TYPE(name) *)pb_new(arena, &name##__descriptor))
 
