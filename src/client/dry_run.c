@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "client/core_picture.h"
+#include "client/table.h"
 #include "formats/hostlist.h"
 #include "formats/mapping.h"
 #include "model/layout.h"
@@ -34,27 +35,11 @@ static char *range_text(struct arena *arena, uint32_t first, uint32_t count)
                       : arena_printf(arena, "%u-%u", first, first + count - 1);
 }
 
-/* Prints and frees a growing array of cells, row by row, with the columns lined up. */
-static void print_table(FILE *out, const char **cells, size_t columns)
+static void draw_table(const struct drawing *drawing, struct table *table)
 {
-    int *widths = xcalloc(columns, sizeof *widths);
-    for (size_t i = 0; i < arrlenu(cells); i++)
-        widths[i % columns] = MAX(widths[i % columns], (int)strlen(cells[i]));
-    fputc('\n', out);
-    for (size_t i = 0; i < arrlenu(cells); i++)
-        if (i % columns == columns - 1)
-            fprintf(out, "%s\n", cells[i]);
-        else
-            fprintf(out, "%-*s  ", widths[i % columns], cells[i]);
-    free(widths);
-    arrfree(cells);
+    fputc('\n', drawing->out);
+    table_print(table, drawing->out);
 }
-
-#define ADD_ROW(cells, ...)                                                                        \
-    do {                                                                                           \
-        const char *row[] = {__VA_ARGS__};                                                         \
-        memcpy(arraddnptr(cells, COUNT_OF(row)), row, sizeof row);                                 \
-    } while (0)
 
 /* Adds what a block from rank `start` gives to one of its hosts, as in 0-1,8-9,...,80-81. */
 static void append_rounds(struct arena *arena, char **text, const Block *block, uint32_t start)
@@ -97,23 +82,24 @@ static const char *slots_text(struct arena *arena, uint32_t taken, uint32_t slot
 
 static void draw_hosts(struct drawing *drawing)
 {
-    const char **cells = NULL;
-    ADD_ROW(cells, "HOST", "CORES", "SLOTS", "RANKS");
+    struct table table = {.columns = 4};
+    TABLE_ADD_EACH(&table, "HOST", "CORES", "SLOTS", "RANKS");
     for (uint32_t i = 0; i < drawing->layout->n_hosts; i++) {
         const struct host_offer *offer = drawing->offers[i];
-        ADD_ROW(cells, offer->name, arena_printf(&drawing->arena, "%u", offer->shape->cores),
-                slots_text(&drawing->arena, drawing->layout->hosts[i]->slots, offer->slots),
-                ranks_text(drawing, i));
+        TABLE_ADD_EACH(&table, offer->name,
+                       arena_printf(&drawing->arena, "%u", offer->shape->cores),
+                       slots_text(&drawing->arena, drawing->layout->hosts[i]->slots, offer->slots),
+                       ranks_text(drawing, i));
     }
-    print_table(drawing->out, cells, 4);
+    draw_table(drawing, &table);
 }
 
 /* For many hosts: a row for each stretch of ranks that follows one rule. */
 static void draw_blocks(struct drawing *drawing)
 {
     struct arena *arena = &drawing->arena;
-    const char **cells = NULL;
-    ADD_ROW(cells, "RANKS", "IN TURN", "HOSTS");
+    struct table table = {.columns = 3};
+    TABLE_ADD_EACH(&table, "RANKS", "IN TURN", "HOSTS");
     uint32_t start = 0;
     for (size_t i = 0; i < drawing->layout->n_blocks; i++) {
         const Block *block = drawing->layout->blocks[i];
@@ -122,32 +108,32 @@ static void draw_blocks(struct drawing *drawing)
         uint32_t count = block->repeat * block->hosts * block->ranks_each;
         const char *again =
             block->repeat > 1 ? arena_printf(arena, ", %u times", block->repeat) : "";
-        ADD_ROW(cells, range_text(arena, start, count),
-                arena_printf(arena, "%u to each host%s", block->ranks_each, again),
-                layout_host_summary(arena, part));
+        TABLE_ADD_EACH(&table, range_text(arena, start, count),
+                       arena_printf(arena, "%u to each host%s", block->ranks_each, again),
+                       layout_host_summary(arena, part));
         start += count;
     }
-    print_table(drawing->out, cells, 3);
+    draw_table(drawing, &table);
 }
 
 static void draw_programs(struct drawing *drawing)
 {
     struct arena *arena = &drawing->arena;
     const Layout *layout = drawing->layout;
-    const char **cells = NULL;
-    ADD_ROW(cells, "RANKS", "PROGRAM");
+    struct table table = {.columns = 2};
+    TABLE_ADD_EACH(&table, "RANKS", "PROGRAM");
     for (size_t i = 0; i < MIN(layout->n_spans, MOST_PROGRAM_ROWS); i++) {
         const AppSpan *span = layout->spans[i];
         const App *app = drawing->spec->apps[span->app];
-        ADD_ROW(cells, range_text(arena, span->first, span->count),
-                text_shell_join(arena, app->argv, app->n_argv));
+        TABLE_ADD_EACH(&table, range_text(arena, span->first, span->count),
+                       text_shell_join(arena, app->argv, app->n_argv));
     }
     if (layout->n_spans > MOST_PROGRAM_ROWS) {
         uint32_t first = layout->spans[MOST_PROGRAM_ROWS]->first;
-        ADD_ROW(cells, range_text(arena, first, layout->size - first),
-                arena_printf(arena, "(%zu more)", layout->n_spans - MOST_PROGRAM_ROWS));
+        TABLE_ADD_EACH(&table, range_text(arena, first, layout->size - first),
+                       arena_printf(arena, "(%zu more)", layout->n_spans - MOST_PROGRAM_ROWS));
     }
-    print_table(drawing->out, cells, 2);
+    draw_table(drawing, &table);
 }
 
 static bool is_like_this_host(const Shape *shape)

@@ -82,10 +82,8 @@ struct branch {
 /* Each job, then its children. */
 static void print_job_tree(const JobList *list)
 {
-    static const char *const headings[] = {"JOB", "STATE", "RANKS", "HOSTS", "TIME", "COMMAND"};
-    struct table table = {.columns = COUNT_OF(headings)};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add(&table, "%s", headings[i]);
+    struct table table = {.columns = 6};
+    TABLE_ADD_EACH(&table, "JOB", "STATE", "RANKS", "HOSTS", "TIME", "COMMAND");
     struct {
         uint32_t key;
         struct branch *value; /* the youngest first, to come off a stack last */
@@ -106,7 +104,7 @@ static void print_job_tree(const JobList *list)
     }
     arrfree(stack);
     hmfree(children);
-    table_print(&table);
+    table_print(&table, stdout);
 }
 
 static void print_hosts_as_json(const HostList *list)
@@ -126,19 +124,16 @@ static void print_hosts_as_json(const HostList *list)
 
 static void print_host_table(const HostList *list)
 {
-    static const char *const headings[] = {"HOST", "STATE", "SLOTS", "USED", "FREE"};
-    struct table table = {.columns = COUNT_OF(headings)};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add(&table, "%s", headings[i]);
+    struct table table = {.columns = 5};
+    TABLE_ADD_EACH(&table, "HOST", "STATE", "SLOTS", "USED", "FREE");
     for (size_t i = 0; i < list->n_hosts; i++) {
         const HostInfo *host = list->hosts[i];
-        table_add(&table, "%s", host->name);
-        table_add(&table, "%s", host->state);
+        TABLE_ADD_EACH(&table, host->name, host->state);
         table_add(&table, "%u", host->slots);
         table_add(&table, "%u", host->used);
         table_add(&table, "%u", host->free);
     }
-    table_print(&table);
+    table_print(&table, stdout);
 }
 
 static const Envelope *fetch(const struct invocation *invocation, const void *request,

@@ -19,16 +19,22 @@ void table_add(struct table *table, const char *format, ...)
     free(text);
 }
 
-void table_print(struct table *table)
+void table_add_each(struct table *table, const char *const *cells)
+{
+    for (; *cells; cells++)
+        table_add(table, "%s", *cells);
+}
+
+void table_print(struct table *table, FILE *out)
 {
     size_t *widths = ARENA_ARRAY(&table->arena, size_t, table->columns);
     for (size_t i = 0; i < arrlenu(table->cells); i++)
         widths[i % table->columns] = MAX(widths[i % table->columns], strlen(table->cells[i]));
     for (size_t i = 0; i < arrlenu(table->cells); i++) {
         if ((i + 1) % table->columns)
-            printf("%-*s  ", (int)widths[i % table->columns], table->cells[i]);
+            fprintf(out, "%-*s  ", (int)widths[i % table->columns], table->cells[i]);
         else
-            puts(table->cells[i]);
+            fprintf(out, "%s\n", table->cells[i]);
     }
     arrfree(table->cells);
     arena_clear(&table->arena);
