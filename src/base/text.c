@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/containers.h"
@@ -19,15 +20,22 @@ bool text_given(const char *text)
     return text && *text;
 }
 
-bool text_to_number(const char *text, uint32_t largest, uint32_t *number)
+bool text_take_number(const char **text, uint32_t largest, uint32_t *number)
 {
-    if (!*text || text[strspn(text, "0123456789")])
+    if (!isdigit((unsigned char)**text))
         return false;
-    unsigned long long value = strtoull(text, NULL, 10);
+    char *end;
+    unsigned long long value = strtoull(*text, &end, 10);
     if (value > largest)
         return false;
+    *text = end;
     *number = (uint32_t)value;
     return true;
+}
+
+bool text_to_number(const char *text, uint32_t largest, uint32_t *number)
+{
+    return !text[strspn(text, "0123456789")] && text_take_number(&text, largest, number);
 }
 
 static void append_quoted(char **out, const char *word)

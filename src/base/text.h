@@ -12,6 +12,9 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_given(const char *text);
 /* Accepts only decimal digits, and no number above `largest`. */
 bool text_to_number(const char *text, uint32_t largest, uint32_t *number);
+/* The same for the digits that *text begins with. It moves *text past them. */
+bool text_take_number(const char **text, uint32_t largest, uint32_t *number);
+
 /* The word as a POSIX shell would have to be given it: bare if it can be, else in single quotes. */
 char *text_shell_quote(struct arena *arena, const char *word);
 /* The words, each quoted as above, with a space between them. */

@@ -93,11 +93,8 @@ struct number_range {
 /* Reads digits at *text and moves past them. */
 static bool read_number(const char **text, uint32_t *number)
 {
-    char digits[LONGEST_NUMBER + 1];
-    size_t length = strspn(*text, "0123456789");
-    snprintf(digits, sizeof digits, "%.*s", (int)length, *text);
-    *text += length;
-    return length <= LONGEST_NUMBER && text_to_number(digits, UINT32_MAX - 1, number);
+    return strspn(*text, "0123456789") <= LONGEST_NUMBER &&
+           text_take_number(text, UINT32_MAX - 1, number);
 }
 
 /* Reads 7 or 01-64, and stops at the comma or bracket behind it. */

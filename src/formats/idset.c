@@ -4,18 +4,14 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/text.h"
 
 static bool take_id(const char **at, uint32_t *id, struct error *error)
 {
     if (!isdigit((unsigned char)**at))
         return FAIL(error, STATUS_USAGE, "expected numbers and ranges, as in 0-3,8");
-    char *end;
-    unsigned long long value = strtoull(*at, &end, 10);
-    if (value > LARGEST_ID)
-        return FAIL(error, STATUS_USAGE, "the largest number allowed is %d", LARGEST_ID);
-    *id = (uint32_t)value;
-    *at = end;
-    return true;
+    return text_take_number(at, LARGEST_ID, id) ||
+           FAIL(error, STATUS_USAGE, "the largest number allowed is %d", LARGEST_ID);
 }
 
 static bool take_range(const char **at, RankRange *range, struct error *error)
