@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "client/choose.h"
 #include "daemon/daemon.h"
+#include "formats/host_name.h"
 #include "link/link.h"
 #include "model/namespace.h"
 #include "process/keeper.h"
@@ -45,9 +46,7 @@ static void on_closed(void *context, const char *reason)
 {
     link_destroy(session.link);
     session.link = NULL;
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, HOST_NAME_MAX);
-    error_set(&session.loss, STATUS_RUNTIME, "lost the daemon on %s: %s", host,
+    error_set(&session.loss, STATUS_RUNTIME, "lost the daemon on %s: %s", host_name_of_machine(),
               session.cause_of_loss ? session.cause_of_loss : reason);
     if (session.on_lost)
         session.on_lost(&session.loss);

@@ -105,15 +105,20 @@ static bool is_own_address(const char *host)
     return false;
 }
 
+const char *host_name_of_machine(void)
+{
+    static char name[MAX_HOST_NAME + 1];
+    if (!*name)
+        gethostname(name, sizeof name - 1);
+    return name;
+}
+
 bool host_name_is_local(const char *name)
 {
-    static char own[MAX_HOST_NAME + 1];
     const char *host = host_name_bare(name);
     if (is_address(host))
         return text_equal(host, "127.0.0.1") || text_equal(host, "::1") || is_own_address(host);
-    if (!*own)
-        gethostname(own, sizeof own - 1);
-    return host_names_match(host, "localhost") || host_names_match(host, own);
+    return host_names_match(host, "localhost") || host_names_match(host, host_name_of_machine());
 }
 
 /* The index holds each name in lower case, and for a.example.org also "a.", which stands for a in

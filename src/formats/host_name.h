@@ -13,6 +13,8 @@ bool host_name_is_ipv6(const char *name);
 /* Whether two names mean one host: letter case and USER@ do not count, and a short name matches a
  * full one that begins with it. */
 bool host_names_match(const char *a, const char *b);
+/* What the kernel calls this machine. */
+const char *host_name_of_machine(void);
 /* Whether it is "localhost", or this machine's name or one of its addresses. */
 bool host_name_is_local(const char *name);
 

@@ -92,13 +92,11 @@ static bool head_serves(const DvmSpec *spec, const char *name)
 
 const char *head_host_name(const DvmSpec *spec)
 {
-    static char machine[HOST_NAME_MAX + 1];
     for (size_t i = 0; i < spec->n_hosts; i++)
         if (head_serves(spec, spec->hosts[i]->name) &&
             !text_equal(spec->hosts[i]->name, "localhost"))
             return spec->hosts[i]->name;
-    gethostname(machine, HOST_NAME_MAX);
-    return machine;
+    return host_name_of_machine();
 }
 
 static StartDaemon *order_for(struct arena *arena, struct host *host)

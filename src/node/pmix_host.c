@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/install.h"
+#include "formats/host_name.h"
 #include "model/launch.h"
 #include "model/namespace.h"
 #include "node/job.h"
@@ -208,9 +209,9 @@ static char *rendezvous_path(const char *host_name, const char *server)
  * The keeper's process id works too, since that of a private DVM is the `brood run`. */
 static bool write_rendezvous(struct error *error)
 {
-    char machine[HOST_NAME_MAX + 1] = "", date[32];
-    gethostname(machine, HOST_NAME_MAX);
-    const char *name = self.dvm->simulated && self.daemon != HEAD_DAEMON ? self.host : machine;
+    char date[32];
+    const char *name =
+        self.dvm->simulated && self.daemon != HEAD_DAEMON ? self.host : host_name_of_machine();
     const char *path = rendezvous_path(name, host.server_nspace);
     const char *text =
         arena_printf(&host.arena, "%s\n%s\n%d\n%u:%u\n%s", host.uri, BROOD_PMIX_VERSION, getpid(),
