@@ -30,6 +30,7 @@ static struct {
     struct host *all;
     size_t listed_before_head;
     struct growth *growths;
+    struct host_index reached_by_srun;
     /* An inner daemon has failed to start a child. At some sites only the first host may log in. */
     bool head_starts_all;
 } hosts;
@@ -71,10 +72,11 @@ uint32_t hosts_total_slots(uint32_t *host_count)
 
 static bool srun_reaches(const DvmSpec *spec, const char *name)
 {
-    for (size_t i = 0; i < spec->n_slurm_hosts; i++)
-        if (host_names_match(spec->slurm_hosts[i], name))
-            return true;
-    return false;
+    struct host_index *index = &hosts.reached_by_srun;
+    if (!index->entries)
+        for (size_t i = 0; i < spec->n_slurm_hosts; i++)
+            host_index_add(index, spec->slurm_hosts[i], i);
+    return host_index_find(index, name) >= 0;
 }
 
 /* Whether the head's own daemon serves this host. In Slurm only a batch script is inside the job's
