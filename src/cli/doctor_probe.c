@@ -1,6 +1,5 @@
 /* What `brood doctor` checks on one host. */
 #include <fcntl.h>
-#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +17,7 @@
 #include "link/direct.h"
 #include "process/child.h"
 #include "process/scratch.h"
+#include "topology/devices.h"
 
 enum {
     FEW_OPEN_FILES = 1024,
@@ -73,20 +73,12 @@ static void check_scratch(void)
     scratch_remove();
 }
 
-static bool any_exists(const char *pattern)
-{
-    glob_t found;
-    bool exists = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0;
-    globfree(&found);
-    return exists;
-}
-
 static bool check_fabric(void)
 {
-    bool fabric = any_exists("/sys/class/{infiniband,cxi}/*");
+    bool fabric = devices_include_fabric();
     if (fabric)
         tell(FINE, TOPIC_FABRIC, "has a fast network device");
-    else if (any_exists("/dev/{nvidiactl,kfd}"))
+    else if (devices_include_gpu())
         tell(FINE, TOPIC_FABRIC, "has a GPU, whose memory MPI may reach through UCX");
     else
         tell(FINE, TOPIC_FABRIC, NO_FABRIC);

@@ -16,28 +16,6 @@
 
 static const Welcome *welcome;
 
-/* The parent sends nothing more until it has had our Hello, so nothing is read too early. */
-static const Welcome *read_welcome(struct error *error)
-{
-    static struct frame *frame;
-    struct reader reader = {0};
-    while (reader_next(&reader, &frame, error) && !frame) {
-        size_t size;
-        void *space = reader_space(&reader, &size);
-        ssize_t count = read(STDIN_FILENO, space, size);
-        if (count <= 0)
-            break;
-        reader_filled(&reader, (size_t)count);
-    }
-    reader_clear(&reader);
-    if (frame && frame->envelope->body_case == ENVELOPE__BODY_WELCOME &&
-        frame->envelope->welcome->dvm)
-        return frame->envelope->welcome;
-    error_set(error, STATUS_RUNTIME,
-              "`brood daemon` is started by brood, which sends it a welcome");
-    return NULL;
-}
-
 /* Slurm numbers tasks in its own order of hosts, not in ours. */
 static bool find_in_roster(struct error *error)
 {
@@ -89,13 +67,15 @@ static bool join(struct error *error)
 
 void daemon_join(void)
 {
+    static struct frame *first;
     struct error error;
     closefrom(STDERR_FILENO + 1);
     dprintf(STDOUT_FILENO, "\n" GREETING "%d\n", FRAME_VERSION);
     /* Before signals are blocked, so that any of them ends a wait that has no other end. */
-    welcome = read_welcome(&error);
-    if (!welcome)
-        _exit(error_report(&error));
+    first = reader_await_first(STDIN_FILENO, ENVELOPE__BODY_WELCOME);
+    if (!first || !first->envelope->welcome->dvm)
+        die("`brood daemon` is started by brood, which sends it a welcome");
+    welcome = first->envelope->welcome;
     pid_t daemon = keeper_fork();
     if (daemon)
         keeper_stand_by(daemon);

@@ -1,6 +1,7 @@
 #include "link/reader.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/containers.h"
 
@@ -75,4 +76,30 @@ void reader_clear(struct reader *reader)
     arrfree(reader->staged);
     frame_release(reader->partial);
     *reader = (struct reader){0};
+}
+
+static bool read_exactly(int fd, char *bytes, size_t size)
+{
+    for (ssize_t count; size; bytes += count, size -= (size_t)count)
+        if ((count = read(fd, bytes, size)) <= 0)
+            return false;
+    return true;
+}
+
+struct frame *reader_await_first(int fd, Envelope__BodyCase kind)
+{
+    char header[FRAME_HEADER_SIZE];
+    size_t size, bulk_size;
+    struct error ignored;
+    if (!read_exactly(fd, header, sizeof header) ||
+        !frame_parse_header(header, &size, &bulk_size, &ignored) || bulk_size)
+        return NULL;
+    char *packed = xrealloc(NULL, size);
+    struct frame *frame =
+        read_exactly(fd, packed, size) ? frame_unpack_envelope(packed, size, NULL) : NULL;
+    free(packed);
+    if (frame && frame->envelope->body_case == kind)
+        return frame;
+    frame_release(frame);
+    return NULL;
 }

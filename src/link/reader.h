@@ -16,3 +16,7 @@ void reader_filled(struct reader *reader, size_t count);
 /* Sets *frame to the next whole frame, which the caller releases, or to NULL. */
 bool reader_next(struct reader *reader, struct frame **frame, struct error *error);
 void reader_clear(struct reader *reader);
+
+/* Waits for one frame without bulk on a blocking descriptor, and takes nothing of what follows it.
+ * For a process that has no event loop yet. NULL unless it is of this kind. */
+struct frame *reader_await_first(int fd, Envelope__BodyCase kind);

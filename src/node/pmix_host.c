@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/install.h"
 #include "formats/host_name.h"
+#include "link/helper.h"
 #include "model/launch.h"
 #include "model/namespace.h"
 #include "node/job.h"
@@ -21,11 +22,6 @@
 #include "topology/binder.h"
 #include "tree/router.h"
 #include "tree/self.h"
-
-enum {
-    HELPER_LINK_FD = 3,
-    HELPER_LISTENER_FD = 4,
-};
 
 static struct {
     struct arena arena;

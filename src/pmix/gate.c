@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "link/helper.h"
 #include "link/listener.h"
 #include "link/peer.h"
 #include "pmix/internals.h"
@@ -88,6 +89,6 @@ static void on_accepted(int fd)
 
 void gate_open(void)
 {
-    fd_set_nonblocking(LISTENER_FD);
-    listener_create(LISTENER_FD, on_accepted);
+    fd_set_nonblocking(HELPER_LISTENER_FD);
+    listener_create(HELPER_LISTENER_FD, on_accepted);
 }

@@ -30,6 +30,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "link/helper.h"
 #include "pmix/values.h"
 
 #if PMIX_VERSION_MAJOR > 6
@@ -62,7 +63,7 @@ static struct trigger *sweeper;
 /* libpmix reads its own address from the socket that it has bound, and then listens on it. */
 int bind(int fd, __CONST_SOCKADDR_ARG addr, socklen_t len)
 {
-    return dup2(LISTENER_FD, fd) < 0 ? -1 : 0;
+    return dup2(HELPER_LISTENER_FD, fd) < 0 ? -1 : 0;
 }
 
 int listen(int fd, int n)

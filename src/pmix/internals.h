@@ -6,11 +6,6 @@
 #include "base/loop.h"
 #include "link/frame.h"
 
-/* The daemon's listening socket. */
-enum {
-    LISTENER_FD = 4
-};
-
 /* A connected client or tool. */
 struct pmix_peer_t;
 /* A message from one, which libpmix has not seen yet. */

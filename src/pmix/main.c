@@ -1,10 +1,9 @@
 /* brood-pmix: the PMIx server of one daemon, which starts it when the first client connects. It
- * translates between libpmix and the services of wire.proto. Descriptor 3 is its link to the
- * daemon, and descriptor 4 the socket at which clients and tools arrive.
+ * translates between libpmix and the services of wire.proto. link/helper.h names the
+ * descriptors that it starts with.
  *
  * After the start, everything runs on libpmix's thread. So no call into libpmix may wait. */
 #include <signal.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "pmix/collectives.h"
@@ -20,6 +19,7 @@
 #include "pmix/server.h"
 #include "pmix/spawn.h"
 #include "pmix/uplink.h"
+#include "process/child.h"
 
 static bool receive(struct frame *frame)
 {
@@ -87,15 +87,6 @@ static void start(void)
     gate_open();
 }
 
-/* Each local rank takes one. */
-static void allow_all_descriptors(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 int main(void)
 {
     static const struct interceptors interceptors = {.tool_speaks = tools_add,
@@ -105,7 +96,7 @@ int main(void)
                                                      .end_pull = pulls_end};
     static pmix_server_module_t module;
     signal(SIGPIPE, SIG_IGN);
-    allow_all_descriptors();
+    open_files_raise(); /* each local rank takes one */
     internals_check_version();
     uplink_read_setup();
     collectives_serve(&module);

@@ -9,6 +9,6 @@ set_target_properties(brood-pmix PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_LIB
 find_library(SHARED_LIBEVENT event_core HINTS ${event_core_LIBRARY_DIRS} REQUIRED)
 target_link_libraries(brood-pmix PRIVATE
   -Wl,--push-state,--no-as-needed ${SHARED_LIBEVENT} -Wl,--pop-state
-  link model PkgConfig::PMIX PkgConfig::HWLOC)
+  link process topology PkgConfig::PMIX PkgConfig::HWLOC)
 # The private headers of libpmix 4 name the public ones as include/NAME.
 target_include_directories(brood-pmix SYSTEM PRIVATE ${PMIX_INCLUDEDIR}/..)

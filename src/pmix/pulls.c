@@ -266,9 +266,9 @@ void pulls_take_gap(const Gap *gap)
     struct pull *pull = hmget(pull_of_watcher, gap->watcher);
     if (!pull)
         return;
-    char *text = xprintf("brood: %llu bytes skipped, as this tool fell behind\n",
-                         (unsigned long long)gap->bytes);
-    struct blob *bytes = blob_copy(text, strlen(text));
+    char *text =
+        xprintf("%llu bytes skipped, as this tool fell behind", (unsigned long long)gap->bytes);
+    struct blob *bytes = notice_line(text);
     tool_enqueue(pull->tool, &(struct parcel){.deliver = deliver_text,
                                               .bytes = bytes,
                                               .watcher = gap->watcher,

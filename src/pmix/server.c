@@ -1,6 +1,5 @@
 #include "pmix/server.h"
 
-#include <glob.h>
 #include <hwloc.h>
 #include <pmix.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include "base/text.h"
 #include "pmix/uplink.h"
 #include "pmix/values.h"
+#include "topology/devices.h"
 
 static void set_environment(void)
 {
@@ -37,15 +37,6 @@ static hwloc_topology_t load_topology(void)
     return topology;
 }
 
-/* Open MPI picks a network card by the devices in its topology, so it must then load its own. */
-static bool has_fabric(void)
-{
-    glob_t cards;
-    bool found = glob("/sys/class/{infiniband,cxi}/*", GLOB_BRACE | GLOB_NOSORT, NULL, &cards) == 0;
-    globfree(&cards);
-    return found;
-}
-
 void server_start(pmix_server_module_t *module)
 {
     set_environment();
@@ -60,7 +51,9 @@ void server_start(pmix_server_module_t *module)
         INFO_TEXT(PMIX_SYSTEM_TMPDIR, setup->folder),
         INFO_BOOL(PMIX_IOF_LOCAL_OUTPUT, false),
         INFO(PMIX_TOPOLOGY2, PMIX_TOPO, topo, &topology),
-        INFO_BOOL(PMIX_SERVER_SHARE_TOPOLOGY, setup->no_fabric || !has_fabric()),
+        /* Open MPI picks a network card by the devices in its topology, so it then loads its own.
+         */
+        INFO_BOOL(PMIX_SERVER_SHARE_TOPOLOGY, setup->no_fabric || !devices_include_fabric()),
     };
     pmix_status_t status = PMIx_server_init(module, infos, COUNT_OF(infos));
     if (status != PMIX_SUCCESS)

@@ -1,14 +1,11 @@
 #include "pmix/uplink.h"
 
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "link/helper.h"
 #include "link/link.h"
-
-enum {
-    UPLINK_FD = 3
-};
+#include "link/reader.h"
 
 struct question {
     uint64_t key; /* the tag */
@@ -26,29 +23,13 @@ static struct {
     uint64_t last_tag;
 } uplink;
 
-static struct blob *read_exactly(size_t size)
-{
-    struct blob *bytes = blob_create(size);
-    if (recv(UPLINK_FD, bytes->data, size, MSG_WAITALL) != (ssize_t)size)
-        die("brood-pmix is for brood's daemons to start");
-    return bytes;
-}
-
 void uplink_read_setup(void)
 {
     static struct frame *first;
-    struct error error;
-    size_t size, bulk_size;
-    struct blob *header = read_exactly(FRAME_HEADER_SIZE);
-    if (!frame_parse_header(header->data, &size, &bulk_size, &error))
-        die("%s", error.text);
-    struct blob *envelope = read_exactly(size);
-    first = frame_unpack_envelope(envelope->data, size, NULL);
-    if (!first || bulk_size || first->envelope->body_case != ENVELOPE__BODY_PMIX_SETUP)
-        die("the daemon's first message is malformed");
+    first = reader_await_first(HELPER_LINK_FD, ENVELOPE__BODY_PMIX_SETUP);
+    if (!first)
+        die("brood-pmix is for the daemons of this version of brood to start");
     setup = first->envelope->pmix_setup;
-    blob_release(header);
-    blob_release(envelope);
 }
 
 static void on_frame(void *context, struct frame *frame)
@@ -77,7 +58,7 @@ void uplink_start(bool (*receive)(struct frame *frame), void (*closed)(void))
     uplink.closed = closed;
     /* Answers to a helper that has crashed come to the same address. */
     uplink.last_tag = (uint64_t)getpid() << 32;
-    uplink.link = link_create(stream_from_fds(UPLINK_FD, UPLINK_FD), &handlers, NULL);
+    uplink.link = link_create(stream_from_fds(HELPER_LINK_FD, HELPER_LINK_FD), &handlers, NULL);
 }
 
 static void post(struct address to, uint64_t tag, const void *body, struct blob *bulk)
