@@ -44,8 +44,7 @@ static bool print_commands(struct arena *arena, const struct multi_prog *config,
         for (uint32_t offset = 0; offset < ranks.ranges[i].count; offset++)
             print_command(config, ranks.ranges[i].first + offset);
     }
-    return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           FAIL(error, STATUS_RUNTIME, "cannot write: %m");
+    return true;
 }
 
 static bool find_own_rank(uint32_t *rank, struct error *error)

@@ -113,7 +113,7 @@ static struct recorder *find(uint64_t id)
     return hmget(recorders, (uint32_t)id);
 }
 
-static void on_frame(void *context, struct frame *frame)
+static void on_frame(struct frame *frame)
 {
     const Envelope *envelope = frame->envelope;
     struct recorder *recorder;
@@ -136,7 +136,7 @@ static void on_frame(void *context, struct frame *frame)
 
 void recorders_init(void)
 {
-    port_open(PORT_RECORDER, on_frame, NULL);
+    port_open(PORT_RECORDER, on_frame);
 }
 
 void recorders_finish(void)

@@ -161,7 +161,7 @@ static void take_from_tree(const struct frame *frame)
     }
 }
 
-static void on_frame(void *context, struct frame *frame)
+static void on_frame(struct frame *frame)
 {
     if (frame->letter.from.port == PORT_TREE)
         take_from_tree(frame);
@@ -181,7 +181,7 @@ static void on_started(struct frame *none, const struct error *failure)
     if (failure)
         head.failure = *failure;
     FOR_EACH (frame, head.early) {
-        on_frame(NULL, *frame);
+        on_frame(*frame);
         frame_release(*frame);
     }
     arrfree(head.early);
@@ -189,6 +189,6 @@ static void on_started(struct frame *none, const struct error *failure)
 
 void head_init(const DvmSpec *spec)
 {
-    port_open(PORT_HEAD, on_frame, NULL);
+    port_open(PORT_HEAD, on_frame);
     hosts_init(spec, on_started);
 }

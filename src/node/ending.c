@@ -199,9 +199,9 @@ static void on_pmi_reached(void *job, uint32_t local, Stage stage)
     rank_reached(rank_at(job, local), stage);
 }
 
-static void on_pmi_aborted(void *job, uint32_t local, int code, const char *text)
+static void on_pmi_aborted(void *job, uint32_t local, int code)
 {
-    rank_aborted(rank_at(job, local), code, text);
+    rank_aborted(rank_at(job, local), code, "");
 }
 
 static void on_pmi_notice(void *job, uint32_t local, const char *text)

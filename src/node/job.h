@@ -106,7 +106,6 @@ void local_job_check_end(struct local_job *job);
 /* outlets.c */
 /* Returns the rank's end, or -1. */
 int outlet_open(struct outlet *outlet);
-void outlet_close(struct outlet *outlet);
 void outlet_pause(struct outlet *outlet, bool paused);
 /* Sends on all that the rank has written, credit or not, so that a message can follow it. */
 void outlets_drain(struct rank *rank);

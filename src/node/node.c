@@ -103,7 +103,7 @@ static void take_from_head(struct frame *frame)
     }
 }
 
-static void on_frame(void *context, struct frame *frame)
+static void on_frame(struct frame *frame)
 {
     if (leaving)
         return;
@@ -115,7 +115,7 @@ static void on_frame(void *context, struct frame *frame)
 
 bool node_init(struct error *error)
 {
-    port_open(PORT_NODE, on_frame, NULL);
+    port_open(PORT_NODE, on_frame);
     return pmix_host_open(error);
 }
 

@@ -77,7 +77,7 @@ void outlet_pause(struct outlet *outlet, bool paused)
         trigger_enable(outlet->readable, !paused);
 }
 
-void outlet_close(struct outlet *outlet)
+static void outlet_close(struct outlet *outlet)
 {
     struct local_job *job = outlet->rank->job;
     if (outlet->fd < 0)

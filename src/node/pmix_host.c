@@ -28,13 +28,12 @@ static struct {
     char *server_nspace, *uri;
     int socket;
     struct trigger *knocked;
-    pid_t pid;
     struct link *link;
     bool spoke;
     void (*left)(void);
 } host;
 
-static void on_frame_without_helper(void *context, struct frame *frame);
+static void on_frame_without_helper(struct frame *frame);
 
 const char *pmix_host_uri(void)
 {
@@ -65,7 +64,7 @@ static struct rank *rank_that_needs_helper(struct local_job *job)
 
 static void await_knock(void)
 {
-    port_open(PORT_PMIX, on_frame_without_helper, NULL);
+    port_open(PORT_PMIX, on_frame_without_helper);
     trigger_enable(host.knocked, true);
 }
 
@@ -118,9 +117,9 @@ static bool start_process(int link_fd, struct error *error)
     child_plan_fd(&plan, getenv("BROOD_DEBUG") ? STDERR_FILENO : null_fd(), STDERR_FILENO);
     child_plan_fd(&plan, link_fd, HELPER_LINK_FD);
     child_plan_fd(&plan, host.socket, HELPER_LISTENER_FD);
-    host.pid = child_start(&plan, on_helper_exit, NULL, error);
+    pid_t pid = child_start(&plan, on_helper_exit, NULL, error);
     free(argv[0]);
-    return host.pid > 0;
+    return pid > 0;
 }
 
 static bool no_job_wants_fabric(void)
@@ -157,7 +156,7 @@ static void start_helper(void *context)
             .no_fabric = no_job_wants_fabric()));
 }
 
-static void on_frame_without_helper(void *context, struct frame *frame)
+static void on_frame_without_helper(struct frame *frame)
 {
     if (frame->envelope->body_case != ENVELOPE__BODY_MODEX || host.left)
         return;

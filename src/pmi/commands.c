@@ -66,7 +66,7 @@ static void do_finalize(struct pmi_client *client, const struct pmi_request *req
 static void do_abort(struct pmi_client *client, const struct pmi_request *request)
 {
     int code = (int)strtol(pmi_field(request, "exitcode"), NULL, 10);
-    client->job->events->aborted(client->job->context, pmi_local(client), code, "");
+    client->job->events->aborted(client->job->context, pmi_local(client), code);
 }
 
 static void do_get_maxes(struct pmi_client *client, const struct pmi_request *request)

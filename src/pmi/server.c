@@ -112,7 +112,7 @@ Waiting *pmi_job_waiting(const struct pmi_job *job, struct arena *arena)
     return waiting;
 }
 
-static void on_frame(void *context, struct frame *frame)
+static void on_frame(struct frame *frame)
 {
     const Envelope *envelope = frame->envelope;
     bool barrier = envelope->body_case == ENVELOPE__BODY_FENCE_DONE;
@@ -144,7 +144,7 @@ void pmi_job_begin_use(struct pmi_job *job)
     if (job->used)
         return;
     job->used = true;
-    port_open(PORT_PMI, on_frame, NULL);
+    port_open(PORT_PMI, on_frame);
     hmput(jobs, job->launch->job, job);
     job->name = namespace_format(&job->arena, self.dvm->unique, job->launch->job);
     for_each_segment(job, scratch_expect_segment);

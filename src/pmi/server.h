@@ -10,7 +10,7 @@ struct pmi_job;
 /* `local` counts the job's ranks on this daemon from 0. */
 struct pmi_events {
     void (*reached)(void *context, uint32_t local, Stage stage);
-    void (*aborted)(void *context, uint32_t local, int code, const char *text);
+    void (*aborted)(void *context, uint32_t local, int code);
     /* Something that the user should hear. */
     void (*notice)(void *context, uint32_t local, const char *text);
     /* The rank has closed its socket. */

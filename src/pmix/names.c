@@ -58,7 +58,7 @@ static pmix_status_t on_publish(const pmix_proc_t *client, const pmix_info_t inf
         PB_APPEND(&arena, publish, names, name);
     }
     if (stored)
-        ask_and_complete(HEAD, publish, NULL, PMIX_ERR_DUPLICATE_KEY, done, context);
+        ask_and_complete(HEAD, publish, PMIX_ERR_DUPLICATE_KEY, done, context);
     arena_clear(&arena);
     return stored ? PMIX_SUCCESS : PMIX_ERR_PACK_FAILURE;
 }
@@ -116,7 +116,7 @@ static pmix_status_t on_unpublish(const pmix_proc_t *client, char **keys, const 
     Proc publisher = proc_from_pmix(client);
     ask_and_complete(
         HEAD, PB(unpublish, .keys = keys, .n_keys = count_strings(keys), .publisher = &publisher),
-        NULL, PMIX_ERR_NOT_FOUND, done, context);
+        PMIX_ERR_NOT_FOUND, done, context);
     return PMIX_SUCCESS;
 }
 

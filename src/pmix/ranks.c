@@ -11,8 +11,8 @@ static pmix_status_t report_stage(const pmix_proc_t *client, Stage stage, pmix_o
     Proc proc = proc_from_pmix(client);
     if (!proc.job)
         return PMIX_OPERATION_SUCCEEDED;
-    ask_and_complete(LOCAL(PORT_NODE), PB(reached, .proc = &proc, .stage = stage), NULL,
-                     PMIX_SUCCESS, done ? done : ignore_completion, context);
+    ask_and_complete(LOCAL(PORT_NODE), PB(reached, .proc = &proc, .stage = stage), PMIX_SUCCESS,
+                     done ? done : ignore_completion, context);
     return PMIX_SUCCESS;
 }
 

@@ -130,12 +130,12 @@ static void complete(void *context, struct frame *answer)
     free(operation);
 }
 
-void ask_and_complete(struct address to, const void *body, struct blob *bulk, pmix_status_t failure,
+void ask_and_complete(struct address to, const void *body, pmix_status_t failure,
                       pmix_op_cbfunc_t done, void *context)
 {
     struct operation *operation = NEW(struct operation);
     *operation = (struct operation){failure, done, context};
-    uplink_ask(to, body, bulk, complete, operation);
+    uplink_ask(to, body, NULL, complete, operation);
 }
 
 void ignore_completion(pmix_status_t status, void *context)

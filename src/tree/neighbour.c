@@ -344,7 +344,7 @@ void neighbour_arrived(struct stream *stream)
     await_first_frame(stream);
 }
 
-static void on_tree_frame(void *context, struct frame *frame)
+static void on_tree_frame(struct frame *frame)
 {
     if (frame->envelope->body_case == ENVELOPE__BODY_SHUTDOWN)
         take_shutdown(frame->envelope->shutdown);
@@ -357,7 +357,7 @@ void tree_init(const struct tree_handlers *handlers)
 {
     tree.handlers = handlers;
     tree.beat = trigger_timer(on_beat, NULL);
-    port_open(PORT_TREE, on_tree_frame, NULL);
+    port_open(PORT_TREE, on_tree_frame);
 }
 
 void tree_join(struct stream *stream, const char *parent_host)

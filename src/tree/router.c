@@ -11,7 +11,6 @@ struct self self;
 static struct port {
     uint32_t key;
     port_handler *handler;
-    void *context;
     struct link *link;
 } * ports;
 
@@ -26,9 +25,9 @@ static struct link *parent;
 static struct frame **inbox;
 static struct trigger *inbox_filled;
 
-void port_open(uint32_t port, port_handler *handler, void *context)
+void port_open(uint32_t port, port_handler *handler)
 {
-    hmputs(ports, ((struct port){.key = port, .handler = handler, .context = context}));
+    hmputs(ports, ((struct port){.key = port, .handler = handler}));
 }
 
 void port_open_link(uint32_t port, struct link *link)
@@ -108,7 +107,7 @@ static void deliver(struct frame *frame)
 {
     const struct port *port = send_over_link(&frame->letter);
     if (port)
-        port->handler(port->context, frame);
+        port->handler(frame);
 }
 
 static void empty_inbox(void *context)

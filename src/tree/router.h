@@ -4,10 +4,10 @@
 
 #include "link/link.h"
 
-typedef void port_handler(void *context, struct frame *frame);
+typedef void port_handler(struct frame *frame);
 
 /* A handler is never called from inside a function that sends. */
-void port_open(uint32_t port, port_handler *handler, void *context);
+void port_open(uint32_t port, port_handler *handler);
 /* For an endpoint in another process. */
 void port_open_link(uint32_t port, struct link *link);
 /* A number that no port has had. */
