@@ -1,8 +1,8 @@
 /* Finds the command that the arguments name, and has it carried out. */
-#include <stdlib.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"

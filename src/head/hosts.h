@@ -25,7 +25,7 @@ typedef void growth_callback(struct frame *request, const struct error *error);
 
 void hosts_init(const DvmSpec *spec, growth_callback *ready);
 /* Starts daemons on those that have none. It holds the request, which may be NULL, until `done`. */
-void hosts_add(HostSlots **hosts, size_t count, struct frame *request, growth_callback *done);
+void hosts_add(HostSlots **wanted, size_t count, struct frame *request, growth_callback *done);
 void hosts_take_hello(const struct frame *frame);
 /* Returns whether any of the daemons had been up. */
 bool hosts_take_lost(const Lost *lost);

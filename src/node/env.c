@@ -23,7 +23,7 @@ static ptrdiff_t find(const struct env *env, const char *name)
 static void apply(struct env *env, char *change)
 {
     ptrdiff_t index = find(env, change);
-    if (index >= 0)
+    if (env->entries && index >= 0)
         arrdel(env->entries, index);
     if (strchr(change, '='))
         arrput(env->entries, change);

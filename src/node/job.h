@@ -82,7 +82,7 @@ void node_note_idle(void);
 struct local_job *local_job_find(uint32_t id);
 /* A growing array of them all, oldest first. */
 struct local_job **local_jobs(void);
-struct local_job *local_job_create(struct frame *launch);
+struct local_job *local_job_create(struct frame *frame);
 void local_job_finish(struct local_job *job);
 struct rank *local_job_rank(struct local_job *job, uint32_t number);
 uint32_t rank_local(const struct rank *rank);

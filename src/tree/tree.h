@@ -22,5 +22,5 @@ void tree_leave(void);
 const char *tree_loss(void);
 
 /* Start daemons as children of this one. The head hears of each by Hello or Lost. */
-void tree_start_child(const StartDaemon *child);
+void tree_start_child(const StartDaemon *start);
 void tree_start_by_srun(StartDaemon **children, size_t count);

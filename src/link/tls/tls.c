@@ -30,7 +30,7 @@ static SSL *ssl_of(struct stream *stream)
 static unsigned give_server_key(SSL *ssl, const char *identity, unsigned char *key, unsigned room)
 {
     const char *secret = SSL_get_app_data(ssl);
-    size_t length = MIN(strlen(secret), room);
+    size_t length = strnlen(secret, room);
     memcpy(key, secret, length);
     return (unsigned)length;
 }
