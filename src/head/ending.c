@@ -5,6 +5,7 @@
 #include "head/life.h"
 #include "head/queue.h"
 #include "head/routing.h"
+#include "head/signalling.h"
 #include "head/watchers.h"
 #include "model/failure.h"
 #include "model/signals.h"
@@ -19,18 +20,10 @@ enum {
     SLOWEST_PROBE_MS = 1000,
 };
 
-static void record_status(struct job *job, uint32_t status)
-{
-    if (!job->status)
-        job->status = status;
-    for (; job && !job->family_status; job = job->parent)
-        job->family_status = status;
-}
-
 void job_fail(struct job *job, uint32_t status, const char *format, ...)
 {
     bool is_news = job->state != JOB_STATE__ENDING || !job->family->root->family_status;
-    record_status(job, status);
+    job_record_status(job, status);
     if (!is_news)
         return;
     va_list args;
@@ -39,70 +32,6 @@ void job_fail(struct job *job, uint32_t status, const char *format, ...)
     va_end(args);
     job_notice(job, "%s", text);
     free(text);
-}
-
-static void escalate(void *context)
-{
-    struct job *job = context;
-    job_signal(job, job->run->next_signal);
-}
-
-static void signal_later(struct job *job, int signal, uint32_t delay_ms)
-{
-    struct run *run = job->run;
-    job->state = JOB_STATE__ENDING;
-    if (!run->escalation)
-        run->escalation = trigger_timer(escalate, job);
-    run->next_signal = signal;
-    trigger_after(run->escalation, delay_ms);
-}
-
-void job_signal(struct job *job, int signal)
-{
-    bool ends = signal_ends_job(signal);
-    if (job->state == JOB_STATE__QUEUED) {
-        if (!ends)
-            return;
-        record_status(job, (uint32_t)(STATUS_SIGNAL_BASE + signal));
-        queue_remove(job);
-        queue_wake();
-        job_end(job);
-        return;
-    }
-    job_tell_nodes(job, 0, PB(kill, .job = job->id, .signal = (uint32_t)signal), NULL);
-    if (ends && job->run->next_signal != SIGKILL)
-        signal_later(job, SIGKILL, job->run->spec->context->grace_ms);
-}
-
-static void signal_family(struct job *top, int signal)
-{
-    uint32_t *ids = job_ids_below(top);
-    FOR_EACH (id, ids)
-        job_signal(job_find(*id), signal);
-    arrfree(ids);
-}
-
-void family_end_hastily(struct job *top)
-{
-    uint32_t *ids = job_ids_below(top);
-    FOR_EACH (id, ids) {
-        struct job *job = job_find(*id);
-        if (job->run->next_signal != SIGKILL)
-            job_signal(job, SIGTERM);
-        if (job->run && job->run->spec->context->grace_ms > HASTY_GRACE_MS)
-            signal_later(job, SIGKILL, HASTY_GRACE_MS);
-    }
-    arrfree(ids);
-}
-
-static void put_down(struct job *job, uint32_t status, uint32_t delay_ms)
-{
-    if (!job->run->stillborn)
-        record_status(job, status);
-    if (!delay_ms && job->run->next_signal != SIGKILL)
-        job_signal(job, SIGTERM);
-    else if (job->state != JOB_STATE__ENDING)
-        signal_later(job, SIGTERM, delay_ms);
 }
 
 /* The highest job that this one is still connected to, through its ancestors. */
@@ -119,7 +48,7 @@ static void put_down_connected(struct job *failed, uint32_t status, uint32_t del
     uint32_t *ids = job_ids_below(top);
     FOR_EACH (id, ids)
         if (top_of_connected(job_find(*id)) == top)
-            put_down(job_find(*id), status, delay_ms);
+            job_put_down(job_find(*id), status, delay_ms);
     arrfree(ids);
 }
 
@@ -160,7 +89,7 @@ static void take_failure(struct job *job, const RankFailed *failure, uint32_t da
     if (strands_others)
         put_down_connected(job, status, delay_ms);
     else if (!run->spec->context->keep_going)
-        put_down(job, status, delay_ms);
+        job_put_down(job, status, delay_ms);
 }
 
 void ending_release_abort(struct job *job)
@@ -280,8 +209,8 @@ static void on_timeout_explained(struct inquiry *inquiry, struct job *top, struc
     }
     job_notice(top, "%s", text);
     FOR_EACH (id, ids)
-        put_down(job_find(*id), STATUS_TIMEOUT, 0);
-    record_status(top, STATUS_TIMEOUT);
+        job_put_down(job_find(*id), STATUS_TIMEOUT, 0);
+    job_record_status(top, STATUS_TIMEOUT);
     arrfree(ids);
     arrfree(text);
 }
@@ -319,11 +248,11 @@ void ending_take_kill(const struct frame *request)
     if (*kill->reason)
         job_fail(job, kill->status, "job %u: %s", job->id, kill->reason);
     else if (kill->status)
-        record_status(job, kill->status);
+        job_record_status(job, kill->status);
     else if (job->state == JOB_STATE__QUEUED && signal_ends_job((int)kill->signal) &&
              !comes_from_owner(request, job))
         job_notice(job, "job %u was killed while it was queued", job->id);
-    signal_family(job, (int)kill->signal);
+    family_signal(job, (int)kill->signal);
 }
 
 static void lose_share(struct job *job, struct share *share, const Lost *lost)
@@ -338,7 +267,7 @@ static void lose_share(struct job *job, struct share *share, const Lost *lost)
                      job->id, host_name(share->daemon), first, lost->reason);
         uint32_t *ids = job_ids_below(root);
         FOR_EACH (id, ids)
-            put_down(job_find(*id), STATUS_RUNTIME, 0);
+            job_put_down(job_find(*id), STATUS_RUNTIME, 0);
         arrfree(ids);
     }
     job_finished_on(job, share);

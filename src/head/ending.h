@@ -1,22 +1,13 @@
-/* Failures, signals and time-outs, and which jobs each of them ends. */
+/* Failures, time-outs, kills and lost hosts, and which jobs each of them ends. */
 #pragma once
 
 #include <signal.h>
 
 #include "head/jobs.h"
 
-enum {
-    HASTY_GRACE_MS = 1000
-};
-
 /* Records the status unless an earlier failure has, and tells the watchers unless this one only
  * follows from another. */
 void job_fail(struct job *job, uint32_t status, const char *format, ...) PRINTF(3, 4);
-/* For a job that has not ended. SIGKILL follows a signal that asks it to; a queued job ends at
- * once. */
-void job_signal(struct job *job, int signal);
-/* For a job and its descendants, when nobody is there to wait for a long goodbye. */
-void family_end_hastily(struct job *top);
 
 void ending_start_timeout(struct job *job);
 void ending_take_failure(struct frame *frame);

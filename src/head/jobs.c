@@ -77,6 +77,14 @@ uint32_t *job_ids_below(const struct job *top)
     return ids;
 }
 
+void job_record_status(struct job *job, uint32_t status)
+{
+    if (!job->status)
+        job->status = status;
+    for (; job && !job->family_status; job = job->parent)
+        job->family_status = status;
+}
+
 struct share *job_share(const struct job *job, uint32_t daemon)
 {
     return job && job->run ? hmget(job->run->share_of, daemon) : NULL;

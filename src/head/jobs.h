@@ -116,6 +116,8 @@ uint32_t *job_ids_below(const struct job *top);
 size_t jobs_unconcluded(void);
 
 bool job_descends_from(const struct job *job, const struct job *ancestor);
+/* For the job and for its ancestors, unless an earlier failure has set theirs. */
+void job_record_status(struct job *job, uint32_t status);
 /* NULL if the job has no rank there, or has ended. */
 struct share *job_share(const struct job *job, uint32_t daemon);
 /* Sends to PORT_NODE wherever the job has not finished, and returns to how many daemons. */

@@ -4,6 +4,7 @@
 #include "head/hosts.h"
 #include "head/life.h"
 #include "head/routing.h"
+#include "head/signalling.h"
 #include "head/slots.h"
 #include "head/watchers.h"
 #include "tree/router.h"

@@ -5,6 +5,7 @@
 #include "head/life.h"
 #include "head/queue.h"
 #include "head/routing.h"
+#include "head/signalling.h"
 #include "tree/router.h"
 
 enum {

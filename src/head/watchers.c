@@ -1,9 +1,9 @@
 #include "head/watchers.h"
 
-#include "head/ending.h"
 #include "head/hosts.h"
 #include "head/life.h"
 #include "head/routing.h"
+#include "head/signalling.h"
 #include "model/inheritance.h"
 #include "tree/router.h"
 
