@@ -13,8 +13,7 @@
 #include "process/orphans.h"
 
 enum {
-    /* A process that a rank left holding its stdout, such as a `tee`, gets this long to finish...
-     */
+    /* A process that a rank left with its stdout, such as a `tee`, gets this long to finish... */
     LINGER_MS = 500,
     /* ...and longer while it is the reader who keeps it waiting, unless it writes this much. */
     LINGER_BYTES = 4 << 20,
@@ -188,43 +187,3 @@ void node_settle(void)
     }
     arrfree(orphans);
 }
-
-static struct rank *rank_at(void *job, uint32_t local)
-{
-    return &((struct local_job *)job)->ranks[local];
-}
-
-static void on_pmi_reached(void *job, uint32_t local, Stage stage)
-{
-    rank_reached(rank_at(job, local), stage);
-}
-
-static void on_pmi_aborted(void *job, uint32_t local, int code)
-{
-    rank_aborted(rank_at(job, local), code, "");
-}
-
-static void on_pmi_notice(void *job, uint32_t local, const char *text)
-{
-    rank_notice(rank_at(job, local), "%s", text);
-}
-
-static void on_pmi_hung_up(void *job, uint32_t local)
-{
-    struct rank *rank = rank_at(job, local);
-    if (!rank->pid && !rank->exited)
-        rank_exited(rank, 0);
-}
-
-/* Asking the kernel follows a rank that has changed its folder, as Open MPI's spawn does. */
-static const char *folder_of_rank(void *job, uint32_t local, struct arena *arena)
-{
-    char folder[PATH_MAX];
-    ssize_t length = readlink(arena_printf(arena, "/proc/%d/cwd", rank_at(job, local)->pid), folder,
-                              sizeof folder);
-    return length > 0 ? arena_strndup(arena, folder, (size_t)length)
-                      : ((struct local_job *)job)->launch->spec->cwd;
-}
-
-const struct pmi_events rank_pmi_events = {on_pmi_reached, on_pmi_aborted, on_pmi_notice,
-                                           on_pmi_hung_up, folder_of_rank};

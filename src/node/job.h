@@ -93,8 +93,10 @@ void start_ranks(struct local_job *job);
 /* Before a signal: starts the ranks that are left at once, or gives them up if it ends the job. */
 void start_conclude(struct local_job *job, int signal);
 
-/* ending.c */
+/* pmi_events.c */
 extern const struct pmi_events rank_pmi_events;
+
+/* ending.c */
 void rank_reached(struct rank *rank, Stage stage);
 void rank_exited(void *context, int wait_status);
 void rank_aborted(struct rank *rank, int code, const char *text);
