@@ -1,47 +1,37 @@
 #include "output/sink.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/containers.h"
-#include "base/files.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "output/render.h"
+#include "output/target.h"
 #include "output/turns.h"
 
 enum {
     /* Smaller pieces are gathered before they are written. */
     WRITE_SIZE = 16 * 1024,
-    USUAL_PIPE = 64 * 1024,
-    LARGE_PIPE = 1 << 20,
-    MAX_OPEN_FILES = 128,
-    FILE_MODE = 0666,
-    FOLDER_MODE = 0777,
 };
 
 struct destination {
     struct sink *sink;
-    char *path; /* NULL for stdout and stderr */
-    int fd;
-    bool created, enlarged;
+    struct target target;
     struct turns turns;
 };
 
 struct sink {
     const Format *format;
-    char *folder, *stem;
+    char *folder;
     uint32_t root;
     struct destination *out, *err; /* may be the same */
     struct {
         char *key;
         struct destination *value;
     } * files;
-    struct destination **open_files;
+    struct target_set targets;
     struct destination **crowded; /* those where somebody waits */
 
     /* One buffer for all, so that the order among destinations is kept. */
@@ -50,7 +40,6 @@ struct sink {
 
     uint64_t blocked_ms;
     uint64_t put_cost, reported_cost;
-    struct error failure;
 };
 
 /* Time in which the reader kept us waiting is not the fault of a rank with an open line. */
@@ -59,90 +48,10 @@ static uint64_t now(const struct sink *sink)
     return clock_ms() - sink->blocked_ms;
 }
 
-static void note_failure(struct destination *destination)
-{
-    struct error *failure = &destination->sink->failure;
-    const char *stream = destination->fd == STDERR_FILENO ? "stderr" : "stdout";
-    /* A caller who closes stderr only asks for silence. */
-    if (failure->status || (errno == EBADF && destination->fd == STDERR_FILENO))
-        return;
-    if (errno == EPIPE || errno == EBADF)
-        failure->status = STATUS_SIGNAL_BASE + SIGPIPE;
-    else
-        error_set(failure, STATUS_RUNTIME, "cannot write %s: %m",
-                  destination->path ? destination->path : stream);
-}
-
-static void make_parent_folders(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, FOLDER_MODE);
-        *slash = '/';
-    }
-}
-
-static int create_unused_file(struct destination *destination)
-{
-    const struct sink *sink = destination->sink;
-    for (unsigned number = 1;; number++) {
-        int fd = open(destination->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
-        if (fd >= 0 || errno != EEXIST)
-            return fd;
-        free(destination->path);
-        destination->path = xprintf("%s/%s.%u.out", sink->folder, sink->stem, number);
-    }
-}
-
-static int open_file(struct destination *destination)
-{
-    /* Without O_NONBLOCK, a named pipe with no reader would hold a daemon up for ever. */
-    int flags = O_WRONLY | O_APPEND | O_CLOEXEC | (destination->sink->stem ? O_NONBLOCK : 0);
-    if (destination->created)
-        return open(destination->path, flags);
-    if (destination == destination->sink->out)
-        return create_unused_file(destination);
-    make_parent_folders(destination->path);
-    return open(destination->path, flags | O_CREAT | O_TRUNC, FILE_MODE);
-}
-
-static void close_file(struct destination *destination)
-{
-    /* A network file system may report a full disk only now. */
-    if (close(destination->fd) < 0)
-        note_failure(destination);
-    destination->fd = -1;
-}
-
-static bool ensure_open(struct destination *destination)
-{
-    struct sink *sink = destination->sink;
-    if (destination->fd >= 0)
-        return true;
-    if (arrlen(sink->open_files) == MAX_OPEN_FILES)
-        close_file(arrpop(sink->open_files));
-    while ((destination->fd = open_file(destination)) < 0 && errno == EMFILE &&
-           arrlen(sink->open_files))
-        close_file(arrpop(sink->open_files));
-    if (destination->fd < 0) {
-        note_failure(destination);
-        return false;
-    }
-    destination->created = true;
-    arrput(sink->open_files, destination);
-    return true;
-}
-
 static void write_bytes(struct destination *destination, const char *data, size_t length)
 {
     uint64_t start = clock_ms();
-    /* With the usual 64 kB, we and the reader of a pipe would only ever run in turns. */
-    if (length > USUAL_PIPE && !destination->enlarged) {
-        destination->enlarged = true;
-        fcntl(destination->fd, F_SETPIPE_SZ, LARGE_PIPE);
-    }
-    if (ensure_open(destination) && !fd_write_all(destination->fd, data, length))
-        note_failure(destination);
+    target_write(&destination->sink->targets, &destination->target, data, length);
     destination->sink->blocked_ms += clock_ms() - start;
 }
 
@@ -177,14 +86,15 @@ static struct destination *create_destination(struct sink *sink, int fd, char *p
 {
     struct destination *destination = NEW(struct destination);
     *destination = (struct destination){
-        .sink = sink, .fd = fd, .turns = {.write = write_turn, .context = destination}};
-    destination->path = path;
+        .sink = sink, .target.fd = fd, .turns = {.write = write_turn, .context = destination}};
+    destination->target.path = path;
     return destination;
 }
 
 static void destroy_destination(struct destination *destination)
 {
-    free(destination->path);
+    free(destination->target.path);
+    free(destination->target.stem);
     free(destination);
 }
 
@@ -198,7 +108,7 @@ static struct destination *file_for(struct sink *sink, const Output *output)
                                   relative ? xprintf("%s/%s", sink->folder, name) : xstrdup(name));
         shput(sink->files, name, file);
         /* A rank that says nothing must not leave the file of an earlier run standing. */
-        ensure_open(file);
+        target_open(&sink->targets, &file->target);
     }
     free(name);
     return file;
@@ -242,8 +152,9 @@ struct sink *sink_create_detached(const Format *format, const char *folder, cons
 {
     struct sink *sink = create_sink(format);
     sink->folder = xstrdup(folder);
-    sink->stem = xstrdup(stem);
+    sink->targets.in_daemon = true;
     sink->out = sink->err = create_destination(sink, -1, xprintf("%s/%s.out", folder, stem));
+    sink->out->target.stem = xprintf("%s/%s", folder, stem);
     return sink;
 }
 
@@ -256,11 +167,9 @@ void sink_destroy(struct sink *sink)
         destroy_destination(sink->err);
     destroy_destination(sink->out);
     shfree(sink->files);
-    arrfree(sink->open_files);
     arrfree(sink->crowded);
     arrfree(sink->buffer);
     free(sink->folder);
-    free(sink->stem);
     free(sink);
 }
 
@@ -314,8 +223,7 @@ void sink_finish(struct sink *sink)
     FOR_EACH (destination, sink->crowded)
         turns_finish(&(*destination)->turns);
     sink_flush(sink);
-    while (arrlen(sink->open_files))
-        close_file(arrpop(sink->open_files));
+    target_set_close(&sink->targets);
 }
 
 bool sink_line_is_open(const struct sink *sink)
@@ -337,7 +245,7 @@ uint64_t sink_take_consumed(struct sink *sink)
 
 const struct error *sink_failure(const struct sink *sink)
 {
-    return sink->failure.status ? &sink->failure : NULL;
+    return sink->targets.failure.status ? &sink->targets.failure : NULL;
 }
 
 struct frame *sink_notice(const char *text)
