@@ -4,18 +4,12 @@
 #include <unistd.h>
 
 #include "base/containers.h"
-#include "link/direct.h"
 #include "topology/shape.h"
 #include "tree/router.h"
 #include "tree/self.h"
 #include "tree/tree.h"
 
 enum {
-    BEATS_PER_TIMEOUT = 20,
-    /* A remote shell needs no port and passes every firewall, but is slow with bulk. A link that
-     * carries this much in one beat tries a direct connection, and stays where it is if that fails.
-     */
-    MOVE_AFTER_BYTES = 1 << 20,
     /* An inner daemon that cannot reach a child gives up early, to let the head try. */
     INNER_SHARE_OF_TIMEOUT = 3,
 };
@@ -28,10 +22,24 @@ static struct {
     struct neighbour *dismisser; /* the one that is not told to leave, nor waited for */
     bool stops_dvm;              /* a Shutdown has come, rather than a signal */
     char *loss;
-    struct trigger *beat;
     unsigned holds;
     bool leaving, left;
 } tree;
+
+struct neighbour **neighbours_all(void)
+{
+    return tree.all;
+}
+
+struct neighbour *neighbour_parent(void)
+{
+    return tree.parent;
+}
+
+bool tree_is_leaving(void)
+{
+    return tree.leaving;
+}
 
 static void check_left(void)
 {
@@ -141,26 +149,9 @@ static void on_closed(void *context, const char *reason)
     carrier_dismiss(neighbour->carrier, 0);
 }
 
-static void send_to(struct neighbour *neighbour, const void *body)
+void neighbour_send(struct neighbour *neighbour, const void *body)
 {
     link_send(neighbour->link, &(struct letter){.from = my_port(PORT_TREE), .body = body});
-}
-
-static struct link *await_first_frame(struct stream *stream);
-
-static void on_dialled(struct stream *stream)
-{
-    if (stream)
-        link_send(await_first_frame(stream),
-                  &(struct letter){.from = my_port(PORT_TREE), .body = PB(moving)});
-}
-
-static void offer_contact(struct neighbour *child)
-{
-    struct error ignored;
-    const Contact *contact = direct_listen(self.dvm->secret, neighbour_arrived, &ignored);
-    if (contact)
-        send_to(child, contact);
 }
 
 static void learn_routes(struct neighbour *child, const struct frame *frame)
@@ -177,18 +168,6 @@ static void learn_routes(struct neighbour *child, const struct frame *frame)
     }
 }
 
-/* The parent sees all the traffic of a link, and what comes up is the bulk that matters most. */
-static void consider_moving(struct neighbour *child)
-{
-    uint64_t since_beat = link_bytes_in(child->link) - child->bytes_in_then +
-                          link_bytes_out(child->link) - child->bytes_out_then;
-    if (child->asked_to_move || !child->carrier || self.dvm->simulated ||
-        since_beat < MOVE_AFTER_BYTES)
-        return;
-    child->asked_to_move = true;
-    offer_contact(child);
-}
-
 static void take_shutdown(const Shutdown *shutdown)
 {
     tree.stops_dvm = true;
@@ -200,7 +179,6 @@ static void take_shutdown(const Shutdown *shutdown)
 static void on_frame(void *context, struct frame *frame)
 {
     struct neighbour *neighbour = context;
-    struct error ignored;
     switch (frame->envelope->body_case) {
     case ENVELOPE__BODY_PING:
         break;
@@ -214,49 +192,18 @@ static void on_frame(void *context, struct frame *frame)
         take_shutdown(frame->envelope->shutdown);
         break;
     case ENVELOPE__BODY_CONTACT:
-        direct_dial(self.dvm->secret, frame->envelope->contact, self.dvm->start_timeout_ms,
-                    on_dialled, &ignored);
+        calls_dial(frame->envelope->contact);
         break;
     default:
         if (!neighbour->is_parent) {
             learn_routes(neighbour, frame);
-            consider_moving(neighbour);
+            calls_consider_moving(neighbour);
         }
         router_forward(frame);
     }
 }
 
 static const struct link_handlers link_handlers = {on_frame, on_closed};
-
-/* Beats are counted, not seconds, so that a daemon that was itself held up blames nobody. */
-static void check_pulse(struct neighbour *neighbour)
-{
-    uint64_t in = link_bytes_in(neighbour->link), out = link_bytes_out(neighbour->link);
-    neighbour->silent_beats = in == neighbour->bytes_in_then ? neighbour->silent_beats + 1 : 0;
-    if (neighbour->silent_beats >= BEATS_PER_TIMEOUT) {
-        char *reason = xprintf("its link was silent for %g s", self.dvm->link_timeout_ms / 1000.0);
-        neighbour_lose(neighbour, reason);
-        free(reason);
-        return;
-    }
-    if (out == neighbour->bytes_out_then)
-        send_to(neighbour, PB(ping));
-    neighbour->bytes_in_then = in;
-    neighbour->bytes_out_then = out;
-}
-
-static void await_beat(void)
-{
-    trigger_after(tree.beat, self.dvm->link_timeout_ms / BEATS_PER_TIMEOUT + 1);
-}
-
-static void on_beat(void *context)
-{
-    await_beat();
-    for (ptrdiff_t i = arrlen(tree.all) - 1; i >= 0 && !tree.leaving; i--)
-        if (tree.all[i]->up && tree.all[i]->link)
-            check_pulse(tree.all[i]);
-}
 
 static uint32_t start_timeout_ms(void)
 {
@@ -276,8 +223,7 @@ static struct neighbour *add_neighbour(void)
     struct neighbour *neighbour = NEW(struct neighbour);
     neighbour->deadline = trigger_timer(on_deadline, neighbour);
     arrput(tree.all, neighbour);
-    if (!trigger_is_on(tree.beat))
-        await_beat();
+    pulse_start();
     return neighbour;
 }
 
@@ -303,45 +249,11 @@ void neighbour_connect(struct neighbour *neighbour, struct stream *stream)
     neighbour->link = link_create(stream, &link_handlers, neighbour);
 }
 
-static void drop_caller(void *context, const char *reason)
+void neighbour_adopt(struct neighbour *child, struct link *link, struct frame *hello)
 {
-    struct link **caller = context;
-    link_destroy(*caller);
-    free(caller);
-}
-
-/* A child moves only on its parent's answer: until then, the parent may yet drop the call. */
-static void on_first_frame(void *context, struct frame *frame)
-{
-    struct link **caller = context;
-    struct neighbour *child = neighbour_find(frame->letter.from.daemon);
-    Envelope__BodyCase kind = frame->envelope->body_case;
-    if (tree.parent && kind == ENVELOPE__BODY_MOVE) {
-        link_move(tree.parent->link, *caller);
-        *caller = NULL;
-    } else if (child && child->link && kind == ENVELOPE__BODY_MOVING) {
-        link_send(*caller, &(struct letter){.body = PB(move)});
-        link_move(child->link, *caller);
-        *caller = NULL;
-    } else if (child && !child->link && kind == ENVELOPE__BODY_HELLO) {
-        child->link = *caller;
-        *caller = NULL;
-        link_set_handlers(child->link, &link_handlers, child);
-        on_frame(child, frame);
-    }
-    drop_caller(caller, NULL);
-}
-
-static struct link *await_first_frame(struct stream *stream)
-{
-    static const struct link_handlers caller_handlers = {on_first_frame, drop_caller};
-    struct link **caller = NEW(struct link *);
-    return *caller = link_create(stream, &caller_handlers, caller);
-}
-
-void neighbour_arrived(struct stream *stream)
-{
-    await_first_frame(stream);
+    child->link = link;
+    link_set_handlers(link, &link_handlers, child);
+    on_frame(child, hello);
 }
 
 static void on_tree_frame(struct frame *frame)
@@ -356,7 +268,6 @@ static void on_tree_frame(struct frame *frame)
 void tree_init(const struct tree_handlers *handlers)
 {
     tree.handlers = handlers;
-    tree.beat = trigger_timer(on_beat, NULL);
     port_open(PORT_TREE, on_tree_frame);
 }
 
@@ -385,7 +296,7 @@ void tree_leave(void)
         if (neighbour == tree.dismisser)
             continue;
         if (neighbour->up && neighbour->link)
-            send_to(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
+            neighbour_send(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
         else
             neighbour_lose(neighbour, "");
     }

@@ -26,17 +26,34 @@ struct neighbour {
     bool asked_to_move;
 };
 
+/* A growing array. */
+struct neighbour **neighbours_all(void);
+/* NULL for the head, and once the parent is lost. */
+struct neighbour *neighbour_parent(void);
 struct neighbour *neighbour_add_child(uint32_t daemon, const char *stage);
 /* The child with this number that is not lost, or NULL. */
 struct neighbour *neighbour_find(uint32_t daemon);
 void neighbour_connect(struct neighbour *neighbour, struct stream *stream);
+/* Gives a child that has called the link on which its Hello came. */
+void neighbour_adopt(struct neighbour *child, struct link *link, struct frame *hello);
+void neighbour_send(struct neighbour *neighbour, const void *body);
 /* Closes the link and tells the head, once. The neighbour is freed when its carrier has ended. */
 void neighbour_lose(struct neighbour *neighbour, const char *reason);
 /* The `ended` of a neighbour's own carrier. */
 void neighbour_carrier_ended(void *context);
-/* Takes a direct connection from a child. */
-void neighbour_arrived(struct stream *stream);
 
 /* Keeps tree_leave() waiting for something other than a neighbour. */
 void tree_hold(void);
 void tree_release(void);
+bool tree_is_leaving(void);
+
+/* pulse.c */
+void pulse_start(void);
+
+/* calls.c */
+/* Takes a direct connection from a child. */
+void calls_take(struct stream *stream);
+/* Asks the child to call, once, if its link carries much. */
+void calls_consider_moving(struct neighbour *child);
+/* Answers that request. */
+void calls_dial(const Contact *parent);

@@ -1,0 +1,87 @@
+/* Direct connections from children: one that srun has started calls to say Hello, and one behind a
+ * remote shell calls to move its link, when its parent asks it to. */
+#include <stdlib.h>
+
+#include "link/direct.h"
+#include "tree/neighbour.h"
+#include "tree/router.h"
+#include "tree/self.h"
+
+enum {
+    /* A remote shell needs no port and passes every firewall, but is slow with bulk. A link with
+     * this much in one beat tries a direct connection, and stays where it is if that fails. */
+    MOVE_AFTER_BYTES = 1 << 20
+};
+
+static void drop_caller(void *context, const char *reason)
+{
+    struct link **caller = context;
+    link_destroy(*caller);
+    free(caller);
+}
+
+/* A child moves only on its parent's answer: until then, the parent may yet drop the call. */
+static void on_first_frame(void *context, struct frame *frame)
+{
+    struct link **caller = context;
+    struct neighbour *child = neighbour_find(frame->letter.from.daemon);
+    struct neighbour *parent = neighbour_parent();
+    Envelope__BodyCase kind = frame->envelope->body_case;
+    if (parent && kind == ENVELOPE__BODY_MOVE) {
+        link_move(parent->link, *caller);
+        *caller = NULL;
+    } else if (child && child->link && kind == ENVELOPE__BODY_MOVING) {
+        link_send(*caller, &(struct letter){.body = PB(move)});
+        link_move(child->link, *caller);
+        *caller = NULL;
+    } else if (child && !child->link && kind == ENVELOPE__BODY_HELLO) {
+        neighbour_adopt(child, *caller, frame);
+        *caller = NULL;
+    }
+    drop_caller(caller, NULL);
+}
+
+static struct link *await_first_frame(struct stream *stream)
+{
+    static const struct link_handlers caller_handlers = {on_first_frame, drop_caller};
+    struct link **caller = NEW(struct link *);
+    return *caller = link_create(stream, &caller_handlers, caller);
+}
+
+void calls_take(struct stream *stream)
+{
+    await_first_frame(stream);
+}
+
+static void offer_contact(struct neighbour *child)
+{
+    struct error ignored;
+    const Contact *contact = direct_listen(self.dvm->secret, calls_take, &ignored);
+    if (contact)
+        neighbour_send(child, contact);
+}
+
+/* The parent sees all the traffic of a link, and what comes up is the bulk that matters most. */
+void calls_consider_moving(struct neighbour *child)
+{
+    uint64_t since_beat = link_bytes_in(child->link) - child->bytes_in_then +
+                          link_bytes_out(child->link) - child->bytes_out_then;
+    if (child->asked_to_move || !child->carrier || self.dvm->simulated ||
+        since_beat < MOVE_AFTER_BYTES)
+        return;
+    child->asked_to_move = true;
+    offer_contact(child);
+}
+
+static void on_dialled(struct stream *stream)
+{
+    if (stream)
+        link_send(await_first_frame(stream),
+                  &(struct letter){.from = my_port(PORT_TREE), .body = PB(moving)});
+}
+
+void calls_dial(const Contact *parent)
+{
+    struct error ignored;
+    direct_dial(self.dvm->secret, parent, self.dvm->start_timeout_ms, on_dialled, &ignored);
+}

@@ -1,0 +1,50 @@
+/* Pings idle links, and gives up a neighbour that has been silent for the link's time-out. */
+#include "base/containers.h"
+#include "tree/neighbour.h"
+#include "tree/self.h"
+
+enum {
+    BEATS_PER_TIMEOUT = 20
+};
+
+static struct trigger *beat;
+
+/* Beats are counted, not seconds, so that a daemon that was itself held up blames nobody. */
+static void check_pulse(struct neighbour *neighbour)
+{
+    uint64_t in = link_bytes_in(neighbour->link), out = link_bytes_out(neighbour->link);
+    neighbour->silent_beats = in == neighbour->bytes_in_then ? neighbour->silent_beats + 1 : 0;
+    if (neighbour->silent_beats >= BEATS_PER_TIMEOUT) {
+        char *reason = xprintf("its link was silent for %g s", self.dvm->link_timeout_ms / 1000.0);
+        neighbour_lose(neighbour, reason);
+        free(reason);
+        return;
+    }
+    if (out == neighbour->bytes_out_then)
+        neighbour_send(neighbour, PB(ping));
+    neighbour->bytes_in_then = in;
+    neighbour->bytes_out_then = out;
+}
+
+static void await_beat(void)
+{
+    trigger_after(beat, self.dvm->link_timeout_ms / BEATS_PER_TIMEOUT + 1);
+}
+
+static void on_beat(void *context)
+{
+    await_beat();
+    for (ptrdiff_t i = arrlen(neighbours_all()) - 1; i >= 0 && !tree_is_leaving(); i--) {
+        struct neighbour *neighbour = neighbours_all()[i];
+        if (neighbour->up && neighbour->link)
+            check_pulse(neighbour);
+    }
+}
+
+void pulse_start(void)
+{
+    if (beat)
+        return;
+    beat = trigger_timer(on_beat, NULL);
+    await_beat();
+}
