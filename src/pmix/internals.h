@@ -1,4 +1,4 @@
-/* All that goes beyond libpmix's public interface. internals.c gives the reasons. */
+/* All that goes beyond libpmix's public interface. internals/private.h gives the reasons. */
 #pragma once
 
 #include <pmix_server.h>

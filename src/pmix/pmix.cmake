@@ -1,4 +1,4 @@
-file(GLOB pmix_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.[ch])
+file(GLOB_RECURSE pmix_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.[ch])
 add_executable(brood-pmix ${pmix_sources})
 brood_target(brood-pmix)
 set_target_properties(brood-pmix PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_LIBEXEC}
