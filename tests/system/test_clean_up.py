@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import for_libraries, libraries, wait_until
-from support.faults import STUBBORN, daemon_on, parent_of, pids_of, script, until
+from support.faults import STUBBORN, daemon_on, parent_of, pids_of, script, up_until
 from support.steps import HANG
 
 SEED = int(os.environ.get("BROOD_TEST_SEED", "1"))
@@ -105,7 +105,7 @@ def test_a_shared_dvm_kills_only_the_orphans_of_the_job_that_ended(start_dvm, cl
     def start(seconds, marker):
         hide = f"env -i setsid sh -c 'trap \"\" TERM; sleep {seconds} &' >/dev/null 2>&1"
         options = ("-n", 2, "--nodes", 2, "--grace", 0.1)
-        job = dvm.start("run", *options, "sh", "-c", f'{hide}; exec "$@"', "sh", *until(marker))
+        job = dvm.start("run", *options, "sh", "-c", f'{hide}; exec "$@"', "sh", *up_until(marker))
         wait_until(lambda: len(pids_of(cluster, f"sleep {seconds}")) == 2, "the orphans")
         return job
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
-from support.faults import STUBBORN, daemon_on, pids_of, script, state_of, until
+from support.faults import STUBBORN, daemon_on, pids_of, script, state_of, up_until
 
 RUN = ("run", "--host", "node1,node2,node3")
 FOREVER = 1000
@@ -206,7 +206,7 @@ def test_a_job_whose_ranks_did_not_all_start_is_no_success(brood):
 
 
 def test_nohup_keeps_the_job_through_a_hang_up(brood, cluster):
-    job = cluster["node1"].start("nohup", brood.path, *RUN, *until("go"))
+    job = cluster["node1"].start("nohup", brood.path, *RUN, *up_until("go"))
     job.wait_for("up", count=3)
     os.killpg(job.pid, signal.SIGHUP)
     job.signal(signal.SIGCONT)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import for_libraries, libraries, wait_until
-from support.faults import until
+from support.faults import up_until
 from support.pmix import client
 from support.steps import HANG, spawn
 
@@ -83,7 +83,7 @@ def test_the_rank_that_is_missing_from_a_collective_is_named(brood, protocol, co
 
 
 def test_nothing_is_said_of_a_job_that_waits_for_nobody(brood):
-    job = brood.start(*RUN, *until("go"))
+    job = brood.start(*RUN, *up_until("go"))
     job.wait_for("up", count=6)
     assert [row["waiting"] for row in brood.json("ps")] == [None]
     Path("go").touch()
@@ -91,7 +91,7 @@ def test_nothing_is_said_of_a_job_that_waits_for_nobody(brood):
 
 
 def test_a_silent_host_is_named_before_it_counts_as_lost(brood, cluster):
-    job = brood.over_ssh().start(*RUN, *until("go"))
+    job = brood.over_ssh().start(*RUN, *up_until("go"))
     job.wait_for("up", count=6)
     cluster["node3"].cut_off()
     assert brood.json("ps")[0]["waiting"] == "no answer comes from node3"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
-from support.faults import STUBBORN, pids_of, state_of, until
+from support.faults import STUBBORN, pids_of, state_of, up_until
 
 CTRL_C, CTRL_Z = "\x03", "\x1a"
 RUN = "$BROOD run --host node1,node2"
@@ -95,7 +95,7 @@ def test_ctrl_z_stops_the_family_and_fg_resumes_it(shell, cluster, rsh):
 
 
 def test_a_job_in_the_background_runs_on_and_leaves_the_terminal_alone(shell):
-    shell.enter(f"{RUN} {shlex.join(until('go'))}")
+    shell.enter(f"{RUN} {shlex.join(up_until('go'))}")
     shell.expect("up", count=2)
     shell.press(CTRL_Z)
     assert shell.status() == 148

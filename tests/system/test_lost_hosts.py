@@ -15,7 +15,7 @@ from support.faults import (
     parent_of,
     pids_of,
     script,
-    until,
+    up_until,
 )
 from support.steps import HANG, spawn
 
@@ -25,7 +25,7 @@ ON_2_AND_3 = ("run", "--host", "node2:1,node3:1", "--grace", 0.1)
 
 def start_victim_and_bystander(dvm):
     victim = dvm.start(*ON_2_AND_3, *STUBBORN)
-    bystander = dvm.start("run", "--host", "node1:1,node3:1", *until("go"))
+    bystander = dvm.start("run", "--host", "node1:1,node3:1", *up_until("go"))
     for job in (victim, bystander):
         job.wait_for("up", count=2)
     return victim, bystander
@@ -65,7 +65,7 @@ def test_both_sides_give_up_a_silent_link(start_dvm, cluster, link):
     if link == "direct":
         move_link(dvm, "node2")
     victim, bystander = start_victim_and_bystander(dvm)
-    beyond = dvm.on("node2").start("run", "--host", "node1:1", *until("never"))
+    beyond = dvm.on("node2").start("run", "--host", "node1:1", *up_until("never"))
     beyond.wait_for("up")
     node2.cut_off()
     assert "lost host node2: its link was silent for 2 s" in victim.wait(status=125).message
@@ -76,7 +76,7 @@ def test_both_sides_give_up_a_silent_link(start_dvm, cluster, link):
 
 
 def test_a_link_that_comes_back_in_time_is_not_lost(brood, cluster):
-    job = brood.over_ssh().start("run", "-H", "node2", *until("go"))
+    job = brood.over_ssh().start("run", "-H", "node2", *up_until("go"))
     job.wait_for("up")
     cluster["node2"].cut_off()
     Path("go").touch()
@@ -86,7 +86,9 @@ def test_a_link_that_comes_back_in_time_is_not_lost(brood, cluster):
 
 
 def test_a_second_interrupt_does_not_wait_for_a_silent_host(brood, cluster):
-    job = brood.over_ssh().start("run", "-H", "node1,node2", "--link-timeout", 1000, *until("go"))
+    job = brood.over_ssh().start(
+        "run", "-H", "node1,node2", "--link-timeout", 1000, *up_until("go")
+    )
     job.wait_for("up", count=2)
     cluster["node2"].cut_off()
     job.signal(signal.SIGINT)
@@ -97,7 +99,7 @@ def test_a_second_interrupt_does_not_wait_for_a_silent_host(brood, cluster):
 
 
 def test_a_private_dvm_can_lose_a_host_that_has_no_rank(brood, cluster):
-    job = brood.start("run", "-H", "node1,node2", "-n", 1, *until("go"))
+    job = brood.start("run", "-H", "node1,node2", "-n", 1, *up_until("go"))
     job.wait_for("up")
     cluster["node2"].crash()
     wait_until(lambda: host_states(brood)["node2"] == "lost", "the loss")
@@ -131,7 +133,7 @@ def test_stop_does_not_wait_for_a_silent_host(start_dvm, cluster):
 
 def test_a_queued_job_that_needs_the_lost_host_fails(start_dvm, cluster):
     dvm = start_dvm("--host", "node1,node2")
-    running = dvm.start("run", "-n", 1, *until("go"))
+    running = dvm.start("run", "-n", 1, *up_until("go"))
     running.wait_for("up")
     queued = dvm.start("run", "-n", 2, "true")
     wait_until(lambda: len(dvm.json("ps")) == 2, "the job to queue")
@@ -147,7 +149,7 @@ def test_an_inner_daemon_takes_only_its_own_branch_along(start_dvm, cluster):
     head, inner, other, leaf = hosts[0], hosts[1], hosts[2], hosts[-1]
     assert leaf["parent"] == inner["name"] and other["parent"] == head["name"]
     victim = dvm.start("run", "--host", leaf["name"], "-n", 1, *STUBBORN)
-    bystander = dvm.start("run", "--host", other["name"], "-n", 1, *until("go"))
+    bystander = dvm.start("run", "--host", other["name"], "-n", 1, *up_until("go"))
     victim.wait_for("up")
     bystander.wait_for("up")
     os.kill(inner["pid"], signal.SIGKILL)

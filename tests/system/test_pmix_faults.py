@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
-from support.pmix import client, helper_of, namespace_of, printed, spawn, tool, until
+from support.pmix import client, helper_of, namespace_of, printed, spawn, tool
+from support.scripts import until
 
 MEET = ("put", "k", "fence", "self", "data", "get", "self/1", "k")
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
-from support.pmix import both, client, namespace_of, pulled, say, shown, spawn, tool, until
+from support.pmix import both, client, namespace_of, pulled, say, shown, spawn, tool
+from support.scripts import until
 
 HOSTS = ("--host", "node[1-4]:4")
 GENERATIONS = ("parent", "child", "grandchild")

@@ -18,9 +18,9 @@ from support.pmix import (
     shell,
     spawn,
     tool,
-    until,
 )
 from support.programs import conda_prefix
+from support.scripts import until
 
 HOSTS = ("--host", "node[1-3]:2")
 MEGABYTE = 1 << 20

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from support import REPOSITORY
-from support.faults import daemon_on, move_link, script, until
+from support.faults import daemon_on, move_link, script, up_until
 from support.process import DEADLINE
 from support.settings import BUILD
 
@@ -83,7 +83,7 @@ def dvm(start_dvm):
         "rsh", f"""exec bash -c 'exec on-node "$@" < <(tee "$0")' {Path.cwd()}/sent.$1 "$@" """
     )
     dvm = start_dvm("--host", "node[1-2]:2", "--rsh", rsh)
-    job = dvm.start("run", "-n", 2, "--nodes", 2, *until("go"))
+    job = dvm.start("run", "-n", 2, "--nodes", 2, *up_until("go"))
     job.wait_for("up", count=2)
     yield dvm
     assert dvm("run", "-n", 2, "--nodes", 2, "hostname").lines == ["node1", "node2"]
@@ -238,7 +238,7 @@ def test_nor_is_it_under_srun(slurm, cluster, brood):
     script("srun", 'tee sent | /usr/bin/srun "$@"')
     path = f"PATH={Path.cwd()}:{cluster.env['PATH']}"
     job = slurm.start(
-        "salloc", "--quiet", "--nodelist=node2", "env", path, brood.path, "run", *until("go")
+        "salloc", "--quiet", "--nodelist=node2", "env", path, brood.path, "run", *up_until("go")
     )
     job.wait_for("up")
     secret = re.search(rb"\x1a\x40([0-9a-f]{64})", Path("sent").read_bytes())[1]

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from .process import wait_until
+from .scripts import sh, until
 
 # A rank that ignores the polite signals, with descendants that hide in every usual way.
 STUBBORN = (
@@ -18,9 +19,9 @@ STUBBORN = (
 )
 
 
-def until(marker):
+def up_until(marker):
     """A rank that says "up", and "done" once the file exists."""
-    return ("sh", "-c", 'echo up; until [ -e "$0" ]; do sleep 0.02; done; echo done', marker)
+    return sh("echo up", until(marker), "echo done")
 
 
 def script(name, text):

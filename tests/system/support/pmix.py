@@ -30,11 +30,6 @@ def say(text):
     return f'echo "out {line}"; echo "err {line}" >&2; touch {text}.said'
 
 
-def until(path):
-    """A shell command that waits for a file."""
-    return f"until [ -e {path} ]; do sleep 0.02; done"
-
-
 def printed(result, label):
     """What follows the label, for each line that begins with it, in order."""
     lines = result.out.splitlines()
