@@ -13,11 +13,6 @@ RUN = ("run", "--host", "node1,node2,node3")
 PARENT = (*RUN, "-n", 1)
 
 
-def the_message(result):
-    assert len(result.messages) == 1, result
-    return result.messages[0]
-
-
 @for_libraries(*libraries.SPAWNING)
 @pytest.mark.parametrize(
     ("step", "status", "cause"),
@@ -26,7 +21,7 @@ def the_message(result):
 def test_a_rank_fails_while_the_others_wait(brood, steps, step, status, cause):
     program = steps(f"init barrier 1:warn=farewell 1:{step}", HANG)
     result = brood(*RUN, *program, status=status)
-    message = the_message(result)
+    message = result.message
     assert "rank 1" in message and "node2" in message and cause.lower() in message.lower()
     assert result.err.index("farewell") < result.err.index(message)
 
@@ -34,38 +29,38 @@ def test_a_rank_fails_while_the_others_wait(brood, steps, step, status, cause):
 @pytest.mark.parametrize(("step", "status"), [("exit=3", 3), ("abort=42", 42)])
 def test_peers_that_break_in_a_collective_do_not_hide_the_first_failure(brood, steps, step, status):
     result = brood(*RUN, *steps(f"init barrier 2:{step} barrier finalize"), status=status)
-    assert "rank 2" in the_message(result)
+    assert "rank 2" in result.message
 
 
 @pytest.mark.parametrize(("program", "status"), [("./missing", 127), ("/etc/hosts", 126)])
 def test_one_program_of_a_world_cannot_start(brood, mpi, program, status):
     result = brood(*RUN, "-n", 2, mpi.program("mpi_hello"), ":", "-n", 1, program, status=status)
-    assert program in the_message(result) and "node3" in the_message(result)
+    assert program in result.message and "node3" in result.message
 
 
 @for_libraries(*libraries.ALL)
 def test_a_lone_rank_aborts(brood, steps):
-    assert the_message(brood("run", "-n", 1, *steps("init abort=42"), status=42))
+    assert brood("run", "-n", 1, *steps("init abort=42"), status=42).message
 
 
 def test_an_abort_code_is_never_cut_down_to_success(brood, steps):
     result = brood(*RUN, *steps("init barrier 1:abort=256", HANG), status=None)
     assert result.status > 0
-    assert "256" in the_message(result)
+    assert "256" in result.message
 
 
 @pytest.mark.parametrize("code", [0, 3])
 def test_a_rank_leaves_before_init_while_its_peers_wait_there(brood, steps, code):
     result = brood(*RUN, *steps(f"2:exit={code} init finalize"), status=code or None)
     assert result.status > 0
-    assert "rank 2" in the_message(result)
+    assert "rank 2" in result.message
 
 
 @for_libraries(*libraries.OPEN_MPI)
 def test_leaving_without_finalize_is_a_failure_under_pmix(brood, steps):
     result = brood(*RUN, *steps("init barrier 1:exit=0", HANG), status=None)
     assert result.status > 0
-    assert "rank 1" in the_message(result) and "finalize" in the_message(result).lower()
+    assert "rank 1" in result.message and "finalize" in result.message.lower()
 
 
 @for_libraries("mpich5")
@@ -87,7 +82,7 @@ def test_a_death_ends_the_connected_family(brood, steps, culprit, step, status):
     job = brood.start(*PARENT, *steps("init", spawn(2, child), "talk say=up", fate["parent"]))
     job.wait_for("up", count=3)
     Path("go").touch()
-    assert ("node1" if culprit == "parent" else "node2") in the_message(job.wait(status))
+    assert ("node1" if culprit == "parent" else "node2") in job.wait(status).message
 
 
 @pytest.mark.parametrize(("step", "status"), [("exit=0", None), ("exit=3", 3), ("raise=11", 139)])
@@ -95,13 +90,13 @@ def test_a_child_that_dies_before_init_leaves_no_parent_hanging(brood, steps, st
     child = steps(f"1:{step} init", HANG)
     result = brood(*PARENT, *steps("init", spawn(2, child), HANG), status=status)
     assert result.status > 0
-    assert "node3" in the_message(result)
+    assert "node3" in result.message
 
 
 def test_a_child_that_is_no_mpi_program_leaves_no_parent_hanging(brood, steps):
     result = brood(*PARENT, *steps("init", spawn(1, ["true"]), HANG), status=None)
     assert result.status > 0
-    assert "MPI_Init" in the_message(result)
+    assert "MPI_Init" in result.message
 
 
 def outlast_the_child(brood, steps, ending, status):
@@ -114,7 +109,7 @@ def outlast_the_child(brood, steps, ending, status):
     brood.cluster["node1"].run("sh", "-c", "sleep 2.5; touch leave")
     result = job.wait(status)
     assert result.out == "spared\n", result
-    assert "node2" in the_message(result)
+    assert "node2" in result.message
 
 
 def test_a_child_that_fails_after_finalize_spares_its_parent(brood, steps):
