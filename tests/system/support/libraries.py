@@ -9,8 +9,9 @@ import pytest
 from .programs import compile_program, conda_prefix, link_flags, package_flags
 
 # These keep the libraries from probing for fabrics that the test cluster lacks, which takes up to
-# 1.5 s a job. With its default of UCX, MPICH also cannot open a port.
-_NO_UCX = {"UCX_MEM_EVENTS": "no", "MPIR_CVAR_CH4_NETMOD": "ofi"}
+# 1.5 s a job. With its default of UCX, MPICH also cannot open a port; and with libfabric's
+# default of "sockets" it hangs in one MPI_Init of ten across hosts, under Hydra too.
+_NO_UCX = {"UCX_MEM_EVENTS": "no", "MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
 # The hosts share this machine's cores, which brood cannot know: so idle ranks are told to yield.
 YIELDING = {
     "OMPI_MCA_mpi_yield_when_idle": "1",
