@@ -113,7 +113,9 @@ OPEN_MPI_5 = Library(
     CONDA / "openmpi5",
     "OMPI_MCA_btl=^ofi,uct OMPI_MCA_mtl=^ofi OMPI_MCA_osc=^ucx OMPI_MCA_pml=^ucx",
 )
-MPICH_5 = Library("MPICH 5", CONDA / "mpich5", "UCX_MEM_EVENTS=no MPIR_CVAR_CH4_NETMOD=ofi")
+MPICH_5 = Library(
+    "MPICH 5", CONDA / "mpich5", "UCX_MEM_EVENTS=no MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=tcp"
+)
 
 
 @dataclass(frozen=True)
