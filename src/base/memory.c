@@ -49,11 +49,7 @@ char *xvprintf(const char *format, va_list args)
 
 char *xprintf(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvprintf(format, args);
-    va_end(args);
-    return text;
+    return XPRINTF_REST(format);
 }
 
 void memory_keep_large_blocks(void)
@@ -105,10 +101,7 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvprintf(format, args);
-    va_end(args);
+    char *text = XPRINTF_REST(format);
     char *copy = arena_strdup(arena, text);
     free(text);
     return copy;

@@ -14,6 +14,16 @@ __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xprintf(const char *format, ...) PRINTF(1, 2);
 __attribute__((returns_nonnull)) char *xvprintf(const char *format, va_list args) PRINTF(1, 0);
 
+/* In a function whose parameters end in `format, ...`: what xprintf() makes of them. */
+#define XPRINTF_REST(format)                                                                       \
+    __extension__({                                                                                \
+        va_list rest_;                                                                             \
+        va_start(rest_, format);                                                                   \
+        char *text_ = xvprintf(format, rest_);                                                     \
+        va_end(rest_);                                                                             \
+        text_;                                                                                     \
+    })
+
 /* For a process that passes bulk output on. By default each large block would go back to the kernel
  * when it is freed, and be faulted in again for the next. */
 void memory_keep_large_blocks(void);

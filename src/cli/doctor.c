@@ -14,14 +14,11 @@
 #include "cli/doctor_lines.h"
 #include "cli/doctor_report.h"
 #include "formats/host_name.h"
+#include "link/direct.h"
 #include "process/child.h"
 #include "process/remote_shell.h"
 #include "tree/carrier.h"
 #include "tree/self.h"
-
-enum {
-    SECRET_SIZE = 65
-};
 
 struct patient {
     size_t index;

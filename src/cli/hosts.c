@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/containers.h"
 #include "base/limits.h"
 #include "formats/allocation.h"
 #include "formats/hostfile.h"

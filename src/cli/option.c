@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/containers.h"
-
 static const char separators[] = " ,";
 
 bool names_hold(const char *names, const char *name, size_t length)

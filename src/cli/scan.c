@@ -1,6 +1,5 @@
 #include "cli/scan.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"

@@ -5,7 +5,7 @@
 
 /* These write to the field that the option's row names. */
 setter set_toggle;   /* toggle */
-setter set_text;     /* const char *, not empty unless it is the preset */
+setter set_text;     /* const char *, not empty */
 setter set_list;     /* const char *, which may be empty */
 setter clear_list;   /* const char *, to NULL */
 setter set_count;    /* uint32_t, from 1 */

@@ -1,9 +1,10 @@
 #include "cli/settings.h"
 
+#include "model/signals.h"
+
 #include <signal.h>
 
 enum {
-    DEFAULT_GRACE_MS = 5000,
     DEFAULT_START_TIMEOUT_MS = 30000,
     DEFAULT_LINK_TIMEOUT_MS = 60000,
 };

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "client/core_picture.h"
 #include "client/table.h"
-#include "formats/hostlist.h"
+#include "formats/host_name.h"
 #include "formats/mapping.h"
 #include "model/layout.h"
 #include "topology/shape.h"

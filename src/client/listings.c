@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/containers.h"
-#include "base/text.h"
 #include "client/commands.h"
 #include "client/session.h"
 #include "client/table.h"

@@ -15,7 +15,7 @@
 #include "client/follow.h"
 #include "client/session.h"
 #include "client/writer.h"
-#include "formats/hostlist.h"
+#include "formats/host_name.h"
 
 enum {
     SUBMIT_TAG = 1

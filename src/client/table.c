@@ -7,10 +7,7 @@
 
 void table_add(struct table *table, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvprintf(format, args);
-    va_end(args);
+    char *text = XPRINTF_REST(format);
     /* An argument of a job may hold a newline, or something that a terminal would act on. */
     for (char *letter = text; *letter; letter++)
         if (iscntrl((unsigned char)*letter))

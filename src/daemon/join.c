@@ -6,7 +6,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/serve.h"
-#include "formats/hostlist.h"
+#include "formats/host_name.h"
 #include "link/direct.h"
 #include "link/reader.h"
 #include "process/child.h"

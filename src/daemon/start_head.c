@@ -14,14 +14,15 @@
 #include "daemon/daemon.h"
 #include "daemon/serve.h"
 #include "head/head.h"
+#include "link/direct.h"
+#include "link/link.h"
 #include "process/child.h"
 #include "process/keeper.h"
-#include "tree/router.h"
 #include "tree/self.h"
 
 static const Dvm *describe_dvm(const DvmSpec *spec)
 {
-    static char unique[] = "brood-XXXXXXXXXXXX", secret[65];
+    static char unique[] = "brood-XXXXXXXXXXXX", secret[SECRET_SIZE];
     static char transport_key[] = "0123456789abcdef-0123456789abcdef";
     static Dvm dvm;
     size_t stem = strlen("brood-");

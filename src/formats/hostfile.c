@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "base/text.h"
 #include "formats/host_tally.h"
 #include "formats/lines.h"
 

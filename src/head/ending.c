@@ -26,10 +26,7 @@ void job_fail(struct job *job, uint32_t status, const char *format, ...)
     job_record_status(job, status);
     if (!is_news)
         return;
-    va_list args;
-    va_start(args, format);
-    char *text = xvprintf(format, args);
-    va_end(args);
+    char *text = XPRINTF_REST(format);
     job_notice(job, "%s", text);
     free(text);
 }

@@ -5,7 +5,7 @@
 #include "base/containers.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "formats/hostlist.h"
+#include "formats/host_name.h"
 #include "head/head.h"
 #include "model/placement.h"
 #include "topology/shape.h"

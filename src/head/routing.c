@@ -137,10 +137,7 @@ void routing_take_output(const struct frame *frame)
 
 void job_notice(struct job *job, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvprintf(format, args);
-    va_end(args);
+    char *text = XPRINTF_REST(format);
     struct blob *line = notice_line(text);
     distribute(job, (struct piece){.job = job->id,
                                    .channel = CHANNEL__NOTICE,

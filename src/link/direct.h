@@ -6,6 +6,10 @@
 #include "link/stream.h"
 #include "schema/schema.h"
 
+enum {
+    SECRET_SIZE = 65 /* hexadecimal digits and a NUL */
+};
+
 /* Opens the port unless it is open, and tells how to reach it. `arrived` gets only peers that have
  * proved the secret. */
 const Contact *direct_listen(const char *secret, void (*arrived)(struct stream *stream),

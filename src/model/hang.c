@@ -1,10 +1,11 @@
 #include "model/hang.h"
 
-#include "base/containers.h"
 #include "base/text.h"
 #include "formats/hostlist.h"
 #include "formats/idset.h"
 #include "model/layout.h"
+
+#include <string.h>
 
 static char *name_ranks(struct arena *arena, const Layout *layout, const bool *chosen)
 {

@@ -3,6 +3,10 @@
 
 #include <stdbool.h>
 
+enum {
+    DEFAULT_GRACE_MS = 5000
+};
+
 /* Whether it asks a job to end, so that SIGKILL follows after the grace time. */
 bool signal_ends_job(int signal);
 /* As in "SIGSEGV (Segmentation fault)"; the caller frees it. */

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "model/layout.h"
 #include "model/namespace.h"
 #include "model/variables.h"
@@ -44,10 +43,7 @@ static char *make_entry(struct env *env, const char *name, const char *value)
 
 void env_set(struct env *env, const char *name, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *value = xvprintf(format, args);
-    va_end(args);
+    char *value = XPRINTF_REST(format);
     apply(env, make_entry(env, name, value));
     free(value);
 }

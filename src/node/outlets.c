@@ -53,10 +53,7 @@ static void send_bytes(struct outlet *outlet, struct blob *bytes)
 
 void rank_notice(struct rank *rank, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *what = xvprintf(format, args);
-    va_end(args);
+    char *what = XPRINTF_REST(format);
     char *text = xprintf("job %u, rank %u on %s: %s", rank->job->id, rank->number, self.host, what);
     send_output(rank, CHANNEL__NOTICE, notice_line(text), false);
     free(text);

@@ -5,7 +5,6 @@
 
 #include "base/containers.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "model/layout.h"
 #include "model/namespace.h"
 #include "pmi/state.h"
@@ -40,10 +39,7 @@ static void hang_up(struct pmi_client *client)
 
 void pmi_reply(struct pmi_client *client, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *line = xvprintf(format, args);
-    va_end(args);
+    char *line = XPRINTF_REST(format);
     size_t length = strlen(line) + 1;
     line[length - 1] = '\n';
     /* A rank reads each answer before it asks again, so one that lets its socket fill is broken. */

@@ -3,14 +3,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "model/signals.h"
 #include "pmix/jobs.h"
 #include "pmix/pulls.h"
 #include "pmix/spawn_request.h"
 #include "pmix/uplink.h"
-
-enum {
-    TOOL_JOB_GRACE_MS = 5000
-};
 
 struct spawn {
     pmix_spawn_cbfunc_t done;
@@ -111,7 +108,7 @@ void spawn_serve(pmix_server_module_t *module)
         PB_APPEND(arena, tool_context, env, arena_strdup(arena, *variable));
     tool_context->umask = umask(0);
     umask(tool_context->umask);
-    tool_context->grace_ms = TOOL_JOB_GRACE_MS;
+    tool_context->grace_ms = DEFAULT_GRACE_MS;
     tool_context->no_fabric = setup->no_fabric;
     module->spawn = on_spawn;
 }

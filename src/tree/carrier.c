@@ -1,7 +1,6 @@
 #include "tree/carrier.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>

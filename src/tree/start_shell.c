@@ -1,6 +1,5 @@
 /* Starts one child through the remote shell, whose stdin and stdout become the link. */
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -7,7 +7,6 @@
 #include "base/blob_queue.h"
 #include "base/containers.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "formats/hostlist.h"
 #include "link/direct.h"
 #include "tree/neighbour.h"
