@@ -130,13 +130,20 @@ static void admit(struct frame *request, const struct error *growth_failure)
     }
 }
 
+/* The spawn is placed first, and queued jobs get what it leaves of the new hosts. */
+static void admit_after_growth(struct frame *request, const struct error *failure)
+{
+    admit(request, failure);
+    queue_wake();
+}
+
 void queue_take_submit(struct frame *request)
 {
     const Submit *submit = request->envelope->submit;
     if (!is_whole(submit))
         refuse(request, STATUS_USAGE, "the job names no program");
     else if (submit->spec->n_add_hosts)
-        hosts_add(submit->spec->add_hosts, submit->spec->n_add_hosts, request, admit);
+        hosts_add(submit->spec->add_hosts, submit->spec->n_add_hosts, request, admit_after_growth);
     else
         admit(request, NULL);
 }

@@ -41,6 +41,17 @@ def test_200_jobs_at_once_all_run_and_never_on_more_than_8_slots(dvm):
     assert_as_new(dvm)
 
 
+def test_a_queued_job_takes_slots_that_a_spawn_adds(dvm):
+    manager = by_rank(f"{until('go')}; {spawn(until('end'), host='+node3:2')}")
+    dvm("submit", *sh(manager, until("end")))
+    queued = dvm.start("run", "-n", 1, "hostname")
+    dvm.wait_for_job(2, "queued")
+    Path("go").touch()
+    assert queued.wait(timeout=10).lines == ["node3"]
+    Path("end").touch()
+    dvm("wait", 1)
+
+
 def test_small_jobs_do_not_starve_a_large_one(dvm):
     dvm("submit", "-n", 1, *sh(until("go")))
     dvm("submit", "-n", 8, *sh("echo large >>order"))
