@@ -76,6 +76,9 @@ static void explain(const char *wanted, struct choice *matching, struct error *e
 int choose_dvm(const char *wanted, bool may_be_private, struct door *door, struct error *error)
 {
     struct choice *choices = enter_all(wanted, may_be_private);
+    /* The kernel's list is read in pieces, and skips a socket if one beside it closes meanwhile. */
+    if (!choices)
+        choices = enter_all(wanted, may_be_private);
     if (arrlen(choices) != 1) {
         explain(wanted, choices, error);
         return -1;

@@ -8,22 +8,29 @@
 
 #include "base/containers.h"
 #include "base/files.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "link/peer.h"
 
-static socklen_t address_of(struct sockaddr_un *address, const char *unique, const char *name,
-                            uint32_t daemon)
+static socklen_t address_of(struct sockaddr_un *address, const struct door *door)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "brood/%u/%s/%u/%s",
-                          geteuid(), unique, daemon, name);
+    char *name = xprintf("brood/%u/%s/%u/%s/%s", geteuid(), door->unique, door->daemon, door->token,
+                         door->name);
+    size_t length = MIN(strlen(name), sizeof address->sun_path - 1);
+    memcpy(address->sun_path + 1, name, length);
+    free(name);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
 }
 
 int door_open(const char *unique, const char *name, uint32_t daemon, struct error *error)
 {
+    struct door door = {.daemon = daemon};
+    snprintf(door.unique, sizeof door.unique, "%s", unique);
+    snprintf(door.name, sizeof door.name, "%s", name);
+    random_hex(door.token, sizeof door.token);
     struct sockaddr_un address;
-    socklen_t size = address_of(&address, unique, name, daemon);
+    socklen_t size = address_of(&address, &door);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0) {
         error_set(error, STATUS_RUNTIME, "cannot open a socket for commands: %m");
@@ -32,13 +39,14 @@ int door_open(const char *unique, const char *name, uint32_t daemon, struct erro
     return fd;
 }
 
-/* Reads UNIQUE/DAEMON/NAME. */
+/* Reads UNIQUE/DAEMON/TOKEN/NAME. */
 static bool parse_door(char *text, struct door *door)
 {
     const char *unique = strsep(&text, "/"), *daemon = strsep(&text, "/");
-    const char *name = strsep(&text, "\n");
+    const char *token = strsep(&text, "/"), *name = strsep(&text, "\n");
     return name && text_to_number(daemon, UINT32_MAX, &door->daemon) &&
            snprintf(door->unique, sizeof door->unique, "%s", unique) <= MAX_UNIQUE &&
+           snprintf(door->token, sizeof door->token, "%s", token) <= TOKEN_DIGITS &&
            snprintf(door->name, sizeof door->name, "%s", name) <= MAX_DVM_NAME;
 }
 
@@ -71,7 +79,7 @@ struct door *door_list(void)
 int door_enter(const struct door *door)
 {
     struct sockaddr_un address;
-    socklen_t size = address_of(&address, door->unique, door->name, door->daemon);
+    socklen_t size = address_of(&address, door);
     /* Non-blocking, or a stranger's socket that never accepts would hold the command up. */
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd >= 0 && (connect(fd, (struct sockaddr *)&address, size) < 0 || !peer_is_own_user(fd)))

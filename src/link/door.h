@@ -1,8 +1,8 @@
 /* The socket at which a daemon takes commands, and how they find it.
  *
- * It is an abstract Unix socket, brood/UID/UNIQUE/DAEMON/NAME, so it needs no folder that two
+ * It is an abstract Unix socket, brood/UID/UNIQUE/DAEMON/TOKEN/NAME, so it needs no folder that two
  * shells must agree on, and vanishes with its daemon. Such a name has no permissions and anybody
- * can take one: so both sides ask the kernel who the other is, and UNIQUE cannot be guessed. */
+ * can take one: so both sides ask the kernel who the other is, and TOKEN cannot be guessed. */
 #pragma once
 
 #include <stdint.h>
@@ -11,13 +11,15 @@
 #include "base/limits.h"
 
 enum {
-    MAX_UNIQUE = 31
+    MAX_UNIQUE = 31,
+    TOKEN_DIGITS = 10,
 };
 
 struct door {
     char unique[MAX_UNIQUE + 1];
     char name[MAX_DVM_NAME + 1]; /* empty for a private DVM */
     uint32_t daemon;
+    char token[TOKEN_DIGITS + 1];
 };
 
 /* Returns the listening socket, or -1. */

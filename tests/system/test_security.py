@@ -127,7 +127,7 @@ def test_the_same_call_from_the_owner_is_obeyed(start_dvm, cluster):
 def test_a_command_tells_nothing_to_a_strangers_socket_of_the_same_name(brood, cluster):
     pose = """import socket
 door = socket.socket(socket.AF_UNIX)
-door.bind("\\0brood/0/brood-000000000000/0/test")
+door.bind("\\0brood/0/brood-000000000000/0/0000000000/test")
 door.listen()
 print("listening", flush=True)
 print(door.accept()[0].recv(4096))"""
