@@ -184,7 +184,9 @@ def descriptors_and_memory(cluster, brood):
     """The totals of brood's own processes, the latter in kB."""
     build = f"{brood.path.parents[1]}/"
     own = [Path(f"/proc/{pid}") for pid, c in cluster.processes().items() if c.startswith(build)]
-    memory = [re.search(r"RssAnon:\s*(\d+)", (f / "status").read_text())[1] for f in own]
+    # AddressSanitizer holds on to what is freed.
+    plain = [f for f in own if "/libasan" not in (f / "maps").read_text()]
+    memory = [re.search(r"RssAnon:\s*(\d+)", (f / "status").read_text())[1] for f in plain]
     return sum(len(os.listdir(f / "fd")) for f in own), sum(map(int, memory))
 
 
