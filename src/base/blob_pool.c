@@ -3,10 +3,12 @@
 #include <sys/mman.h>
 
 enum {
-    /* Above what a first read from a pipe takes, so that short outputs touch no page here. */
-    SHORTEST = 80 * 1024,
-    SLOT_SIZE = 320 * 1024,
-    SLOTS = 32,
+    SHORTEST = 32 * 1024,
+    SLOT_SIZE = 576 * 1024,
+    SLOTS = 24,
+    /* The bytes start on a page. Some AMD processors copy five times slower when the target lies a
+     * few bytes further into its page than the source does, as it would behind the header. */
+    LEAD_IN = 4096 - sizeof(struct blob),
 };
 
 static char *pool;
@@ -20,14 +22,14 @@ void blob_pool_create(void)
 
 bool blob_pool_suits(size_t length)
 {
-    return pool && length >= SHORTEST && length <= SLOT_SIZE - sizeof(struct blob);
+    return pool && length >= SHORTEST && length <= SLOT_SIZE - LEAD_IN - sizeof(struct blob);
 }
 
 struct blob *blob_pool_find(uint32_t number)
 {
-    return pool && number && number <= SLOTS
-               ? (struct blob *)(pool + (size_t)(number - 1) * SLOT_SIZE)
-               : NULL;
+    if (!pool || !number || number > SLOTS)
+        return NULL;
+    return (struct blob *)(pool + (size_t)(number - 1) * SLOT_SIZE + LEAD_IN);
 }
 
 struct blob *blob_pool_take(void)

@@ -206,10 +206,7 @@ void writer_put(struct frame *output)
 
 void writer_say(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char *text = xvprintf(format, args);
-    va_end(args);
+    char *text = XPRINTF_REST(format);
     struct frame *notice = sink_notice(text);
     writer_put(notice);
     frame_release(notice);

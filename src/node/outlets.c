@@ -17,12 +17,16 @@ enum {
     TERMINAL_BLOCK = 1024,
     USUAL_PIPE = 64 * 1024,
     /* A pipe that has been found full gets this size, so that its writer stops less often. */
-    LARGE_PIPE = 256 * 1024,
+    LARGE_PIPE = 512 * 1024,
+    /* Past 64 MB of pipes, Linux gives all of a user's programs tiny ones. */
+    MOST_LARGE_PIPES = 16,
     /* A fragment is looked at this often, and shown at the second look. */
     PROMPT_TICK_MS = 30,
     /* No pipe holds more. What follows is from a process that goes on writing. */
     MOST_IN_A_DRAIN = 1 << 20,
 };
+
+static unsigned large_pipes;
 
 static void use_credit(struct local_job *job, uint64_t cost)
 {
@@ -85,6 +89,7 @@ static void outlet_close(struct outlet *outlet)
         send_output(outlet->rank, outlet->channel, rest, true);
     trigger_destroy(outlet->readable);
     fd_close(&outlet->fd);
+    large_pipes -= outlet->enlarged;
     job->open_outlets--;
     local_job_check_end(job);
 }
@@ -141,9 +146,10 @@ static size_t read_once(struct outlet *outlet, size_t most)
         send_output(outlet->rank, CHANNEL__NO_CHANNEL, NULL, false);
     if (assembler_holds_prompt(&outlet->assembler))
         watch_for_prompt(job);
-    if (count == USUAL_PIPE && !outlet->enlarged) {
+    if (count == USUAL_PIPE && !outlet->enlarged && large_pipes < MOST_LARGE_PIPES) {
         fcntl(outlet->fd, F_SETPIPE_SZ, LARGE_PIPE);
         outlet->enlarged = true;
+        large_pipes++;
     }
     if (!job->running)
         job->bytes_after_exit += got;
