@@ -1,13 +1,15 @@
 #include "base/install.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *install_program(void)
 {
-    static char *path;
-    if (!path && !(path = realpath("/proc/self/exe", NULL)))
+    static char path[PATH_MAX];
+    if (!*path && readlink("/proc/self/exe", path, sizeof path - 1) < 0)
         die("cannot find my own program: %m");
     return path;
 }

@@ -7,6 +7,8 @@ target_link_libraries(cli PUBLIC tree)
 add_executable(brood cli/main.c)
 brood_target(brood)
 target_link_libraries(brood PRIVATE cli client)
+# Symbols that are bound late would be looked up twice: by the command, and by the daemon it forks.
+target_link_options(brood PRIVATE LINKER:-z,now LINKER:--gc-sections)
 set_target_properties(brood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_BIN})
 
 # The manual and the completion scripts, in build/share as they would be installed.

@@ -23,11 +23,15 @@
 #include "tree/router.h"
 #include "tree/self.h"
 
+enum {
+    RENDEZVOUS_DELAY_MS = 2
+};
+
 static struct {
     struct arena arena;
     char *server_nspace, *uri;
     int socket;
-    struct trigger *knocked;
+    struct trigger *knocked, *still_running;
     struct link *link;
     bool spoke;
     void (*left)(void);
@@ -204,13 +208,12 @@ static char *rendezvous_path(const char *host_name, const char *server)
  * The keeper's process id works too, since that of a private DVM is the `brood run`. */
 static bool write_rendezvous(struct error *error)
 {
-    char date[32];
     const char *name =
         self.dvm->simulated && self.daemon != HEAD_DAEMON ? self.host : host_name_of_machine();
     const char *path = rendezvous_path(name, host.server_nspace);
     const char *text =
-        arena_printf(&host.arena, "%s\n%s\n%d\n%u:%u\n%s", host.uri, BROOD_PMIX_VERSION, getpid(),
-                     geteuid(), getegid(), asctime_r(gmtime(&(time_t){time(NULL)}), date));
+        arena_printf(&host.arena, "%s\n%s\n%d\n%u:%u\n%lld\n", host.uri, BROOD_PMIX_VERSION,
+                     getpid(), geteuid(), getegid(), (long long)time(NULL));
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     bool written = (fd >= 0 && fd_write_all(fd, text, strlen(text))) ||
                    FAIL(error, STATUS_RUNTIME, "cannot write %s: %m", path);
@@ -218,6 +221,13 @@ static bool write_rendezvous(struct error *error)
     link(path, rendezvous_path(name, arena_printf(&host.arena, "%d", getpid())));
     link(path, rendezvous_path(name, arena_printf(&host.arena, "%d", getppid())));
     return written;
+}
+
+static void on_still_running(void *context)
+{
+    /* The job can do without, and a tool will say that it finds no server. */
+    struct error ignored;
+    write_rendezvous(&ignored);
 }
 
 bool pmix_host_open(struct error *error)
@@ -234,5 +244,10 @@ bool pmix_host_open(struct error *error)
                             self.daemon, ntohs(address.sin_port));
     host.knocked = trigger_on_fd(host.socket, EV_READ, start_helper, NULL);
     await_knock();
-    return write_rendezvous(error);
+    if (*self.dvm->name)
+        return write_rendezvous(error);
+    /* A private DVM may be over before any tool could start, and is a tenth quicker without. */
+    host.still_running = trigger_timer(on_still_running, NULL);
+    trigger_after(host.still_running, RENDEZVOUS_DELAY_MS);
+    return true;
 }

@@ -74,6 +74,9 @@ void scratch_remove_segment(const char *name)
 
 void scratch_remove(void)
 {
+    folder_remove(shm_folder);
+    if (rmdir(folder) == 0)
+        return;
     /* A keeper does not know which of the two its daemon has made. */
     uses_spare = access(folder, F_OK) < 0;
     DIR *entries = opendir(scratch_folder());
@@ -84,5 +87,4 @@ void scratch_remove(void)
         closedir(entries);
         folder_remove(scratch_folder());
     }
-    folder_remove(shm_folder);
 }

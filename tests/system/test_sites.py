@@ -190,4 +190,4 @@ def test_a_full_disk_under_a_submitted_job_is_its_status(start_dvm, small_disk, 
 
 def test_a_full_tmpdir_is_named(brood, small_disk, cluster):
     cluster["node1"].run("dd", "if=/dev/zero", f"of={small_disk}/filler", status=1)
-    assert "No space left" in brood.with_env(TMPDIR=small_disk)("run", "true", status=125).message
+    assert "No space left" in brood.with_env(TMPDIR=small_disk)("start", status=125).message
