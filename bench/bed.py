@@ -111,8 +111,7 @@ OPEN_MPI_4 = Library("Open MPI 4", None, "OMPI_MCA_mtl=^ofi,psm,psm2")
 OPEN_MPI_5 = Library(
     "Open MPI 5",
     CONDA / "openmpi5",
-    "OMPI_MCA_btl=^ofi,uct OMPI_MCA_mtl=^ofi OMPI_MCA_osc=^ucx OMPI_MCA_pml=^ucx "
-    "UCX_MEM_EVENTS=no",
+    "OMPI_MCA_btl=^ofi,uct OMPI_MCA_mtl=^ofi OMPI_MCA_osc=^ucx OMPI_MCA_pml=^ucx UCX_MEM_EVENTS=no",
 )
 MPICH_5 = Library(
     "MPICH 5", CONDA / "mpich5", "UCX_MEM_EVENTS=no MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=tcp"

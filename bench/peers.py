@@ -45,7 +45,7 @@ def launch_true(count: int, rounds: int) -> None:
 
 
 def bench_true_2() -> None:
-    launch_true(2, 100)
+    launch_true(2, 500)
 
 
 def bench_true_256() -> None:

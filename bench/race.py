@@ -1,6 +1,7 @@
 """Times commands side by side: in turns, so that a busy moment hits all alike."""
 
 import os
+import random
 import select
 import shlex
 import signal
@@ -62,8 +63,10 @@ def summarise(times: list[float]) -> Timing:
 def time_in_turns(commands: dict[str, str], rounds: int) -> dict[str, Timing]:
     """The first round only warms the caches. A peer's failed runs are left out; brood has none."""
     times: dict[str, list[float]] = {name: [] for name in commands}
+    # How long a short command takes depends on which ran before it.
+    order = random.Random(1)
     for _ in range(rounds + 1):
-        for name, each in times.items():
+        for name, each in order.sample(list(times.items()), len(times)):
             deadline = 2 + max(each) / 50 if each else DEADLINE
             try:
                 each.append(time_once(commands[name], deadline))

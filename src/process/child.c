@@ -3,15 +3,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/containers.h"
 #include "process/orphans.h"
+
+enum {
+    SHORTEST_TURN_NS = 100 * 1000
+};
 
 /* Written by the child, which shares our memory until it calls exec. */
 struct outcome {
@@ -177,6 +183,22 @@ void children_reap(void)
         (void)hmdel(children, pid);
         child.ended(child.context, status);
     }
+}
+
+void ask_for_short_turns(void)
+{
+    /* struct sched_attr, which glibc has only from 2.41. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } request = {sizeof request, SCHED_OTHER, SCHED_FLAG_RESET_ON_FORK,
+                 getpriority(PRIO_PROCESS, 0), .runtime_ns = SHORTEST_TURN_NS};
+    /* The reset would also take from the ranks a priority that the user has raised. */
+    if (request.nice >= 0 && sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &request, 0);
 }
 
 int null_fd(void)
