@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,10 +16,12 @@ BROOD = f"{os.environ['BROOD_BUILD']}/bin/brood"
 CONDA = Path(os.environ["BROOD_MPI_DIR"])
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 CLUSTER = Path("/run/cluster")
-WORK = CLUSTER / "work"
+IN_CLUSTER = "BROOD_IN_TEST_CLUSTER" in os.environ
+WORK = Path(tempfile.mkdtemp(prefix="bench-", dir=CLUSTER if IN_CLUSTER else None))
 CHEAP_SHELL = f"{CLUSTER}/bin/on-node"
 # The same for every launcher, whatever the caller has set.
-ENVIRONMENT = dict(word.split("=", 1) for word in (CLUSTER / "environment").read_text().split())
+_LOGIN = (CLUSTER / "environment").read_text() if IN_CLUSTER else f"PATH=/usr/bin:/bin HOME={WORK}"
+ENVIRONMENT = dict(word.split("=", 1) for word in _LOGIN.split())
 HYDRA_CHEAPLY = f"-launcher rsh -launcher-exec {CHEAP_SHELL}"
 
 
@@ -34,6 +37,10 @@ def installed(path: str | Path) -> str:
 
 def hydra() -> str:
     return installed("/usr/bin/mpiexec.hydra")
+
+
+def mpirun() -> str:
+    return f"{installed('/usr/bin/mpiexec.openmpi')} --allow-run-as-root --oversubscribe"
 
 
 def hosts(count: int, slots: int, first: int = 1) -> str:
@@ -72,6 +79,11 @@ def compiled(name: str, compiler: str = "cc", flags: str = "") -> str:
     program = WORK / f"{name}-{len(list(WORK.iterdir()))}"
     output(f"{compiler} -O2 {shlex.quote(str(PROGRAMS / name))}.c -o {program} {flags}")
     return str(program)
+
+
+def at_once(count: int, command: str) -> str:
+    """The least that a launcher must do."""
+    return f"{compiled('at_once')} {count} {command}"
 
 
 def pmix_program(name: str) -> str:

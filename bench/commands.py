@@ -7,10 +7,11 @@ from pathlib import Path
 from bed import (
     BROOD,
     ENVIRONMENT,
-    compiled,
+    at_once,
     dvm,
     installed,
     lines_file,
+    mpirun,
     output,
     pmix_program,
 )
@@ -37,15 +38,13 @@ def bench_ps() -> None:
 
 
 def bench_stdin() -> None:
-    """Hydra is no peer here: it fails when a rank reads more slowly than it writes."""
-    mpirun = f"{installed('/usr/bin/mpiexec.openmpi')} --allow-run-as-root"
     for megabytes, rounds in ((1, 21), (256, 5)):
         work = f"-n 1 sh -c 'cat >/dev/null' <{lines_file(megabytes)}"
         race(
             f"{megabytes} MB of standard input",
             rounds,
             brood=f"{BROOD} run {work}",
-            mpirun=f"{mpirun} {work}",
+            mpirun=f"{mpirun()} {work}",
         )
 
 
@@ -92,7 +91,7 @@ def bench_many_programs() -> None:
         "256 programs in one job",
         9,
         brood=f"{BROOD} run --multi-prog config",
-        floor=f"{compiled('at_once')} 256 true",
+        floor=at_once(256, "true"),
     )
 
 

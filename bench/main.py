@@ -1,18 +1,20 @@
-"""Runs the benchmarks named, by group or by a word of their name; by default the group `peers`."""
+"""Runs the benchmarks whose names hold one of the words given; by default `alone` and `peers`."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable
 from types import ModuleType
 
+import alone
 import commands
 import endurance
 import peers
 import scale
 import soak
-from bed import WORK, MissingError
+from bed import IN_CLUSTER, WORK, MissingError
 
-GROUPS = (peers, commands, endurance, soak, scale)
+GROUPS = (alone, peers, commands, endurance, soak, scale)
 
 
 def benchmarks_of(group: ModuleType) -> dict[str, Callable[[], None]]:
@@ -25,12 +27,15 @@ def benchmarks_of(group: ModuleType) -> dict[str, Callable[[], None]]:
 
 def main(words: list[str]) -> int:
     everything = {name: run for group in GROUPS for name, run in benchmarks_of(group).items()}
-    chosen = [name for name in everything if any(word in name for word in words or ["peers"])]
+    chosen = [
+        name for name in everything if any(word in name for word in words or ["alone", "peers"])
+    ]
     if not chosen:
         print("\n".join(everything))
         return 0 if words == ["--list"] else 2
-    WORK.mkdir()
     for name in chosen:
+        if name.startswith("alone.") == IN_CLUSTER:
+            continue
         (WORK / name).mkdir()
         os.chdir(WORK / name)
         try:
@@ -41,4 +46,7 @@ def main(words: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    try:
+        sys.exit(main(sys.argv[1:]))
+    finally:
+        shutil.rmtree(WORK)

@@ -14,7 +14,7 @@ from bed import (
     OPEN_MPI_4,
     OPEN_MPI_5,
     Library,
-    compiled,
+    at_once,
     daemons,
     dvm,
     hosts,
@@ -28,28 +28,6 @@ from bed import (
 from race import race, race_output
 
 RUN = f"{BROOD} run --rsh {CHEAP_SHELL}"
-
-
-def at_once(count: int, command: str) -> str:
-    return f"{compiled('at_once')} {count} {command}"
-
-
-def launch_true(count: int, rounds: int) -> None:
-    race(
-        f"-n {count} true",
-        rounds,
-        brood=f"{BROOD} run -n {count} true",
-        hydra=f"{hydra()} -n {count} true",
-        floor=at_once(count, "true"),
-    )
-
-
-def bench_true_2() -> None:
-    launch_true(2, 500)
-
-
-def bench_true_256() -> None:
-    launch_true(256, 15)
 
 
 def bench_32_hosts() -> None:

@@ -13,7 +13,7 @@ from bed import ENVIRONMENT, output
 
 DEADLINE = 60
 DISCARD = " | cat >/dev/null"
-_QUIET = [(os.POSIX_SPAWN_OPEN, fd, "/dev/null", os.O_RDWR, 0) for fd in (0, 1)]
+_QUIET = [(os.POSIX_SPAWN_OPEN, fd, "/dev/null", os.O_RDWR, 0) for fd in (0, 1, 2)]
 
 
 class RunError(Exception):

@@ -9,6 +9,11 @@ brood_target(brood)
 target_link_libraries(brood PRIVATE cli client)
 # Symbols that are bound late would be looked up twice: by the command, and by the daemon it forks.
 target_link_options(brood PRIVATE LINKER:-z,now LINKER:--gc-sections)
+if(BROOD_STATIC_DEPS AND NOT BROOD_SANITIZE)
+  # Relocating the message tables would be 3% of a launch. What a stranger can send is read only by
+  # OpenSSL and libpmix, whose addresses stay random.
+  target_link_options(brood PRIVATE -no-pie)
+endif()
 set_target_properties(brood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_BIN})
 
 # The manual and the completion scripts, in build/share as they would be installed.

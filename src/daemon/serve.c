@@ -10,7 +10,6 @@
 #include "node/node.h"
 #include "process/child.h"
 #include "process/keeper.h"
-#include "process/scratch.h"
 #include "tree/self.h"
 #include "tree/tree.h"
 
@@ -97,7 +96,7 @@ bool serve_open(struct error *error)
     is_open = true;
     tree_init(&handlers);
     recorders_init();
-    return scratch_create(error) && node_init(error) && clients_open_door(error);
+    return node_init(error) && clients_open_door(error);
 }
 
 void serve_until_end(void)

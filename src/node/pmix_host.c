@@ -141,7 +141,7 @@ static void start_helper(void *context)
     struct error error;
     bool started = (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ||
                     FAIL(&error, STATUS_RUNTIME, "%m")) &&
-                   start_process(ends[1], &error);
+                   scratch_create(&error) && start_process(ends[1], &error);
     fd_close(&ends[1]);
     host.spoke = false;
     if (!started) {
@@ -208,6 +208,8 @@ static char *rendezvous_path(const char *host_name, const char *server)
  * The keeper's process id works too, since that of a private DVM is the `brood run`. */
 static bool write_rendezvous(struct error *error)
 {
+    if (!scratch_create(error))
+        return false;
     const char *name =
         self.dvm->simulated && self.daemon != HEAD_DAEMON ? self.host : host_name_of_machine();
     const char *path = rendezvous_path(name, host.server_nspace);
@@ -246,7 +248,7 @@ bool pmix_host_open(struct error *error)
     await_knock();
     if (*self.dvm->name)
         return write_rendezvous(error);
-    /* A private DVM may be over before any tool could start, and is a tenth quicker without. */
+    /* A private DVM may be over before any tool could start, and is quicker without. */
     host.still_running = trigger_timer(on_still_running, NULL);
     trigger_after(host.still_running, RENDEZVOUS_DELAY_MS);
     return true;

@@ -96,13 +96,21 @@ static void do_put(struct pmi_client *client, const struct pmi_request *request)
     pmi_reply(client, "cmd=put_result rc=0");
 }
 
-static void do_get(struct pmi_client *client, const struct pmi_request *request)
+void pmi_reply_value(struct pmi_client *client, const char *value)
 {
-    const char *value = kvs_get(&client->job->kvs, pmi_field(request, "key"));
     if (value)
         pmi_reply(client, "cmd=get_result rc=0 value=%s", value);
     else
         pmi_reply(client, "cmd=get_result rc=1 msg=not_found");
+}
+
+static void do_get(struct pmi_client *client, const struct pmi_request *request)
+{
+    const char *key = pmi_field(request, "key");
+    if (text_equal(key, "PMI_hwloc_xmlfile"))
+        pmi_send_topology(client);
+    else
+        pmi_reply_value(client, kvs_get(&client->job->kvs, key));
 }
 
 static void do_barrier(struct pmi_client *client, const struct pmi_request *request)

@@ -8,6 +8,7 @@
 #include "model/layout.h"
 #include "model/namespace.h"
 #include "pmi/state.h"
+#include "pmi/topology_file.h"
 #include "process/scratch.h"
 #include "tree/router.h"
 #include "tree/self.h"
@@ -106,6 +107,23 @@ Waiting *pmi_job_waiting(const struct pmi_job *job, struct arena *arena)
         PB_APPEND(arena, waiting, arrived, proc);
     }
     return waiting;
+}
+
+static void on_topology_ready(void)
+{
+    for (ptrdiff_t i = 0; i < hmlen(jobs); i++) {
+        const struct pmi_job *job = jobs[i].value;
+        for (uint32_t local = 0; local < job->count; local++)
+            if (job->clients[local].awaits_topology)
+                pmi_send_topology(&job->clients[local]);
+    }
+}
+
+void pmi_send_topology(struct pmi_client *client)
+{
+    client->awaits_topology = topology_file_make(on_topology_ready);
+    if (!client->awaits_topology)
+        pmi_reply_value(client, topology_file_path());
 }
 
 static void on_frame(struct frame *frame)

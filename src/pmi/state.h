@@ -12,7 +12,7 @@ struct pmi_client {
     int fd;
     struct trigger *readable;
     char *input;
-    bool initialised, in_barrier;
+    bool initialised, in_barrier, awaits_topology;
     /* While the head is asked: the command with which the rank expects the answer. */
     const char *awaited;
     struct pmi_spawn *spawn;
@@ -49,8 +49,11 @@ void pmi_reply(struct pmi_client *client, const char *format, ...) PRINTF(2, 3);
 /* In commands.c. */
 void pmi_serve(struct pmi_client *client, const struct pmi_request *request);
 void pmi_take_answer(struct pmi_client *client, const struct frame *frame);
+/* Answers a get; NULL stands for a missing key. */
+void pmi_reply_value(struct pmi_client *client, const char *value);
 void pmi_forget_spawn(struct pmi_client *client);
 
 /* In server.c. */
 void pmi_job_begin_use(struct pmi_job *job);
 void pmi_enter_barrier(struct pmi_client *client);
+void pmi_send_topology(struct pmi_client *client);

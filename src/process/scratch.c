@@ -22,7 +22,7 @@ enum {
 };
 
 static char *folder, *spare_folder, *shm_folder;
-static bool uses_spare;
+static bool uses_spare, created;
 
 /* Each folder has its own token: the name of one must not tell a stranger that of the other. */
 static char *name_inside(const char *parent)
@@ -36,15 +36,19 @@ void scratch_choose(void)
 {
     const char *tmp = getenv("TMPDIR");
     spare_folder = name_inside("/tmp");
-    folder = tmp && *tmp == '/' && strlen(tmp) <= LONGEST_TMPDIR ? name_inside(tmp) : spare_folder;
+    bool usable =
+        tmp && *tmp == '/' && strlen(tmp) <= LONGEST_TMPDIR && access(tmp, W_OK | X_OK) == 0;
+    folder = usable ? name_inside(tmp) : spare_folder;
     shm_folder = name_inside("/dev/shm");
 }
 
 bool scratch_create(struct error *error)
 {
+    if (created)
+        return true;
     uses_spare = mkdir(folder, S_IRWXU) < 0;
-    return !uses_spare || mkdir(spare_folder, S_IRWXU) == 0 ||
-           FAIL(error, STATUS_RUNTIME, "cannot make %s: %m", spare_folder);
+    created = !uses_spare || mkdir(spare_folder, S_IRWXU) == 0;
+    return created || FAIL(error, STATUS_RUNTIME, "cannot make %s: %m", spare_folder);
 }
 
 const char *scratch_folder(void)
@@ -59,6 +63,9 @@ const char *scratch_shm_folder(void)
 
 void scratch_expect_segment(const char *name)
 {
+    struct error ignored;
+    if (!scratch_create(&ignored))
+        return;
     char *note = xprintf("%s/" SEGMENT_NOTE "%s", scratch_folder(), name);
     mknod(note, S_IFREG | S_IRUSR, 0);
     free(note);
@@ -75,8 +82,6 @@ void scratch_remove_segment(const char *name)
 void scratch_remove(void)
 {
     folder_remove(shm_folder);
-    if (rmdir(folder) == 0)
-        return;
     /* A keeper does not know which of the two its daemon has made. */
     uses_spare = access(folder, F_OK) < 0;
     DIR *entries = opendir(scratch_folder());

@@ -5,7 +5,8 @@
 #include "base/error.h"
 
 void scratch_choose(void);
-/* Makes the folder, for this user alone. */
+/* Makes the folder, for this user alone, unless that is done. On a disk it would be a tenth of a
+ * short job's time, so it waits until it is needed. */
 bool scratch_create(struct error *error);
 /* In $TMPDIR, where PMIx tools look, or in /tmp if that is of no use. */
 const char *scratch_folder(void);

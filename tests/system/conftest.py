@@ -24,6 +24,7 @@ process, temporary file, shared-memory segment or sanitizer report may be left o
 
 import os
 import shutil
+import signal
 import sys
 from dataclasses import replace
 
@@ -44,6 +45,9 @@ def restart_in_cluster(config):
         BROOD_MPI_DIR=str(MPI_DIR),
         PYTHONDONTWRITEBYTECODE="1",
     )
+    # A caller's `&` or nohup leaves these ignored, and every command under test would inherit that.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP, signal.SIGTTIN):
+        signal.signal(number, signal.SIG_DFL)
     script = REPOSITORY / "tests/cluster/with-cluster"
     cluster = [script, "--sshd", "--share", BUILD, "--share", MPI_DIR, str(HOSTS)]
     again = [sys.executable, "-m", "pytest", f"--basetemp={CLUSTER}/work"]

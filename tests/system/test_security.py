@@ -145,9 +145,8 @@ def test_two_users_each_have_a_dvm_of_one_name(dvm, stranger):
 
 
 def test_a_daemons_files_are_private_whatever_the_umask(brood):
-    modes = brood(
-        "run", "-n", 1, "sh", "-c", "stat -c %a $PMIX_SERVER_TMPDIR $PMIX_SERVER_TMPDIR/*", umask=0
-    )
+    look = "d=$PMIX_SERVER_TMPDIR; until stat -c %a $d $d/* 2>/dev/null; do sleep 0.01; done"
+    modes = brood("run", "-n", 1, "sh", "-c", look, umask=0)
     assert set(modes.lines) == {"700", "600"}
 
 
