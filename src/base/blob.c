@@ -55,6 +55,8 @@ struct blob *blob_resize(struct blob *blob, size_t length)
     /* A long one that is on the heap has found the pool full, and is not copied at every step. */
     bool moves = pooled ? !blob_pool_suits(length)
                         : blob_pool_suits(length) && !blob_pool_suits(blob_length(blob));
+    /* Cut down in place, it would leave a hole just too small for the next of its former size. */
+    moves |= length <= SMALLEST_SAVING && blob_length(blob) > length + SMALLEST_SAVING;
     if (!blob || moves) {
         struct blob *moved = blob_create(length);
         if (blob)
