@@ -91,7 +91,7 @@ def bench_many_programs() -> None:
         "256 programs in one job",
         9,
         brood=f"{BROOD} run --multi-prog config",
-        floor=at_once(256, "true"),
+        floor=at_once(256, "true 0"),
     )
 
 

@@ -115,10 +115,15 @@ def bench_lines_by_ssh() -> None:
 def bench_running_dvm() -> None:
     prte = f"{installed(CONDA / 'openmpi5/bin/prte')} --allow-run-as-root --host localhost:4"
     uri = Path("prte-uri").resolve()
+    # Both leave rendezvous files behind, which would mislead the next PMIx tool.
+    env = ENVIRONMENT | {"TMPDIR": str(uri.parent)}
     with (
         dvm("--host localhost:4"),
         subprocess.Popen(
-            [*prte.split(), "--report-uri", uri], env=ENVIRONMENT, stdout=subprocess.PIPE
+            [*prte.split(), "--report-uri", uri],
+            env=env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         ) as peer,
     ):
         try:
@@ -127,8 +132,8 @@ def bench_running_dvm() -> None:
                 "A 4-rank job through a running DVM",
                 100,
                 brood=f"{BROOD} run --dvm default -n 4 true",
-                prun=f"{CONDA}/openmpi5/bin/prun --allow-run-as-root --dvm-uri file:{uri} "
-                "--bind-to none -n 4 true",
+                prun=f"TMPDIR={uri.parent} {CONDA}/openmpi5/bin/prun --allow-run-as-root "
+                f"--dvm-uri file:{uri} --bind-to none -n 4 true",
                 floor=at_once(4, "true"),
             )
         finally:

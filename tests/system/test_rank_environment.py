@@ -106,3 +106,12 @@ def test_a_nested_run_is_private_unless_given_the_dvm(start_dvm):
 def test_a_rank_has_no_descriptor_of_brood_but_its_pmi_socket(launch):
     result = launch(*sh("echo $PMI_FD", "exec ls /proc/self/fd"))
     assert sorted(set(result.lines)) == ["0", "1", "2", "3", "9"]
+
+
+def test_ranks_that_speak_pmi_share_one_topology_file(brood):
+    ask = (
+        "echo cmd=get kvsname=x key=PMI_hwloc_xmlfile >&$PMI_FD; read -r answer <&$PMI_FD;"
+        'grep -l "type=.PU." "${answer#*value=}"'
+    )
+    paths = brood("run", "-H", "node1:2,node2:2", "sh", "-c", ask).lines
+    assert (len(paths), len(set(paths))) == (4, 2)
