@@ -12,7 +12,8 @@ MAKEFLAGS += --no-print-directory
 .PHONY: all demo test lint fuzz bench install package clean
 
 all:
-	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS) || \
+		{ echo 'If a tool or library is missing, run: scripts/install-packages build' >&2; exit 1; }
 	cmake --build $(BUILD) --parallel $(JOBS)
 
 demo:
