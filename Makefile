@@ -49,9 +49,11 @@ bench:
 install: all
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
 
+# CPack writes the list of installed files again, which `sudo make install` has left to root.
 package:
 	scripts/install-packages build package
 	$(MAKE) all
+	rm -f $(BUILD)/install_manifest.txt
 	cd $(BUILD) && cpack --config CPackConfig.cmake && cpack --config CPackSourceConfig.cmake
 
 clean:
