@@ -6,6 +6,7 @@ stands for any text, and on a line of its own for any more lines.
 """
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -51,6 +52,19 @@ def test_examples_print_what_the_page_shows(cluster, examples, page):
     ):
         assert_shown(command, shown, printed)
         assert status == "0" or after == "echo $?", f"`{command}` ended with {status}"
+
+
+@for_libraries("openmpi4")
+def test_the_batch_scripts_run(slurm, examples):
+    scripts = re.findall(
+        r"^```sh\n(.*?)^```", (REPOSITORY / "docs/slurm.md").read_text(), re.M | re.S
+    )
+    Path("jobs.txt").write_text("echo one\n-n 2 echo two\n")
+    for script, expected in zip(scripts, ("9592 primes below 100000", "two"), strict=True):
+        Path("script").write_text(script)
+        path = f"{BUILD}/bin:/usr/bin:/bin"
+        slurm.run("sbatch", "--wait", "--output=out", "script", env={"PATH": path})
+        assert expected in Path("out").read_text().splitlines()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
