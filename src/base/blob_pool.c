@@ -6,7 +6,7 @@ enum {
     SHORTEST = 32 * 1024,
     SLOT_SIZE = 576 * 1024,
     SLOTS = 24,
-    /* The bytes start on a page. Some AMD processors copy five times slower when the target lies a
+    /* The bytes start on a page. Some AMD processors copy many times slower when the target lies a
      * few bytes further into its page than the source does, as it would behind the header. */
     LEAD_IN = 4096 - sizeof(struct blob),
 };

@@ -27,7 +27,7 @@ const struct command commands[] = {
      "not harm the job. JOB is a number or a PMIx namespace.",
      "brood attach --label 3"},
     {"wait", WAIT, SOME_JOBS, "[OPTIONS] JOB...", "Wait for jobs and all that they spawn",
-     "The status is that of the first failure.", "brood wait 3 4"},
+     "The status is that of the first job named that failed.", "brood wait 3 4"},
     {"kill", KILL, SOME_JOBS, "[OPTIONS] JOB...", "Send a signal to jobs and all that they spawn",
      "INT, TERM and HUP are followed by KILL after the job's grace time.", "brood kill -s USR1 3"},
     {"ps", PS, NO_OPERANDS, "[OPTIONS]", "List the jobs of a DVM",
