@@ -2,8 +2,6 @@
 #include "link/tls/tls.h"
 
 #include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <stdio.h>
@@ -14,12 +12,15 @@
 
 enum {
     RECORD_SIZE = 16 * 1024,
-    READ_AHEAD = 256 * 1024,
+    /* OpenSSL would send each record by itself, at three times the cost in the kernel. */
+    BATCH_SIZE = 256 * 1024,
 };
 
 struct tls_stream {
     struct stream stream;
     SSL *ssl;
+    BIO *plain;    /* takes what is written */
+    size_t sealed; /* the batch that is on its way, in plain bytes */
 };
 
 static SSL *ssl_of(struct stream *stream)
@@ -52,9 +53,8 @@ static SSL_CTX *shared_context(void)
     SSL_CTX_set_psk_client_callback(context, give_client_key);
     SSL_CTX_set_psk_server_callback(context, give_server_key);
     SSL_CTX_set_num_tickets(context, 0);
-    SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    /* Into the default buffer: after each record OpenSSL moves all the rest to the front. */
     SSL_CTX_set_read_ahead(context, 1);
-    SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD);
     return context;
 }
 
@@ -75,47 +75,34 @@ static ssize_t read_tls(struct stream *stream, void *buffer, size_t size)
     return count > 0 ? count : failure(ssl_of(stream), count);
 }
 
-/* OpenSSL wants a write that it could not finish repeated with the same bytes. It is: the parts
- * come from the front of a queue. */
-static ssize_t write_record(struct stream *stream, const struct iovec *parts, int count)
+/* Encrypts up to a batch into the buffer, which is empty. Returns how much that was. */
+static size_t seal(BIO *plain, const struct iovec *parts, int count)
 {
-    char gathered[RECORD_SIZE];
-    const void *record = parts[0].iov_base;
-    size_t length = RECORD_SIZE;
-    if (parts[0].iov_len < RECORD_SIZE) {
-        record = gathered;
-        length = 0;
-        for (int i = 0; i < count && length < RECORD_SIZE; i++) {
-            size_t piece = MIN(parts[i].iov_len, RECORD_SIZE - length);
-            memcpy(gathered + length, parts[i].iov_base, piece);
-            length += piece;
-        }
+    size_t sealed = 0;
+    for (int i = 0; i < count && sealed < BATCH_SIZE; i++) {
+        int length = (int)MIN(parts[i].iov_len, BATCH_SIZE - sealed);
+        if (BIO_write(plain, parts[i].iov_base, length) != length)
+            return 0;
+        sealed += (size_t)length;
     }
-    int written = SSL_write(ssl_of(stream), record, (int)length);
-    if (written > 0)
-        return written;
-    if (failure(ssl_of(stream), written) == 0)
-        errno = EPIPE;
-    return -1;
+    return sealed;
 }
 
-static void set_cork(const struct stream *stream, int on)
-{
-    setsockopt(stream->write_fd, IPPROTO_TCP, TCP_CORK, &on, sizeof on);
-}
-
-/* OpenSSL sends each record by itself. Corked, those of a large part leave in full segments. */
+/* A batch counts as written only when the socket has taken all of it. Until then the caller offers
+ * the same bytes again, as they come from the front of a queue. */
 static ssize_t write_tls(struct stream *stream, const struct iovec *parts, int count)
 {
-    struct iovec rest = parts[0];
-    if (rest.iov_len < 2 * (size_t)RECORD_SIZE)
-        return write_record(stream, parts, count);
-    ssize_t written = 0;
-    set_cork(stream, true);
-    while (rest.iov_len >= RECORD_SIZE && (written = write_record(stream, &rest, 1)) > 0)
-        rest = (struct iovec){(char *)rest.iov_base + written, rest.iov_len - (size_t)written};
-    set_cork(stream, false);
-    return rest.iov_len < parts[0].iov_len ? (ssize_t)(parts[0].iov_len - rest.iov_len) : written;
+    struct tls_stream *tls = (struct tls_stream *)stream;
+    if (!tls->sealed)
+        tls->sealed = seal(tls->plain, parts, count);
+    if (!tls->sealed || BIO_flush(tls->plain) <= 0) {
+        ERR_clear_error();
+        errno = tls->sealed && BIO_should_retry(SSL_get_wbio(tls->ssl)) ? EAGAIN : EPIPE;
+        return -1;
+    }
+    size_t written = tls->sealed;
+    tls->sealed = 0;
+    return (ssize_t)written;
 }
 
 static bool buffered_tls(struct stream *stream)
@@ -123,20 +110,50 @@ static bool buffered_tls(struct stream *stream)
     return SSL_has_pending(ssl_of(stream));
 }
 
+static void destroy(struct tls_stream *tls)
+{
+    BIO_free_all(tls->plain);
+    SSL_free(tls->ssl);
+    free(tls);
+}
+
 static void close_tls(struct stream *stream)
 {
-    SSL_free(ssl_of(stream));
-    close(stream->read_fd);
-    free(stream);
+    int fd = stream->read_fd;
+    destroy((struct tls_stream *)stream);
+    close(fd);
+}
+
+/* Puts a buffer in front of `next`, which it takes even if it fails. */
+static BIO *buffer_before(BIO *next, long size)
+{
+    BIO *buffer = next ? BIO_new(BIO_f_buffer()) : NULL;
+    if (buffer && BIO_set_write_buffer_size(buffer, size) > 0)
+        return BIO_push(buffer, next);
+    BIO_free(buffer);
+    BIO_free(next);
+    return NULL;
+}
+
+/* What is written passes a buffer that joins small frames into a record, then the cipher, then a
+ * buffer that joins the records of a batch. */
+static bool attach_socket(struct tls_stream *tls, int fd)
+{
+    BIO *records = buffer_before(BIO_new_socket(fd, BIO_NOCLOSE), BATCH_SIZE + RECORD_SIZE);
+    SSL_set0_wbio(tls->ssl, records);
+    tls->plain = buffer_before(BIO_new(BIO_f_ssl()), RECORD_SIZE);
+    return records && tls->plain && SSL_set_rfd(tls->ssl, fd) &&
+           BIO_set_ssl(BIO_next(tls->plain), tls->ssl, BIO_NOCLOSE) > 0;
 }
 
 static struct stream *open_tls(int fd, bool as_server, const char *secret)
 {
-    struct tls_stream *tls = malloc(sizeof *tls);
-    SSL *ssl = shared_context() ? SSL_new(shared_context()) : NULL;
-    if (!tls || !ssl || !SSL_set_fd(ssl, fd)) {
-        SSL_free(ssl);
-        free(tls);
+    struct tls_stream *tls = calloc(1, sizeof *tls);
+    if (!tls)
+        return NULL;
+    SSL *ssl = tls->ssl = shared_context() ? SSL_new(shared_context()) : NULL;
+    if (!ssl || !attach_socket(tls, fd)) {
+        destroy(tls);
         return NULL;
     }
     SSL_set_app_data(ssl, (char *)secret);
@@ -147,7 +164,7 @@ static struct stream *open_tls(int fd, bool as_server, const char *secret)
         SSL_set_accept_state(ssl);
     else
         SSL_set_connect_state(ssl);
-    *tls = (struct tls_stream){{fd, fd, read_tls, write_tls, buffered_tls, close_tls}, ssl};
+    tls->stream = (struct stream){fd, fd, read_tls, write_tls, buffered_tls, close_tls};
     return &tls->stream;
 }
 
