@@ -85,7 +85,6 @@ void serve_prepare(void)
     node_reserve_descriptor();
     self.open_files = open_files_raise();
     memory_keep_large_blocks();
-    ask_for_short_turns();
     loop_init(LOOP_MANY_DESCRIPTORS);
     loop_catch_signals(daemon_signals, on_signal);
 }

@@ -32,6 +32,7 @@ static struct {
     char *server_nspace, *uri;
     int socket;
     struct trigger *knocked, *still_running;
+    uint64_t opened_ms;
     struct link *link;
     bool spoke;
     void (*left)(void);
@@ -225,11 +226,35 @@ static bool write_rendezvous(struct error *error)
     return written;
 }
 
-static void on_still_running(void *context)
+/* The job can do without, and a tool will say that it finds no server. */
+static void try_rendezvous(void)
 {
-    /* The job can do without, and a tool will say that it finds no server. */
     struct error ignored;
     write_rendezvous(&ignored);
+}
+
+static void on_still_running(void *context)
+{
+    /* The loop's clock moves in steps that are longer than the delay. */
+    if (clock_ms() - host.opened_ms > RENDEZVOUS_DELAY_MS)
+        try_rendezvous();
+    else
+        trigger_after(host.still_running, RENDEZVOUS_DELAY_MS);
+}
+
+static bool offer_to_tools(struct error *error)
+{
+    if (*self.dvm->name)
+        return write_rendezvous(error);
+    if (self.daemon != HEAD_DAEMON) {
+        try_rendezvous();
+        return true;
+    }
+    /* A private DVM of one host may be over before any tool could start, and is quicker without. */
+    host.opened_ms = clock_ms();
+    host.still_running = trigger_timer(on_still_running, NULL);
+    trigger_after(host.still_running, RENDEZVOUS_DELAY_MS);
+    return true;
 }
 
 bool pmix_host_open(struct error *error)
@@ -246,10 +271,5 @@ bool pmix_host_open(struct error *error)
                             self.daemon, ntohs(address.sin_port));
     host.knocked = trigger_on_fd(host.socket, EV_READ, start_helper, NULL);
     await_knock();
-    if (*self.dvm->name)
-        return write_rendezvous(error);
-    /* A private DVM may be over before any tool could start, and is quicker without. */
-    host.still_running = trigger_timer(on_still_running, NULL);
-    trigger_after(host.still_running, RENDEZVOUS_DELAY_MS);
-    return true;
+    return offer_to_tools(error);
 }

@@ -16,7 +16,9 @@
 #include "process/orphans.h"
 
 enum {
-    SHORTEST_TURN_NS = 100 * 1000
+    SHORTEST_TURN_NS = 100 * 1000,
+    /* With fewer, short turns only get in the way of the children as they exit. */
+    MANY_CHILDREN = 4,
 };
 
 /* Written by the child, which shares our memory until it calls exec. */
@@ -146,9 +148,30 @@ static void explain(const struct child_plan *plan, struct outcome outcome, struc
         error_set(error, STATUS_NOT_EXECUTABLE, "%s: not executable: %m", plan->argv[0]);
 }
 
+/* From Linux 6.12, a process with short turns on the CPU runs as soon as it wakes, rather than
+ * behind the child that it has just started. */
+static void ask_for_short_turns(void)
+{
+    /* struct sched_attr, which glibc has only from 2.41. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } request = {sizeof request, SCHED_OTHER, SCHED_FLAG_RESET_ON_FORK,
+                 getpriority(PRIO_PROCESS, 0), .runtime_ns = SHORTEST_TURN_NS};
+    /* The reset would also take from the ranks a priority that the user has raised. */
+    if (request.nice >= 0 && sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &request, 0);
+}
+
 pid_t child_start(const struct child_plan *plan, child_callback *ended, void *context,
                   struct error *error)
 {
+    static uint64_t started;
+    if (++started == MANY_CHILDREN)
+        ask_for_short_turns();
     volatile struct outcome outcome = {RUNS, 0};
     /* posix_spawn() cannot set limits, a CPU mask or a death signal, and fork() costs twice as
      * much. No signal handler can run in the child, as brood takes signals through a descriptor. */
@@ -183,22 +206,6 @@ void children_reap(void)
         (void)hmdel(children, pid);
         child.ended(child.context, status);
     }
-}
-
-void ask_for_short_turns(void)
-{
-    /* struct sched_attr, which glibc has only from 2.41. */
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } request = {sizeof request, SCHED_OTHER, SCHED_FLAG_RESET_ON_FORK,
-                 getpriority(PRIO_PROCESS, 0), .runtime_ns = SHORTEST_TURN_NS};
-    /* The reset would also take from the ranks a priority that the user has raised. */
-    if (request.nice >= 0 && sched_getscheduler(0) == SCHED_OTHER)
-        syscall(SYS_sched_setattr, 0, &request, 0);
 }
 
 int null_fd(void)

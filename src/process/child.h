@@ -43,10 +43,6 @@ bool child_is_known(pid_t pid);
 /* Reports all that have ended. Call it on SIGCHLD. */
 void children_reap(void);
 
-/* Asks for short turns on the CPU, for this process alone. From Linux 6.12 it then runs as soon as
- * it wakes, rather than behind the child that it has just started. */
-void ask_for_short_turns(void);
-
 /* A descriptor of /dev/null that stays open. */
 int null_fd(void);
 /* Raises the soft limit on descriptors to the hard one, and returns what it was. */

@@ -11,7 +11,8 @@
 #include "tree/tree.h"
 
 enum {
-    BYTES_PER_TURN = 4096
+    LONGEST_LINE = 4096,
+    READS_PER_TURN = 4096,
 };
 
 static void take_greeting(struct neighbour *child, const char *line)
@@ -27,13 +28,36 @@ static void take_greeting(struct neighbour *child, const char *line)
     link_resume(child->link);
 }
 
-/* Reads byte by byte, so as to take nothing of the frames that follow. */
+/* How many more bytes must come at least before the frames begin. */
+static size_t bytes_before_frames(const struct neighbour *child)
+{
+    size_t shortest = strlen(GREETING "1\n"), held = arrlenu(child->greeting_line);
+    return held < shortest ? shortest - held : 1;
+}
+
+/* Returns whether the byte ends the greeting. */
+static bool take_byte(struct neighbour *child, char byte)
+{
+    if (byte != '\n') {
+        if (arrlen(child->greeting_line) < LONGEST_LINE)
+            arrput(child->greeting_line, byte);
+        return false;
+    }
+    arrput(child->greeting_line, '\0');
+    if (text_starts_with(child->greeting_line, GREETING))
+        return true;
+    carrier_overhear(child->carrier, child->greeting_line, arrlenu(child->greeting_line));
+    arrfree(child->greeting_line);
+    return false;
+}
+
+/* Reads in small steps, so as to take nothing of the frames that follow. */
 static void read_greeting(void *context)
 {
     struct neighbour *child = context;
-    for (int i = 0; i < BYTES_PER_TURN; i++) {
-        char byte;
-        ssize_t count = read(child->greeting_fd, &byte, 1);
+    for (int step = 0; step < READS_PER_TURN; step++) {
+        char bytes[sizeof GREETING + 1];
+        ssize_t count = read(child->greeting_fd, bytes, bytes_before_frames(child));
         if (count < 0 && errno == EAGAIN)
             return;
         if (count <= 0) {
@@ -42,18 +66,12 @@ static void read_greeting(void *context)
             return;
         }
         child->stage = "the login had worked, but brood had not started";
-        if (byte != '\n') {
-            if (arrlen(child->greeting_line) < BYTES_PER_TURN)
-                arrput(child->greeting_line, byte);
-            continue;
+        for (ssize_t i = 0; i < count; i++) {
+            if (take_byte(child, bytes[i])) {
+                take_greeting(child, child->greeting_line);
+                return;
+            }
         }
-        arrput(child->greeting_line, '\0');
-        if (text_starts_with(child->greeting_line, GREETING)) {
-            take_greeting(child, child->greeting_line);
-            return;
-        }
-        carrier_overhear(child->carrier, child->greeting_line, arrlenu(child->greeting_line));
-        arrfree(child->greeting_line);
     }
 }
 
