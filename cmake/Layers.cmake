@@ -11,19 +11,20 @@ function(brood_target target)
   target_include_directories(${target} SYSTEM PUBLIC ${STB_INCLUDE})
 endfunction()
 
-# brood_layer(NAME LIBRARY...): the files of src/NAME as one library, above the ones named.
+# brood_layer(NAME LIBRARY...): the files of src/NAME, less main.c, as a library above those named.
 function(brood_layer name)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.[ch])
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   add_library(${name} STATIC ${sources})
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
   brood_target(${name})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-# brood_module(NAME SOURCE LIBRARY...): code that brood loads with module_load() on first need.
-function(brood_module name source)
-  add_library(${name} MODULE ${source})
+# brood_helper(NAME SOURCES LIBRARY...): a program that brood starts on first need.
+function(brood_helper name sources)
+  add_executable(${name} ${sources})
   brood_target(${name})
   target_link_libraries(${name} PRIVATE ${ARGN})
-  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${BROOD_LIBEXEC})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_LIBEXEC})
 endfunction()

@@ -1,6 +1,6 @@
 # The layout is fixed, not GNUInstallDirs': brood finds its helpers at ../libexec/brood.
 install(TARGETS brood DESTINATION bin)
-install(TARGETS brood-pmix brood-topology tls topology-module DESTINATION libexec/brood)
+install(TARGETS brood-pmix brood-tls brood-topology DESTINATION libexec/brood)
 install(DIRECTORY ${BROOD_LIBEXEC}/bin DESTINATION libexec/brood)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share DESTINATION .)
 install(DIRECTORY docs examples DESTINATION share/doc/brood)

@@ -1,7 +1,7 @@
-/* Room for large blobs in memory that a private DVM's head shares with the command that forked it,
- * so that bulk passes between them by number. Copying it through their socket would be a quarter of
- * all the work that a large output costs. Without a pool, or when it is full, blobs are on the
- * heap. */
+/* Room for large blobs in memory that a daemon shares with its brood-tls, and a private DVM's head
+ * also with the command that forked it, so that bulk passes between them by number. Copying it
+ * through a socket would be a quarter of all the work that a large output costs. Without a pool, or
+ * when it is full, blobs are on the heap. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,8 +9,12 @@
 
 #include "base/blob.h"
 
-/* Call it before the fork. Pages are taken only when they are used. */
-void blob_pool_create(void);
+/* The first call makes the pool. All return its descriptor, or -1 if the limits left no room.
+ * Pages are taken only when they are used. */
+int blob_pool_create(void);
+/* Takes up the pool of another process. */
+bool blob_pool_join(int fd);
+bool blob_pool_exists(void);
 
 /* Whether a blob of this length belongs in the pool. */
 bool blob_pool_suits(size_t length);

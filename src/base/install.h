@@ -7,5 +7,3 @@
 const char *install_program(void);
 /* The path of PREFIX/libexec/brood/NAME, which the caller frees. */
 char *install_helper(const char *name);
-/* Loads the module NAME.so from there and returns its table of functions, `brood_module`. */
-const void *module_load(const char *name, struct error *error);

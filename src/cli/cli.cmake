@@ -1,18 +1,21 @@
-file(GLOB cli_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.[ch])
-list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
-add_library(cli STATIC ${cli_sources})
-brood_target(cli)
-target_link_libraries(cli PUBLIC tree)
+brood_layer(cli tree)
 
 add_executable(brood cli/main.c)
 brood_target(brood)
 target_link_libraries(brood PRIVATE cli client)
-# Symbols that are bound late would be looked up twice: by the command, and by the daemon it forks.
-target_link_options(brood PRIVATE LINKER:-z,now LINKER:--gc-sections)
-if(BROOD_STATIC_DEPS AND NOT BROOD_SANITIZE)
-  # Relocating the message tables would be 3% of a launch. What a stranger can send is read only by
-  # OpenSSL and libpmix, whose addresses stay random.
-  target_link_options(brood PRIVATE -no-pie)
+target_link_options(brood PRIVATE LINKER:--gc-sections)
+find_library(STATIC_LIBC libc.a)
+if(BROOD_STATIC_DEPS AND STATIC_LIBC AND NOT BROOD_SANITIZE)
+  # Loading and relocating would be an eighth of a launch. What a stranger can send is read only by
+  # the helpers, which use the system's shared libraries at random addresses.
+  target_link_options(brood PRIVATE -static)
+  # libevent refers to these for its resolver, which brood does not use.
+  foreach(name getaddrinfo freeaddrinfo getprotobynumber getservbyname)
+    target_link_options(brood PRIVATE LINKER:--defsym=${name}=abort)
+  endforeach()
+else()
+  # Symbols that are bound late would be looked up twice: by the command, and by the daemon it forks.
+  target_link_options(brood PRIVATE LINKER:-z,now)
 endif()
 set_target_properties(brood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_BIN})
 

@@ -14,10 +14,10 @@
 #include "cli/doctor_lines.h"
 #include "cli/doctor_report.h"
 #include "formats/host_name.h"
-#include "link/direct.h"
 #include "process/child.h"
 #include "process/remote_shell.h"
 #include "tree/carrier.h"
+#include "tree/direct.h"
 #include "tree/self.h"
 
 struct patient {

@@ -1,23 +1,20 @@
 /* What `brood doctor` checks on one host. */
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/install.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "cli/doctor.h"
 #include "cli/doctor_lines.h"
 #include "formats/words.h"
-#include "link/direct.h"
 #include "process/child.h"
 #include "process/scratch.h"
 #include "topology/devices.h"
+#include "tree/direct.h"
 
 enum {
     FEW_OPEN_FILES = 1024,
@@ -113,40 +110,39 @@ static void check_limits(bool fabric)
 /* What ldd would print: the loader lists the libraries, and does not run the program. */
 static char *list_libraries(char *program, struct error *error)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        die("cannot make a pipe: %m");
-    struct child_plan plan = {.argv = (char *[]){program, NULL}};
-    child_plan_fd(&plan, null_fd(), STDIN_FILENO);
-    child_plan_fd(&plan, ends[1], STDOUT_FILENO);
-    child_plan_fd(&plan, ends[1], STDERR_FILENO);
     setenv("LD_TRACE_LOADED_OBJECTS", "1", true);
-    pid_t pid = child_start(&plan, NULL, NULL, error);
-    close(ends[1]);
-    char *list = pid < 0 ? NULL : fd_read_all(&arena, ends[0], program, NULL, error);
-    close(ends[0]);
-    if (pid > 0)
-        waitpid(pid, NULL, 0);
+    char *list = child_output(&arena, program, true, NULL, error);
+    unsetenv("LD_TRACE_LOADED_OBJECTS");
     return list;
+}
+
+/* Whether the helper's libraries are all there. *detail is the line about libpmix, if it has one,
+ * or else what is wrong. */
+static bool helper_loads(const char *name, const char **detail)
+{
+    struct error error;
+    char *helper = install_helper(name), *rest = list_libraries(helper, &error);
+    free(helper);
+    *detail = rest ? "the helper loads" : arena_strdup(&arena, error.text);
+    bool loads = rest;
+    for (char *line; loads && (line = strsep(&rest, "\n"));) {
+        line += strspn(line, "\t ");
+        loads = !strstr(line, "not found");
+        if (!loads)
+            *detail = line;
+        else if (text_starts_with(line, "libpmix.") && strstr(line, " ("))
+            *detail = arena_strndup(&arena, line, (size_t)(strstr(line, " (") - line));
+    }
+    return loads;
 }
 
 static void check_pmix(void)
 {
-    struct error error;
-    char *helper = install_helper("brood-pmix"), *rest = list_libraries(helper, &error);
-    free(helper);
-    const char *found = "", *trouble = rest ? NULL : error.text;
-    for (char *line; !trouble && (line = strsep(&rest, "\n"));) {
-        line += strspn(line, "\t ");
-        if (strstr(line, "not found"))
-            trouble = line;
-        else if (text_starts_with(line, "libpmix.") && strstr(line, " ("))
-            found = arena_strndup(&arena, line, (size_t)(strstr(line, " (") - line));
-    }
-    if (trouble)
-        tell(PROBLEM, TOPIC_PMIX, "%s; programs of Open MPI will not start", trouble);
+    const char *detail;
+    if (helper_loads("brood-pmix", &detail))
+        tell(FINE, TOPIC_PMIX, "%s", detail);
     else
-        tell(FINE, TOPIC_PMIX, "%s", *found ? found : "the helper loads");
+        tell(PROBLEM, TOPIC_PMIX, "%s; programs of Open MPI will not start", detail);
 }
 
 static void hang_up(struct stream *stream)
@@ -157,7 +153,9 @@ static void hang_up(struct stream *stream)
 static void open_contact(void)
 {
     struct error error;
-    const Contact *contact = direct_listen(secret, hang_up, &error);
+    const char *detail;
+    bool loads = helper_loads("brood-tls", &detail) || FAIL(&error, STATUS_RUNTIME, "%s", detail);
+    const Contact *contact = loads ? direct_listen(secret, hang_up, &error) : NULL;
     if (contact) {
         tell(CONTACT, TOPIC_NETWORK, "%u %s", contact->port,
              text_shell_join(&arena, contact->addresses, contact->n_addresses));
@@ -220,5 +218,6 @@ int command_doctor_probe(const char *version, const char *directory)
     struct line_reader *orders = line_reader_create(STDIN_FILENO, obey, NULL);
     loop_run();
     line_reader_destroy(orders);
+    direct_close();
     return 0;
 }

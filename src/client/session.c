@@ -65,7 +65,7 @@ static void fill_standard_descriptors(void)
             open("/dev/null", O_RDONLY); // NOLINT(android-cloexec-open)
 }
 
-static void connect_to(int fd)
+static void connect_to(struct stream *stream)
 {
     static const struct link_handlers handlers = {on_frame, on_closed};
     sigset_t write_errors;
@@ -74,7 +74,7 @@ static void connect_to(int fd)
     sigaddset(&write_errors, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &write_errors, NULL);
     loop_init(LOOP_ANY_DESCRIPTOR);
-    session.link = link_create(stream_from_fds(fd, fd), &handlers, NULL);
+    session.link = link_create(stream, &handlers, NULL);
 }
 
 bool session_join(const char *wanted, bool may_be_private, struct error *error)
@@ -82,7 +82,7 @@ bool session_join(const char *wanted, bool may_be_private, struct error *error)
     fill_standard_descriptors();
     int fd = choose_dvm(wanted, may_be_private, &session.door, error);
     if (fd >= 0)
-        connect_to(fd);
+        connect_to(stream_from_fds(fd, fd));
     return fd >= 0;
 }
 
@@ -110,8 +110,7 @@ bool session_join_for_jobs(struct invocation *invocation, bool may_be_private, u
 void session_create(const DvmSpec *spec)
 {
     fill_standard_descriptors();
-    connect_to(daemon_start_head(spec, &session.own_head));
-    link_use_blob_pool(session.link);
+    connect_to(stream_with_pool(daemon_start_head(spec, &session.own_head)));
 }
 
 void session_send(const struct letter *letter)

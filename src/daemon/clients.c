@@ -39,21 +39,19 @@ static void on_closed(void *context, const char *reason)
     free(client);
 }
 
-struct link *clients_add(int fd, void (*gone)(void))
+void clients_add(struct stream *stream, void (*gone)(void))
 {
     static const struct link_handlers handlers = {on_frame, on_closed};
     struct client *client = NEW(struct client);
-    *client = (struct client){port_unused(),
-                              link_create(stream_from_fds(fd, fd), &handlers, client), gone};
+    *client = (struct client){port_unused(), link_create(stream, &handlers, client), gone};
     LIST_INSERT_HEAD(&clients, client, peers);
     port_open_link(client->port, client->link);
-    return client->link;
 }
 
 static void on_caller(int fd)
 {
     if (peer_is_own_user(fd))
-        clients_add(fd, NULL);
+        clients_add(stream_from_fds(fd, fd), NULL);
     else
         close(fd);
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/error.h"
+#include "link/stream.h"
 
 bool clients_open_door(struct error *error);
 void clients_close_door(void);
-/* Takes the socket. `gone`, which may be NULL, is called when it closes. */
-struct link *clients_add(int fd, void (*gone)(void));
+/* Takes the stream. `gone`, which may be NULL, is called when it closes. */
+void clients_add(struct stream *stream, void (*gone)(void));
 /* For a daemon that is about to exit: writes what can be written, and the `loss` unless it is "".
  * Returns whether there is any client. */
 bool clients_part(const char *loss);

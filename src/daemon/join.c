@@ -7,10 +7,10 @@
 #include "daemon/daemon.h"
 #include "daemon/serve.h"
 #include "formats/host_name.h"
-#include "link/direct.h"
 #include "link/reader.h"
 #include "process/child.h"
 #include "process/keeper.h"
+#include "tree/direct.h"
 #include "tree/self.h"
 #include "tree/tree.h"
 

@@ -10,6 +10,7 @@
 #include "node/node.h"
 #include "process/child.h"
 #include "process/keeper.h"
+#include "tree/direct.h"
 #include "tree/self.h"
 #include "tree/tree.h"
 
@@ -103,7 +104,7 @@ void serve_until_end(void)
     loop_run();
     recorders_finish();
     clients_part(tree_loss());
-    keeper_clean_up();
+    keeper_clean_up(direct_close);
     _exit(0);
 }
 
@@ -111,6 +112,6 @@ void serve_fail(const struct error *error)
 {
     if (!clients_part(error->text))
         say("%s", error->text);
-    keeper_clean_up();
+    keeper_clean_up(direct_close);
     _exit(STATUS_RUNTIME);
 }

@@ -14,10 +14,9 @@
 #include "daemon/daemon.h"
 #include "daemon/serve.h"
 #include "head/head.h"
-#include "link/direct.h"
-#include "link/link.h"
 #include "process/child.h"
 #include "process/keeper.h"
+#include "tree/direct.h"
 #include "tree/self.h"
 
 static const Dvm *describe_dvm(const DvmSpec *spec)
@@ -54,7 +53,7 @@ static _Noreturn void be_head(const DvmSpec *spec, int creator)
     serve_prepare();
     self.dvm = describe_dvm(spec);
     self.host = head_host_name(spec);
-    link_use_blob_pool(clients_add(creator, on_creator_gone));
+    clients_add(stream_with_pool(creator), on_creator_gone);
     if (!serve_open(&error))
         serve_fail(&error);
     /* Whoever reads the command's output must see its end when the command ends. */

@@ -26,7 +26,7 @@ struct lane {
 
 struct link {
     struct lane *first, *second;
-    bool peer_moved, paused, uses_pool;
+    bool peer_moved, paused, finishing;
     bool in_handler, destroyed;
     const struct link_handlers *handlers;
     void *context;
@@ -40,9 +40,8 @@ static struct lane *reading_lane(const struct link *link)
     return link->peer_moved ? link->second : link->first;
 }
 
-static void write_lane(void *context)
+static void write_lane(struct lane *lane)
 {
-    struct lane *lane = context;
     while (!blob_queue_is_empty(&lane->queue)) {
         struct iovec parts[PARTS_PER_WRITE];
         int count = blob_queue_peek(&lane->queue, parts, PARTS_PER_WRITE);
@@ -59,6 +58,15 @@ static void write_lane(void *context)
     }
     lane->blocked = !blob_queue_is_empty(&lane->queue);
     trigger_enable(lane->writable, lane->blocked);
+}
+
+static void on_writable(void *context)
+{
+    struct lane *lane = context;
+    struct link *link = lane->link;
+    write_lane(lane);
+    if (link->finishing && !lane->blocked)
+        link->handlers->closed(link->context, "all has been written");
 }
 
 static void destroy_lane(struct lane *lane)
@@ -95,7 +103,7 @@ static bool deliver_frames(struct link *link, struct lane *lane, struct error *e
             return false;
         if (!frame)
             break;
-        if (link->uses_pool && !frame->letter.bulk)
+        if (lane->stream->shares_pool && !frame->letter.bulk)
             frame->letter.bulk = blob_pool_find(frame->envelope->pooled_bulk);
         if (frame->envelope->body_case == ENVELOPE__BODY_MOVED) {
             link->peer_moved = true;
@@ -150,7 +158,7 @@ struct link *link_create(struct stream *stream, const struct link_handlers *hand
     lane->link = link;
     lane->stream = stream;
     lane->readable = trigger_on_fd(stream->read_fd, EV_READ, on_readable, lane);
-    lane->writable = trigger_on_fd(stream->write_fd, EV_WRITE, write_lane, lane);
+    lane->writable = trigger_on_fd(stream->write_fd, EV_WRITE, on_writable, lane);
     link_set_handlers(link, handlers, context);
     trigger_enable(lane->readable, true);
     if (stream->buffered(stream))
@@ -175,11 +183,6 @@ void link_set_handlers(struct link *link, const struct link_handlers *handlers, 
     link->context = context;
 }
 
-void link_use_blob_pool(struct link *link)
-{
-    link->uses_pool = true;
-}
-
 static struct lane *writing_lane(const struct link *link)
 {
     return link->second ? link->second : link->first;
@@ -189,7 +192,7 @@ void link_send(struct link *link, const struct letter *letter)
 {
     struct lane *lane = writing_lane(link);
     struct letter sent = *letter;
-    sent.pooled_bulk = link->uses_pool ? blob_pool_number(letter->bulk) : 0;
+    sent.pooled_bulk = lane->stream->shares_pool ? blob_pool_number(letter->bulk) : 0;
     if (sent.pooled_bulk) {
         blob_hold(sent.bulk); /* for the receiver */
         sent.bulk = NULL;
@@ -205,6 +208,12 @@ void link_send(struct link *link, const struct letter *letter)
 void link_flush(struct link *link)
 {
     write_lane(writing_lane(link));
+}
+
+void link_finish(struct link *link)
+{
+    link->finishing = true;
+    trigger_soon(writing_lane(link)->writable);
 }
 
 void link_pause(struct link *link)

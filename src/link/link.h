@@ -20,13 +20,12 @@ struct link *link_create(struct stream *stream, const struct link_handlers *hand
 void link_destroy(struct link *link);
 void link_set_handlers(struct link *link, const struct link_handlers *handlers, void *context);
 
-/* For both ends of the one link between two processes that share a pool of blobs. */
-void link_use_blob_pool(struct link *link);
-
 /* Queues the letter. All that is queued in one turn of the loop is written together. */
 void link_send(struct link *link, const struct letter *letter);
 /* Writes what the stream takes at once, without waiting for the turn to end. */
 void link_flush(struct link *link);
+/* Has `closed` called once all that is queued is written. Not for a link that has moved. */
+void link_finish(struct link *link);
 
 /* Reads nothing until link_resume(), while the owner takes a preamble from the stream itself. */
 void link_pause(struct link *link);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/blob_pool.h"
 #include "base/files.h"
 
 static ssize_t read_plain(struct stream *stream, void *buffer, size_t size)
@@ -36,5 +37,12 @@ struct stream *stream_from_fds(int read_fd, int write_fd)
     struct stream *stream = NEW(struct stream);
     *stream =
         (struct stream){read_fd, write_fd, read_plain, write_plain, never_buffered, close_plain};
+    return stream;
+}
+
+struct stream *stream_with_pool(int fd)
+{
+    struct stream *stream = stream_from_fds(fd, fd);
+    stream->shares_pool = blob_pool_exists();
     return stream;
 }

@@ -13,7 +13,10 @@ struct stream {
     /* Whether bytes wait inside the stream, where the event loop cannot see them. */
     bool (*buffered)(struct stream *stream);
     void (*close)(struct stream *stream);
+    bool shares_pool;
 };
 
 /* Takes the descriptors, which may be the same one, and makes them non-blocking. */
 struct stream *stream_from_fds(int read_fd, int write_fd);
+/* The same for a socket to a process that shares our base/blob_pool.h, if we have one now. */
+struct stream *stream_with_pool(int fd);

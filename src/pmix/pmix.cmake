@@ -1,8 +1,6 @@
 file(GLOB_RECURSE pmix_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.[ch])
-add_executable(brood-pmix ${pmix_sources})
-brood_target(brood-pmix)
-set_target_properties(brood-pmix PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_LIBEXEC}
-  INSTALL_RPATH_USE_LINK_PATH ON)
+brood_helper(brood-pmix "${pmix_sources}")
+set_target_properties(brood-pmix PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 # brood-pmix runs on libpmix's event loop, so both must use the one shared libevent. Named first,
 # it leaves nothing to be taken from the archive that the layers bring.

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "base/files.h"
 #include "process/orphans.h"
 
 enum {
@@ -166,12 +167,8 @@ static void ask_for_short_turns(void)
         syscall(SYS_sched_setattr, 0, &request, 0);
 }
 
-pid_t child_start(const struct child_plan *plan, child_callback *ended, void *context,
-                  struct error *error)
+static pid_t spawn(const struct child_plan *plan, struct error *error)
 {
-    static uint64_t started;
-    if (++started == MANY_CHILDREN)
-        ask_for_short_turns();
     volatile struct outcome outcome = {RUNS, 0};
     /* posix_spawn() cannot set limits, a CPU mask or a death signal, and fork() costs twice as
      * much. No signal handler can run in the child, as brood takes signals through a descriptor. */
@@ -187,8 +184,40 @@ pid_t child_start(const struct child_plan *plan, child_callback *ended, void *co
         explain(plan, outcome, error);
         return -1;
     }
-    hmputs(children, ((struct known_child){pid, ended, context}));
     return pid;
+}
+
+pid_t child_start(const struct child_plan *plan, child_callback *ended, void *context,
+                  struct error *error)
+{
+    static uint64_t started;
+    if (++started == MANY_CHILDREN)
+        ask_for_short_turns();
+    pid_t pid = spawn(plan, error);
+    if (pid > 0)
+        hmputs(children, ((struct known_child){pid, ended, context}));
+    return pid;
+}
+
+char *child_output(struct arena *arena, char *program, bool with_stderr, size_t *length,
+                   struct error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0) {
+        error_set(error, STATUS_RUNTIME, "cannot make a pipe: %m");
+        return NULL;
+    }
+    struct child_plan plan = {.argv = (char *[]){program, NULL}, .keeps_blocked_signals = true};
+    child_plan_fd(&plan, ends[1], STDOUT_FILENO);
+    if (with_stderr)
+        child_plan_fd(&plan, ends[1], STDERR_FILENO);
+    pid_t pid = spawn(&plan, error);
+    close(ends[1]);
+    char *output = pid < 0 ? NULL : fd_read_all(arena, ends[0], program, length, error);
+    close(ends[0]);
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
+    return output;
 }
 
 bool child_is_known(pid_t pid)

@@ -38,6 +38,9 @@ void child_plan_fd(struct child_plan *plan, int from, int to);
 /* Returns once the program runs, or -1 with the status that a shell would give. */
 pid_t child_start(const struct child_plan *plan, child_callback *ended, void *context,
                   struct error *error);
+/* Runs the program to its end, and returns what it wrote as fd_read_all() does. */
+char *child_output(struct arena *arena, char *program, bool with_stderr, size_t *length,
+                   struct error *error);
 /* Whether it was started here, and its end has not been reported yet. */
 bool child_is_known(pid_t pid);
 /* Reports all that have ended. Call it on SIGCHLD. */

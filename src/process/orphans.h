@@ -10,8 +10,8 @@
 
 /* Of a process with no mark, or with one that names no job. */
 #define NO_JOB 0U
-/* The mark of a daemon, and so of its remote shells. These end by themselves, and ssh's shared
- * connections belong to the user. */
+/* The mark of a daemon, and so of its remote shells and brood-tls. These end by themselves, and
+ * ssh's shared connections belong to the user. */
 #define SPARED UINT32_MAX
 
 struct orphan {

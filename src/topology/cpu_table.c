@@ -1,6 +1,9 @@
 #include "topology/cpu_table.h"
 
+#include <stdlib.h>
+
 #include "base/install.h"
+#include "process/child.h"
 #include "topology/cpu_mask.h"
 
 static void keep_usable(struct cpu_table *table)
@@ -13,18 +16,33 @@ static void keep_usable(struct cpu_table *table)
     table->count = kept;
 }
 
+static struct cpu_report *ask_hwloc(struct arena *arena, struct error *error)
+{
+    char *helper = install_helper("brood-topology");
+    size_t size;
+    struct cpu_report *report = (void *)child_output(arena, helper, false, &size, error);
+    free(helper);
+    if (report && size > sizeof *report &&
+        size == sizeof *report + report->count * sizeof *report->cpus)
+        return report;
+    if (report)
+        error_set(error, STATUS_RUNTIME, "brood-topology has failed");
+    error_prefix(error, "cannot read the topology");
+    error->status = STATUS_RUNTIME;
+    arena_clear(arena);
+    return NULL;
+}
+
 const struct cpu_table *cpu_table_of_this_host(struct error *error)
 {
+    static struct arena arena;
     static struct cpu_table table;
     if (table.cpus)
         return &table;
-    const struct hwloc_module *module = module_load("topology", error);
-    if (!module)
+    struct cpu_report *report = ask_hwloc(&arena, error);
+    if (!report)
         return NULL;
-    if (!module->read(&table)) {
-        error_set(error, STATUS_RUNTIME, "hwloc cannot read the topology: %m");
-        return NULL;
-    }
+    table = (struct cpu_table){report->cpus, report->count, report->real};
     if (table.real)
         keep_usable(&table);
     return &table;

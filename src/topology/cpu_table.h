@@ -20,12 +20,14 @@ struct cpu_table {
     bool real; /* this machine's own, not a synthetic one or one from a file */
 };
 
-/* What the hwloc module offers. `read` fills in all threads, or sets errno. */
-struct hwloc_module {
-    bool (*read)(struct cpu_table *table);
+/* What brood-topology writes: all threads of the host. */
+struct cpu_report {
+    uint32_t count;
+    uint32_t real;
+    struct cpu cpus[];
 };
 
-/* The threads inside the process's CPU mask. The first call loads hwloc. */
+/* The threads inside the process's CPU mask. The first call runs brood-topology. */
 const struct cpu_table *cpu_table_of_this_host(struct error *error);
 
 /* The number of the object of that level that holds the thread; 0 for a level above packages. */

@@ -2,7 +2,7 @@
  * remote shell calls to move its link, when its parent asks it to. */
 #include <stdlib.h>
 
-#include "link/direct.h"
+#include "tree/direct.h"
 #include "tree/neighbour.h"
 #include "tree/router.h"
 #include "tree/self.h"
@@ -10,7 +10,7 @@
 enum {
     /* A remote shell needs no port and passes every firewall, but is slow with bulk. A link with
      * this much in one beat tries a direct connection, and stays where it is if that fails. */
-    MOVE_AFTER_BYTES = 1 << 20
+    MOVE_AFTER_BYTES = 256 << 10
 };
 
 static void drop_caller(void *context, const char *reason)

@@ -8,7 +8,7 @@
 #include "base/containers.h"
 #include "base/files.h"
 #include "formats/hostlist.h"
-#include "link/direct.h"
+#include "tree/direct.h"
 #include "tree/neighbour.h"
 #include "tree/self.h"
 #include "tree/tree.h"

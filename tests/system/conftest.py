@@ -127,9 +127,7 @@ def start_dvm(request, brood):
 def stranger(brood, tmp_path):
     """brood as another user runs it. For other commands: host.run(..., stranger=True)."""
     # The build may lie in a home folder that others cannot enter.
-    for part in ("bin", "libexec"):
-        shutil.copytree(BUILD / part, tmp_path / "stranger" / part)
-    return replace(brood, path=tmp_path / "stranger/bin/brood", options={"stranger": True})
+    return replace(brood.copied_to(tmp_path / "stranger"), options={"stranger": True})
 
 
 @pytest.fixture(scope="session")

@@ -253,7 +253,7 @@ def test_an_srun_that_hangs_does_not_outlive_a_kill(with_srun, cluster, victim):
 @pytest.mark.parametrize("verdict", ["drop", "reject with tcp reset"])
 def test_a_daemon_under_srun_that_cannot_call_back_is_named(slurm, cluster, brood, verdict):
     # brood's port is known only once it calls srun, and Slurm's own must stay open.
-    port = "ss -Hltnp | sed -n '/\"brood\"/s/.*\\*:\\([0-9]*\\) .*/\\1/p'"
+    port = "ss -Hltnp | sed -n '/\"brood/s/.*\\*:\\([0-9]*\\) .*/\\1/p'"
     cluster["node3"].firewall()
     block = f"enter-node node3 nft insert rule inet test output tcp dport $({port}) {verdict}"
     script("srun", f'{block}; exec /usr/bin/srun "$@"')

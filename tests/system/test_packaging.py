@@ -35,7 +35,7 @@ def shipped(tmp_path_factory):
 
 
 def run_manager(brood, path):
-    """Over ssh, and with a binding, so that every helper and module is needed."""
+    """Over ssh, and with a binding, so that the helpers are needed."""
     installed = replace(brood, path=path).over_ssh()
     words = ("run",) if path.name == "brood" else ()
     result = installed(*words, "-H", "node2:2,node3:2", "--bind-to", "core", "-n", 1, "./manager")
@@ -53,7 +53,7 @@ def test_an_installed_tree_works_after_it_is_moved(brood, examples, shipped, tmp
     run_manager(brood, moved / "bin/brood")
     run_manager(brood, moved / "libexec/brood/bin/mpiexec")
     assert [path.name for path in (moved / "bin").iterdir()] == ["brood"]
-    assert (moved / "libexec/brood/tls.so").is_file()
+    assert (moved / "libexec/brood/brood-tls").is_file()
     assert (moved / "share/man/man1/brood.1").is_file()
     assert (moved / "share/bash-completion/completions/brood").is_file()
 

@@ -7,7 +7,6 @@ import contextlib
 import os
 import re
 import resource
-import shutil
 import socket
 import struct
 import sys
@@ -16,9 +15,8 @@ from pathlib import Path
 import pytest
 
 from support import REPOSITORY
-from support.faults import daemon_on, move_link, script, up_until
+from support.faults import move_link, script, tls_helper_on, up_until
 from support.process import DEADLINE
-from support.settings import BUILD
 
 MAGIC = 0x62726401
 PORTS = range(6)
@@ -195,7 +193,7 @@ def test_silent_callers_at_the_port_keep_no_daemon_out(dvm, cluster, tls_port):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     callers = [socket.create_connection(("node1", tls_port), timeout=DEADLINE) for _ in range(700)]
     assert_closed(callers[700 - 512 - 1])
-    assert len(os.listdir(f"/proc/{daemon_on(cluster['node1'])}/fd")) < 600
+    assert len(os.listdir(f"/proc/{tls_helper_on(cluster['node1'])}/fd")) < 600
     dvm("hosts", "--add", "node3")
     move_link(dvm, "node3")
     for caller in callers:
@@ -252,9 +250,7 @@ AWKWARD = "a b'c\"d $(touch injected) `touch injected`;*\\ !é"
 @pytest.fixture
 def awkward_brood(brood):
     """Installed in a folder whose name a shell would act on."""
-    for part in ("bin", "libexec"):
-        shutil.copytree(BUILD / part, Path(AWKWARD, part))
-    return Path(AWKWARD, "bin/brood").absolute()
+    return brood.copied_to(Path(AWKWARD).absolute()).path
 
 
 @pytest.mark.parametrize("way", ["on-node", "ssh", "srun"])

@@ -10,7 +10,7 @@ foreach(source ${sources})
   brood_target(${layer}-${name})
   target_include_directories(${layer}-${name} PRIVATE .)
   target_link_libraries(${layer}-${name} ${layer} PkgConfig::CMOCKA)
-  # One folder down, like build/bin, so that modules are found.
+  # One folder down, like build/bin, so that the helpers are found.
   set_target_properties(${layer}-${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
   add_test(NAME ${layer}/${name} COMMAND ${layer}-${name})

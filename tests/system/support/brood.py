@@ -1,6 +1,7 @@
 """The brood under test, as a command."""
 
 import json
+import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -37,6 +38,12 @@ class Brood(Runner):
     def over_ssh(self):
         """The same command, starting its daemons through the real ssh and not through on-node."""
         return self.with_env(BROOD_RSH=None)
+
+    def copied_to(self, prefix):
+        """The same command, from an installation of its own."""
+        for part in ("bin", "libexec"):
+            shutil.copytree(self.path.parents[1] / part, prefix / part)
+        return replace(self, path=prefix / "bin/brood")
 
     def json(self, *words):
         """brood.json("ps") is the parsed output of `brood ps --json`."""

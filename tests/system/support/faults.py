@@ -56,6 +56,12 @@ def daemon_on(host):
     return None
 
 
+def tls_helper_on(host):
+    """The process id of the host's one brood-tls."""
+    (pid,) = [pid for pid, words in host.processes().items() if words.endswith("brood-tls")]
+    return pid
+
+
 def pids_of(where, command):
     """The processes of a host or the cluster whose command line begins so."""
     return [pid for pid, words in where.processes().items() if words.startswith(command)]

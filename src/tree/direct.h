@@ -1,5 +1,5 @@
-/* Direct connections between daemons: TCP, with TLS keyed by the DVM's secret. A daemon has at most
- * one port, and dials at most once. */
+/* Direct connections between daemons: TCP, with TLS keyed by the DVM's secret. Each of the two ways
+ * to get one starts a brood-tls. A daemon has at most one port, and dials at most once. */
 #pragma once
 
 #include "base/error.h"
@@ -15,7 +15,9 @@ enum {
 const Contact *direct_listen(const char *secret, void (*arrived)(struct stream *stream),
                              struct error *error);
 
-/* Tries all addresses at once, as some will be wrong or filtered. `done` gets the first peer that
- * proves the secret, or NULL. */
+/* `done` gets the first peer at any of the addresses that proves the secret, or NULL. */
 bool direct_dial(const char *secret, const Contact *contact, uint32_t timeout_ms,
                  void (*done)(struct stream *stream), struct error *error);
+
+/* For a process that is about to exit: what it has written is sent on, and the helpers end. */
+void direct_close(void);

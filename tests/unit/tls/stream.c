@@ -5,8 +5,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#include "base/install.h"
-#include "link/tls/tls.h"
+#include "tls/stream.h"
 #include "unit.h"
 
 enum {
@@ -19,18 +18,15 @@ static struct stream *writer, *reader;
 
 static void connect_streams(int socket_buffer)
 {
-    struct error error;
-    const struct tls_module *tls = module_load("tls", &error);
-    assert_non_null(tls);
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
     setsockopt(ends[0], SOL_SOCKET, SO_SNDBUF, &socket_buffer, sizeof socket_buffer);
-    writer = tls->open(ends[0], false, "0123456789abcdef");
-    reader = tls->open(ends[1], true, "0123456789abcdef");
+    writer = tls_open(ends[0], false, "0123456789abcdef");
+    reader = tls_open(ends[1], true, "0123456789abcdef");
     for (enum handshake client = HANDSHAKE_WANTS_READ, server = client;
          client != HANDSHAKE_DONE || server != HANDSHAKE_DONE;) {
-        client = tls->shake_hands(writer);
-        server = tls->shake_hands(reader);
+        client = tls_shake_hands(writer);
+        server = tls_shake_hands(reader);
         assert_true(client != HANDSHAKE_FAILED && server != HANDSHAKE_FAILED);
     }
 }

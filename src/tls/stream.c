@@ -1,5 +1,4 @@
-/* TLS 1.3 with a pre-shared key and no certificates, on OpenSSL. */
-#include "link/tls/tls.h"
+#include "tls/stream.h"
 
 #include <errno.h>
 #include <openssl/err.h>
@@ -9,6 +8,8 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
+
+#include "base/memory.h"
 
 enum {
     RECORD_SIZE = 16 * 1024,
@@ -146,11 +147,9 @@ static bool attach_socket(struct tls_stream *tls, int fd)
            BIO_set_ssl(BIO_next(tls->plain), tls->ssl, BIO_NOCLOSE) > 0;
 }
 
-static struct stream *open_tls(int fd, bool as_server, const char *secret)
+struct stream *tls_open(int fd, bool as_server, const char *secret)
 {
-    struct tls_stream *tls = calloc(1, sizeof *tls);
-    if (!tls)
-        return NULL;
+    struct tls_stream *tls = NEW(struct tls_stream);
     SSL *ssl = tls->ssl = shared_context() ? SSL_new(shared_context()) : NULL;
     if (!ssl || !attach_socket(tls, fd)) {
         destroy(tls);
@@ -168,7 +167,7 @@ static struct stream *open_tls(int fd, bool as_server, const char *secret)
     return &tls->stream;
 }
 
-static enum handshake shake_hands(struct stream *stream)
+enum handshake tls_shake_hands(struct stream *stream)
 {
     SSL *ssl = ssl_of(stream);
     int result = SSL_do_handshake(ssl);
@@ -179,5 +178,3 @@ static enum handshake shake_hands(struct stream *stream)
         return HANDSHAKE_FAILED;
     return SSL_want_write(ssl) ? HANDSHAKE_WANTS_WRITE : HANDSHAKE_WANTS_READ;
 }
-
-const struct tls_module brood_module = {open_tls, shake_hands};

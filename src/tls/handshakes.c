@@ -1,8 +1,6 @@
-#include "link/direct.h"
+#include "tls/handshakes.h"
 
 #include <errno.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -10,14 +8,13 @@
 
 #include "base/containers.h"
 #include "base/files.h"
-#include "base/install.h"
 #include "base/loop.h"
 #include "link/listener.h"
-#include "link/tls/tls.h"
+#include "tls/stream.h"
 
 enum {
     /* A caller that has not proved the secret by then, or is pushed out by this many newer ones,
-     * is dropped, so that strangers cannot use up the daemon's descriptors. */
+     * is dropped, so that strangers cannot use up our descriptors. */
     CALLER_TIMEOUT_MS = 20000,
     MAX_CALLERS = 512,
 };
@@ -35,7 +32,6 @@ struct attempts {
     void (*done)(struct stream *stream);
 };
 
-static const struct tls_module *tls;
 static struct attempts incoming, outgoing;
 
 static struct stream *remove_attempt(struct attempts *group, size_t index)
@@ -85,7 +81,7 @@ static void succeed(struct attempt *attempt)
 static void advance(void *context)
 {
     struct attempt *attempt = context;
-    enum handshake state = tls->shake_hands(attempt->stream);
+    enum handshake state = tls_shake_hands(attempt->stream);
     trigger_enable(attempt->readable, state == HANDSHAKE_WANTS_READ);
     trigger_enable(attempt->writable, state == HANDSHAKE_WANTS_WRITE);
     if (state == HANDSHAKE_DONE)
@@ -96,7 +92,7 @@ static void advance(void *context)
 
 static void begin(struct attempts *group, int fd, uint32_t timeout_ms)
 {
-    struct stream *stream = tls->open(fd, group == &incoming, group->secret);
+    struct stream *stream = tls_open(fd, group == &incoming, group->secret);
     if (!stream) {
         close(fd);
         return;
@@ -118,66 +114,10 @@ static void on_caller(int fd)
     begin(&incoming, fd, CALLER_TIMEOUT_MS);
 }
 
-static bool load_tls(struct error *error)
+void handshakes_answer(int listening_fd, const char *secret, void (*arrived)(struct stream *stream))
 {
-    return tls || (tls = module_load("tls", error));
-}
-
-/* Listens on any port of every address, of IPv6 too where the host has it. */
-static int open_port(uint32_t *port)
-{
-    int fd = socket(AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd >= 0)
-        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    else
-        fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    struct sockaddr_in6 address = {0}; /* sockaddr_in has its port in the same place */
-    socklen_t size = sizeof address;
-    if (fd >= 0 && (listen(fd, SOMAXCONN) < 0 || getsockname(fd, (void *)&address, &size) < 0))
-        fd_close(&fd);
-    *port = ntohs(address.sin6_port);
-    return fd;
-}
-
-static void add_addresses(struct arena *arena, Contact *contact)
-{
-    struct ifaddrs *all = NULL;
-    getifaddrs(&all);
-    for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
-        char text[NI_MAXHOST];
-        bool usable = one->ifa_addr && (one->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
-                      getnameinfo(one->ifa_addr, sizeof(struct sockaddr_in6), text, sizeof text,
-                                  NULL, 0, NI_NUMERICHOST) == 0;
-        /* A link-local address ends in %INTERFACE, which means nothing on another host. */
-        if (usable && !strchr(text, '%'))
-            PB_APPEND(arena, contact, addresses, arena_strdup(arena, text));
-    }
-    freeifaddrs(all);
-    if (!contact->n_addresses)
-        PB_APPEND(arena, contact, addresses, "127.0.0.1");
-}
-
-const Contact *direct_listen(const char *secret, void (*arrived)(struct stream *stream),
-                             struct error *error)
-{
-    static struct {
-        struct arena arena;
-        struct listener *listener;
-        Contact contact;
-    } port = {.contact = CONTACT__INIT};
-    if (port.listener)
-        return &port.contact;
-    if (!load_tls(error))
-        return NULL;
-    int fd = open_port(&port.contact.port);
-    if (fd < 0) {
-        error_set(error, STATUS_RUNTIME, "cannot open a port for other daemons: %m");
-        return NULL;
-    }
-    add_addresses(&port.arena, &port.contact);
     incoming = (struct attempts){.secret = secret, .done = arrived};
-    port.listener = listener_create(fd, on_caller);
-    return &port.contact;
+    listener_create(listening_fd, on_caller);
 }
 
 static int start_connecting(const char *address, uint32_t port)
@@ -194,17 +134,15 @@ static int start_connecting(const char *address, uint32_t port)
     return fd;
 }
 
-bool direct_dial(const char *secret, const Contact *contact, uint32_t timeout_ms,
-                 void (*done)(struct stream *stream), struct error *error)
+void handshakes_dial(const Contact *contact, const char *secret, uint32_t timeout_ms,
+                     void (*done)(struct stream *stream))
 {
-    if (!load_tls(error))
-        return false;
     outgoing = (struct attempts){.secret = secret, .done = done};
     for (size_t i = 0; i < contact->n_addresses; i++) {
         int fd = start_connecting(contact->addresses[i], contact->port);
         if (fd >= 0)
             begin(&outgoing, fd, timeout_ms);
     }
-    return arrlen(outgoing.list) ||
-           FAIL(error, STATUS_RUNTIME, "no address of the head has a route");
+    if (!arrlen(outgoing.list))
+        done(NULL);
 }

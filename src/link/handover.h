@@ -1,0 +1,8 @@
+/* Passes a descriptor to another process, over a Unix socket. */
+#pragma once
+
+#include <stdbool.h>
+
+void handover_send(int socket, int fd);
+/* False at the socket's end. *fd is -1 if this process had no room for it. */
+bool handover_receive(int socket, int *fd);

@@ -1,0 +1,66 @@
+/* brood-tls: makes or answers the direct connections of the daemon that starts it, and encrypts
+ * them. For each peer that proves the secret, the daemon is handed a socket that carries the same
+ * frames in the clear. link/helper.h names the descriptors that it starts with. */
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/blob_pool.h"
+#include "base/loop.h"
+#include "link/handover.h"
+#include "link/helper.h"
+#include "link/reader.h"
+#include "process/child.h"
+#include "tls/handshakes.h"
+#include "tls/relays.h"
+
+static struct trigger *dismissed;
+
+/* OpenSSL's own clean-up would only keep the daemon waiting. */
+static _Noreturn void leave(void)
+{
+    _exit(0);
+}
+
+static void on_dismissed(void *context)
+{
+    trigger_enable(dismissed, false);
+    relays_end(leave);
+}
+
+static void on_peer(struct stream *peer)
+{
+    if (!peer)
+        leave();
+    int ends[2];
+    if (!trigger_is_on(dismissed) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+        peer->close(peer);
+        return;
+    }
+    /* If the daemon does not get its end, the relay finds it closed. */
+    handover_send(HELPER_LINK_FD, ends[1]);
+    close(ends[1]);
+    relays_add(peer, stream_with_pool(ends[0]));
+}
+
+int main(void)
+{
+    static struct frame *first;
+    first = reader_await_first(HELPER_LINK_FD, ENVELOPE__BODY_TLS_SETUP);
+    if (!first)
+        die("brood-tls is for the daemons of this version of brood to start");
+    const TlsSetup *setup = first->envelope->tls_setup;
+    if (setup->has_pool && !blob_pool_join(HELPER_POOL_FD))
+        die("brood-tls cannot share memory with its daemon: %m");
+    signal(SIGPIPE, SIG_IGN);
+    open_files_raise(); /* each peer takes two */
+    memory_keep_large_blocks();
+    loop_init(LOOP_MANY_DESCRIPTORS);
+    dismissed = trigger_on_fd(HELPER_LINK_FD, EV_READ, on_dismissed, NULL);
+    trigger_enable(dismissed, true);
+    if (setup->callee)
+        handshakes_dial(setup->callee, setup->secret, setup->timeout_ms, on_peer);
+    else
+        handshakes_answer(HELPER_LISTENER_FD, setup->secret, on_peer);
+    loop_run();
+}

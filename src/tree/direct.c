@@ -1,0 +1,144 @@
+#include "tree/direct.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/blob_pool.h"
+#include "base/files.h"
+#include "base/install.h"
+#include "base/loop.h"
+#include "link/frame.h"
+#include "link/handover.h"
+#include "link/helper.h"
+#include "link/tcp_port.h"
+#include "process/child.h"
+
+enum {
+    /* For a peer that does not take the last frames. */
+    CLOSING_PATIENCE_MS = 1000
+};
+
+struct helper {
+    pid_t pid; /* 0 unless it runs */
+    int socket;
+    struct trigger *speaks;
+    void (*connected)(struct stream *stream);
+    bool owes_answer;
+};
+
+static struct helper listener, dialler;
+
+static void take_connection(void *context)
+{
+    struct helper *helper = context;
+    int fd;
+    if (!handover_receive(helper->socket, &fd))
+        trigger_enable(helper->speaks, false);
+    bool awaited = helper->owes_answer;
+    helper->owes_answer = false;
+    if (fd >= 0 || awaited)
+        helper->connected(fd >= 0 ? stream_with_pool(fd) : NULL);
+}
+
+/* Its connections end with it, and their links report that. */
+static void on_exit_of(void *context, int wait_status)
+{
+    struct helper *helper = context;
+    if (helper->owes_answer)
+        take_connection(helper);
+    trigger_destroy(helper->speaks);
+    close(helper->socket);
+    helper->pid = 0;
+}
+
+/* Our signals stay blocked in it, since a scheduler sends them to every process of a job. It leaves
+ * when its socket closes. */
+static pid_t start_process(struct helper *helper, int socket, int listening_fd, int pool_fd,
+                           struct error *error)
+{
+    char *argv[] = {install_helper("brood-tls"), NULL};
+    struct child_plan plan = {.argv = argv, .keeps_blocked_signals = true};
+    child_plan_fd(&plan, null_fd(), STDIN_FILENO);
+    child_plan_fd(&plan, null_fd(), STDOUT_FILENO);
+    child_plan_fd(&plan, socket, HELPER_LINK_FD);
+    if (listening_fd >= 0)
+        child_plan_fd(&plan, listening_fd, HELPER_LISTENER_FD);
+    if (pool_fd >= 0)
+        child_plan_fd(&plan, pool_fd, HELPER_POOL_FD);
+    pid_t pid = child_start(&plan, on_exit_of, helper, error);
+    free(argv[0]);
+    return pid;
+}
+
+static bool start_helper(struct helper *helper, TlsSetup *setup, int listening_fd,
+                         struct error *error)
+{
+    int ends[2], pool_fd = blob_pool_create();
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return FAIL(error, STATUS_RUNTIME, "cannot make a socket: %m");
+    pid_t pid = start_process(helper, ends[1], listening_fd, pool_fd, error);
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        error->status = STATUS_RUNTIME;
+        return false;
+    }
+    helper->pid = pid;
+    helper->socket = ends[0];
+    helper->speaks = trigger_on_fd(ends[0], EV_READ, take_connection, helper);
+    trigger_enable(helper->speaks, true);
+    setup->has_pool = pool_fd >= 0;
+    struct blob *packed = frame_pack(&(struct letter){.body = setup});
+    fd_write_all(ends[0], packed->data, packed->length);
+    blob_release(packed);
+    return true;
+}
+
+const Contact *direct_listen(const char *secret, void (*arrived)(struct stream *stream),
+                             struct error *error)
+{
+    static struct arena arena;
+    static Contact contact;
+    if (listener.pid)
+        return &contact;
+    arena_clear(&arena);
+    int fd = tcp_port_open(&arena, &contact);
+    if (fd < 0) {
+        error_set(error, STATUS_RUNTIME, "cannot open a port for other daemons: %m");
+        return NULL;
+    }
+    listener.connected = arrived;
+    bool started = start_helper(&listener, PB(tls_setup, .secret = (char *)secret), fd, error);
+    close(fd);
+    return started ? &contact : NULL;
+}
+
+bool direct_dial(const char *secret, const Contact *contact, uint32_t timeout_ms,
+                 void (*done)(struct stream *stream), struct error *error)
+{
+    TlsSetup *setup = PB(tls_setup, .secret = (char *)secret, .callee = (Contact *)contact,
+                         .timeout_ms = timeout_ms);
+    dialler.connected = done;
+    dialler.owes_answer = start_helper(&dialler, setup, -1, error);
+    return dialler.owes_answer;
+}
+
+static void close_helper(const struct helper *helper)
+{
+    if (!helper->pid)
+        return;
+    shutdown(helper->socket, SHUT_WR);
+    poll(&(struct pollfd){.fd = helper->socket}, 1, CLOSING_PATIENCE_MS);
+    kill(helper->pid, SIGKILL);
+    waitpid(helper->pid, NULL, 0);
+}
+
+void direct_close(void)
+{
+    close_helper(&listener);
+    close_helper(&dialler);
+}
