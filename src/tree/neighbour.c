@@ -191,6 +191,9 @@ static void on_frame(void *context, struct frame *frame)
         tree.dismisser = neighbour;
         take_shutdown(frame->envelope->shutdown);
         break;
+    case ENVELOPE__BODY_FAREWELL:
+        neighbour_lose(neighbour, account_of_end(neighbour));
+        break;
     case ENVELOPE__BODY_CONTACT:
         calls_dial(frame->envelope->contact);
         break;
@@ -287,15 +290,16 @@ void tree_leave(void)
     tree_hold();
     tree.leaving = true;
     /* A daemon that goes for reasons of its own is one lost host, and the DVM goes on. */
-    if (tree.parent && !tree.stops_dvm) {
-        tree.dismisser = tree.parent;
+    bool by_itself = tree.parent && !tree.stops_dvm;
+    if (by_itself)
         tree.loss = xprintf("the daemon on %s was ended", self.host);
-    }
     for (ptrdiff_t i = arrlen(tree.all) - 1; i >= 0; i--) {
         struct neighbour *neighbour = tree.all[i];
         if (neighbour == tree.dismisser)
             continue;
-        if (neighbour->up && neighbour->link)
+        if (by_itself && neighbour->is_parent)
+            neighbour_send(neighbour, PB(farewell));
+        else if (neighbour->up && neighbour->link)
             neighbour_send(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
         else
             neighbour_lose(neighbour, "");

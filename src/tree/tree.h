@@ -16,7 +16,8 @@ struct tree_handlers {
 void tree_init(const struct tree_handlers *handlers);
 /* Joins the parent at the other end of the stream, and says hello to the head. */
 void tree_join(struct stream *stream, const char *parent_host);
-/* Passes Shutdown to every neighbour but the one that sent it; if none did, only to children. */
+/* Passes Shutdown to every neighbour but the one that sent it; if none did, the parent gets
+ * Farewell. */
 void tree_leave(void);
 /* The fault that has cut this daemon off from the head, or "". */
 const char *tree_loss(void);

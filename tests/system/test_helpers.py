@@ -71,14 +71,6 @@ def test_a_stopped_tls_helper_does_not_outlive_the_dvm(dvm, cluster):
     cluster.assert_clean()
 
 
-def test_the_last_words_of_a_leaving_daemon_cross_a_direct_link(dvm, cluster):
-    rank = "trap 'seq 100000; exit' TERM; echo up; sleep 1000 & wait"
-    job = dvm.start("run", "--host", "node2:1", "sh", "-c", rank)
-    job.wait_for("up")
-    os.kill(daemon_on(cluster["node2"]), signal.SIGTERM)
-    assert job.wait(status=125).out.split() == ["up", *map(str, range(1, 100001))]
-
-
 def test_bulk_crosses_a_direct_link_with_no_room_for_shared_memory(brood, cluster):
     limited = script("limited", f'ulimit -f 8; exec "{brood.path}" "$@"')
     rank = sh("cat", until("go"))

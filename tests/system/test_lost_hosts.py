@@ -58,6 +58,25 @@ def test_a_lost_host_fails_only_the_families_on_it(start_dvm, cluster, rsh, fate
     wait_until(lambda: not node2.processes() and not node2.new_files(), "node2 to be clean")
 
 
+@pytest.mark.parametrize("link", ["remote shell", "direct"])
+def test_a_terminated_daemon_delivers_the_last_words_of_its_ranks(start_dvm, cluster, link):
+    dvm = start_dvm(*HOSTS)
+    if link == "direct":
+        move_link(dvm, "node2")
+    rank = "trap 'seq 30000; exit' TERM; echo $$ >pid; echo up; while sleep 0.01; do :; done"
+    job = dvm.start("run", "--host", "node2:1", "--grace", 60, "sh", "-c", rank)
+    job.wait_for("up")
+    shell = int(Path("pid").read_text())
+    head, daemon = daemon_on(cluster["node1"]), daemon_on(cluster["node2"])
+    # While the head stands still, all that the rank writes piles up on the way to it.
+    os.kill(head, signal.SIGSTOP)
+    os.kill(daemon, signal.SIGTERM)
+    os.kill(shell, signal.SIGTERM)
+    wait_until(lambda: not Path(f"/proc/{shell}").exists(), "the rank to be reaped")
+    os.kill(head, signal.SIGCONT)
+    assert job.wait(status=125).out.split() == ["up", *map(str, range(1, 30001))]
+
+
 @pytest.mark.parametrize("link", ["ssh", "direct"])
 def test_both_sides_give_up_a_silent_link(start_dvm, cluster, link):
     dvm = start_dvm(*HOSTS, "--rsh", "ssh", "--link-timeout", 2)
