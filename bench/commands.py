@@ -9,6 +9,7 @@ from bed import (
     ENVIRONMENT,
     at_once,
     dvm,
+    hydra,
     installed,
     lines_file,
     mpirun,
@@ -46,6 +47,15 @@ def bench_stdin() -> None:
             brood=f"{BROOD} run {work}",
             mpirun=f"{mpirun()} {work}",
         )
+
+
+def bench_binding() -> None:
+    race(
+        "2 ranks bound to cores",
+        50,
+        brood=f"{BROOD} run -n 2 --bind-to core true",
+        hydra=f"{hydra()} -n 2 -bind-to core true",
+    )
 
 
 def bench_formats() -> None:

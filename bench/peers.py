@@ -15,6 +15,7 @@ from bed import (
     OPEN_MPI_5,
     Library,
     at_once,
+    compiled,
     daemons,
     dvm,
     hosts,
@@ -86,6 +87,7 @@ def bench_lines() -> None:
         brood=f"{BROOD} run -n 4 {work}",
         hydra=f"{hydra()} -n 4 {work}",
         floor=at_once(4, work),
+        floor_with_relay=f"{compiled('relay', flags='-D_GNU_SOURCE')} 4 {work}",
     )
 
 
@@ -109,6 +111,7 @@ def bench_lines_by_ssh() -> None:
         256 << 20,
         brood=f"{BROOD} run --host node2,node3 {work}",
         hydra=f"{hydra()} -hosts node2,node3 -n 2 {work}",
+        floor=at_once(2, f"ssh node2 {work}"),
     )
 
 

@@ -80,10 +80,12 @@ def time_in_turns(commands: dict[str, str], rounds: int) -> dict[str, Timing]:
 
 
 def race(title: str, rounds: int, **commands: str) -> None:
-    """Prints a row. The ratio is that of the best peer to `brood`; `floor` is no peer."""
+    """Prints a row. The ratio is that of the best peer to `brood`; a floor is no peer."""
     timings = time_in_turns(commands, rounds)
     cells = [f"{name} {timing}" for name, timing in timings.items()]
-    peers = [timing.median for name, timing in timings.items() if name not in ("brood", "floor")]
+    peers = [
+        timing.median for name, timing in timings.items() if not name.startswith(("brood", "floor"))
+    ]
     if peers:
         cells.append(f"ratio {min(peers) / timings['brood'].median:.2f}")
     print(f"{title}: {', '.join(cells)}", flush=True)

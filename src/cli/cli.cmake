@@ -5,7 +5,10 @@ brood_target(brood)
 target_link_libraries(brood PRIVATE cli client)
 target_link_options(brood PRIVATE LINKER:--gc-sections)
 find_library(STATIC_LIBC libc.a)
-if(BROOD_STATIC_DEPS AND STATIC_LIBC AND NOT BROOD_SANITIZE)
+set(not_archives ${STATIC_LIBC} ${event_core_LIBRARY} ${protobuf-c_LIBRARY} ${jansson_LIBRARY})
+list(FILTER not_archives EXCLUDE REGEX "\\.a$")
+list(LENGTH not_archives missing_archives)
+if(BROOD_STATIC_DEPS AND missing_archives EQUAL 0 AND NOT BROOD_SANITIZE AND NOT BROOD_FUZZ)
   # Loading and relocating would be an eighth of a launch. What a stranger can send is read only by
   # the helpers, which use the system's shared libraries at random addresses.
   target_link_options(brood PRIVATE -static)

@@ -35,7 +35,9 @@ static bool find_in_roster(struct error *error)
 static void on_dialled(struct stream *stream)
 {
     struct error error;
-    if (!stream)
+    if (!stream && direct_failure())
+        error_set(&error, STATUS_RUNTIME, "on %s, %s", self.host, direct_failure());
+    else if (!stream)
         error_set(&error, STATUS_RUNTIME, "%s cannot connect to port %u of %s", self.host,
                   welcome->parent->port, welcome->parent_host);
     if (!stream || !serve_open(&error))

@@ -10,6 +10,7 @@
 #include "node/node.h"
 #include "process/child.h"
 #include "process/keeper.h"
+#include "process/orphans.h"
 #include "tree/direct.h"
 #include "tree/self.h"
 #include "tree/tree.h"
@@ -99,19 +100,31 @@ bool serve_open(struct error *error)
     return node_init(error) && clients_open_door(error);
 }
 
+/* Neighbours take the end of a link to mean that this host is clean, so the links end last. */
+static _Noreturn void hang_up_and_exit(int status)
+{
+    direct_close();
+    orphans_end_session(getpid(), 0);
+    _exit(status);
+}
+
 void serve_until_end(void)
 {
     loop_run();
+    keeper_clean_up();
+    if (tree_say_farewell(loop_stop)) {
+        trigger_after(leaving.deadline, LEAVING_PATIENCE_MS);
+        loop_run();
+    }
     recorders_finish();
     clients_part(tree_loss());
-    keeper_clean_up(direct_close);
-    _exit(0);
+    hang_up_and_exit(0);
 }
 
 void serve_fail(const struct error *error)
 {
     if (!clients_part(error->text))
         say("%s", error->text);
-    keeper_clean_up(direct_close);
-    _exit(STATUS_RUNTIME);
+    keeper_clean_up();
+    hang_up_and_exit(STATUS_RUNTIME);
 }

@@ -250,7 +250,7 @@ static bool offer_to_tools(struct error *error)
         try_rendezvous();
         return true;
     }
-    /* A private DVM of one host may be over before any tool could start, and is quicker without. */
+    /* The head waits: on one host, a short job is over before any tool could start. */
     host.opened_ms = clock_ms();
     host.still_running = trigger_timer(on_still_running, NULL);
     trigger_after(host.still_running, RENDEZVOUS_DELAY_MS);

@@ -237,6 +237,14 @@ void children_reap(void)
     }
 }
 
+void child_describe_end(char **text, int wait_status)
+{
+    if (WIFEXITED(wait_status))
+        text_append(text, "exited with %d", WEXITSTATUS(wait_status));
+    else
+        text_append(text, "was killed by signal %d", WTERMSIG(wait_status));
+}
+
 int null_fd(void)
 {
     static int fd = -1;

@@ -45,6 +45,8 @@ char *child_output(struct arena *arena, char *program, bool with_stderr, size_t 
 bool child_is_known(pid_t pid);
 /* Reports all that have ended. Call it on SIGCHLD. */
 void children_reap(void);
+/* Adds "exited with 1" or the like to the growing array *text. */
+void child_describe_end(char **text, int wait_status);
 
 /* A descriptor of /dev/null that stays open. */
 int null_fd(void);

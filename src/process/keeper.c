@@ -100,10 +100,8 @@ void keeper_stand_by(pid_t daemon)
     _exit(keeper_collect(daemon) ? STATUS_RUNTIME : 0);
 }
 
-void keeper_clean_up(void (*hang_up)(void))
+void keeper_clean_up(void)
 {
     orphans_kill_all(NULL);
     scratch_remove();
-    hang_up();
-    orphans_end_session(getpid(), 0);
 }

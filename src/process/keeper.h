@@ -14,6 +14,5 @@ _Noreturn void keeper_stand_by(pid_t daemon);
 
 /* The signals that a daemon must catch, ending with 0. */
 extern const int daemon_signals[];
-/* What a daemon does last: no process and no file of it is left. `hang_up` is called when those of
- * the ranks are gone, which is what its neighbours conclude from the end of a link. */
-void keeper_clean_up(void (*hang_up)(void));
+/* For a daemon that leaves: no process and no file of its ranks is left. */
+void keeper_clean_up(void);

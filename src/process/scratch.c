@@ -79,28 +79,17 @@ void scratch_remove_segment(const char *name)
     free(note);
 }
 
-/* Most entries are plain files, which need no second walk through the folder. */
-static void remove_entry(const char *name)
-{
-    char *path = xprintf("%s/%s", scratch_folder(), name);
-    if (text_starts_with(name, SEGMENT_NOTE))
-        shm_unlink(name + strlen(SEGMENT_NOTE));
-    if (unlink(path) < 0)
-        folder_remove(path);
-    free(path);
-}
-
 void scratch_remove(void)
 {
     folder_remove(shm_folder);
     /* A keeper does not know which of the two its daemon has made. */
     uses_spare = access(folder, F_OK) < 0;
     DIR *entries = opendir(scratch_folder());
-    if (!entries)
-        return;
-    for (const struct dirent *entry; (entry = readdir(entries));)
-        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
-            remove_entry(entry->d_name);
-    closedir(entries);
-    rmdir(scratch_folder());
+    if (entries) {
+        for (const struct dirent *entry; (entry = readdir(entries));)
+            if (text_starts_with(entry->d_name, SEGMENT_NOTE))
+                scratch_remove_segment(entry->d_name + strlen(SEGMENT_NOTE));
+        closedir(entries);
+        folder_remove(scratch_folder());
+    }
 }

@@ -43,6 +43,14 @@ static void on_peer(struct stream *peer)
     relays_add(peer, stream_with_pool(ends[0]));
 }
 
+/* The kernel discards the last three for a daemon, which must not run on while we stand still. */
+static void ignore_signals(void)
+{
+    static const int signals[] = {SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        signal(signals[i], SIG_IGN);
+}
+
 int main(void)
 {
     static struct frame *first;
@@ -52,7 +60,7 @@ int main(void)
     const TlsSetup *setup = first->envelope->tls_setup;
     if (setup->has_pool && !blob_pool_join(HELPER_POOL_FD))
         die("brood-tls cannot share memory with its daemon: %m");
-    signal(SIGPIPE, SIG_IGN);
+    ignore_signals();
     open_files_raise(); /* each peer takes two */
     memory_keep_large_blocks();
     loop_init(LOOP_MANY_DESCRIPTORS);

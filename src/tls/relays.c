@@ -3,7 +3,13 @@
 #include <sys/socket.h>
 
 #include "base/containers.h"
+#include "base/loop.h"
 #include "link/link.h"
+
+enum {
+    /* For a peer to take what is left, once the daemon has closed its side. */
+    PATIENCE_MS = 30 * 1000
+};
 
 struct side {
     struct relay *relay;
@@ -14,6 +20,7 @@ struct side {
 struct relay {
     struct side peer, daemon;
     int daemon_fd;
+    struct trigger *patience;
     LIST_ENTRY(relay) among_all;
 };
 
@@ -40,11 +47,19 @@ static void on_closed(void *context, const char *reason)
     side->link = NULL;
     if (side->opposite->link) {
         link_finish(side->opposite->link);
+        if (side == &side->relay->daemon)
+            trigger_after(side->relay->patience, PATIENCE_MS);
         return;
     }
+    trigger_destroy(side->relay->patience);
     LIST_REMOVE(side->relay, among_all);
     free(side->relay);
     check_all_ended();
+}
+
+static void lose_patience(void *context)
+{
+    on_closed(context, NULL);
 }
 
 void relays_add(struct stream *peer, struct stream *daemon)
@@ -52,6 +67,7 @@ void relays_add(struct stream *peer, struct stream *daemon)
     static const struct link_handlers handlers = {on_frame, on_closed};
     struct relay *relay = NEW(struct relay);
     relay->daemon_fd = daemon->read_fd;
+    relay->patience = trigger_timer(lose_patience, &relay->peer);
     relay->peer = (struct side){relay, link_create(peer, &handlers, &relay->peer), &relay->daemon};
     relay->daemon =
         (struct side){relay, link_create(daemon, &handlers, &relay->daemon), &relay->peer};

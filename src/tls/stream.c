@@ -116,6 +116,8 @@ static void destroy(struct tls_stream *tls)
     BIO_free_all(tls->plain);
     SSL_free(tls->ssl);
     free(tls);
+    /* Older versions leave an error here, which would be taken for that of another stream. */
+    ERR_clear_error();
 }
 
 static void close_tls(struct stream *stream)

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/containers.h"
@@ -145,12 +144,11 @@ static void append_words(char **text, const char *words)
 void carrier_account(struct carrier *carrier, char **text)
 {
     listen_to(carrier);
-    int status = carrier->wait_status;
-    if (!carrier->pid && WIFEXITED(status))
-        text_append(text, "; %s exited with %d", carrier->name, WEXITSTATUS(status));
-    else if (!carrier->pid)
-        text_append(text, "; %s was killed by signal %d", carrier->name, WTERMSIG(status));
-    else if (arrlen(carrier->words))
+    if (!carrier->pid) {
+        text_append(text, "; %s ", carrier->name);
+        child_describe_end(text, carrier->wait_status);
+    } else if (arrlen(carrier->words)) {
         text_append(text, "; %s said", carrier->name);
+    }
     append_words(text, carrier->words);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/blob_pool.h"
+#include "base/containers.h"
 #include "base/files.h"
 #include "base/install.h"
 #include "base/loop.h"
@@ -19,40 +20,53 @@
 
 enum {
     /* For a peer that does not take the last frames. */
-    CLOSING_PATIENCE_MS = 1000
+    CLOSING_PATIENCE_MS = 1000,
+    /* The helper's, beside two for each peer. */
+    OWN_DESCRIPTORS = 16,
 };
 
 struct helper {
-    pid_t pid; /* 0 unless it runs */
+    pid_t pid; /* 0 once it is reaped */
     int socket;
-    struct trigger *speaks;
+    struct trigger *speaks; /* NULL once its socket has closed */
     void (*connected)(struct stream *stream);
     bool owes_answer;
 };
 
 static struct helper listener, dialler;
+static char *failure;
+
+static void on_exit_of(void *context, int wait_status)
+{
+    struct helper *helper = context;
+    helper->pid = 0;
+    if (!wait_status)
+        return;
+    arrfree(failure);
+    text_append(&failure, "brood-tls ");
+    child_describe_end(&failure, wait_status);
+}
+
+/* Its connections end with it, and their links report that. */
+static void see_off(struct helper *helper)
+{
+    trigger_destroy(helper->speaks);
+    helper->speaks = NULL;
+    close(helper->socket);
+    if (helper->pid && waitid(P_PID, (id_t)helper->pid, &(siginfo_t){0}, WEXITED | WNOWAIT) == 0)
+        children_reap();
+}
 
 static void take_connection(void *context)
 {
     struct helper *helper = context;
     int fd;
     if (!handover_receive(helper->socket, &fd))
-        trigger_enable(helper->speaks, false);
+        see_off(helper);
     bool awaited = helper->owes_answer;
     helper->owes_answer = false;
     if (fd >= 0 || awaited)
         helper->connected(fd >= 0 ? stream_with_pool(fd) : NULL);
-}
-
-/* Its connections end with it, and their links report that. */
-static void on_exit_of(void *context, int wait_status)
-{
-    struct helper *helper = context;
-    if (helper->owes_answer)
-        take_connection(helper);
-    trigger_destroy(helper->speaks);
-    close(helper->socket);
-    helper->pid = 0;
 }
 
 /* Our signals stay blocked in it, since a scheduler sends them to every process of a job. It leaves
@@ -87,6 +101,7 @@ static bool start_helper(struct helper *helper, TlsSetup *setup, int listening_f
         error->status = STATUS_RUNTIME;
         return false;
     }
+    arrfree(failure);
     helper->pid = pid;
     helper->socket = ends[0];
     helper->speaks = trigger_on_fd(ends[0], EV_READ, take_connection, helper);
@@ -103,7 +118,7 @@ const Contact *direct_listen(const char *secret, void (*arrived)(struct stream *
 {
     static struct arena arena;
     static Contact contact;
-    if (listener.pid)
+    if (listener.speaks)
         return &contact;
     arena_clear(&arena);
     int fd = tcp_port_open(&arena, &contact);
@@ -125,6 +140,22 @@ bool direct_dial(const char *secret, const Contact *contact, uint32_t timeout_ms
     dialler.connected = done;
     dialler.owes_answer = start_helper(&dialler, setup, -1, error);
     return dialler.owes_answer;
+}
+
+const char *direct_failure(void)
+{
+    return failure;
+}
+
+bool direct_has_room(size_t peers, struct error *error)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    size_t needed = 2 * peers + OWN_DESCRIPTORS;
+    return needed <= files.rlim_max ||
+           FAIL(error, STATUS_RUNTIME,
+                "%zu hosts need %zu open files, and `ulimit -Hn` allows %llu", peers, needed,
+                (unsigned long long)files.rlim_max);
 }
 
 static void close_helper(const struct helper *helper)

@@ -19,5 +19,10 @@ const Contact *direct_listen(const char *secret, void (*arrived)(struct stream *
 bool direct_dial(const char *secret, const Contact *contact, uint32_t timeout_ms,
                  void (*done)(struct stream *stream), struct error *error);
 
+/* How the last helper has failed, or NULL. */
+const char *direct_failure(void);
+/* Whether this many peers can be connected to the port at once. */
+bool direct_has_room(size_t peers, struct error *error);
+
 /* For a process that is about to exit: what it has written is sent on, and the helpers end. */
 void direct_close(void);

@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "topology/shape.h"
+#include "tree/direct.h"
 #include "tree/router.h"
 #include "tree/self.h"
 #include "tree/tree.h"
@@ -24,6 +25,7 @@ static struct {
     char *loss;
     unsigned holds;
     bool leaving, left;
+    void (*farewell_heard)(void);
 } tree;
 
 struct neighbour **neighbours_all(void)
@@ -72,6 +74,8 @@ static void remove_neighbour(struct neighbour *neighbour)
     trigger_destroy(neighbour->deadline);
     free(neighbour);
     check_left();
+    if (tree.farewell_heard && !tree.parent)
+        tree.farewell_heard();
 }
 
 /* Returns the daemons that were reached through it. */
@@ -98,6 +102,8 @@ static void report_lost(struct neighbour *child, const char *reason, const uint3
     struct carrier *witness = child->carrier ? child->carrier : child->srun;
     if (witness)
         carrier_account(witness, &text);
+    if (child->srun && direct_failure())
+        text_append(&text, "; on %s, %s", self.host, direct_failure());
     post(PORT_TREE, HEAD,
          PB(lost, .daemons = daemons, .n_daemons = arrlenu(daemons), .reason = text));
     arrfree(daemons);
@@ -290,21 +296,29 @@ void tree_leave(void)
     tree_hold();
     tree.leaving = true;
     /* A daemon that goes for reasons of its own is one lost host, and the DVM goes on. */
-    bool by_itself = tree.parent && !tree.stops_dvm;
-    if (by_itself)
+    if (tree.parent && !tree.stops_dvm) {
+        tree.dismisser = tree.parent;
         tree.loss = xprintf("the daemon on %s was ended", self.host);
+    }
     for (ptrdiff_t i = arrlen(tree.all) - 1; i >= 0; i--) {
         struct neighbour *neighbour = tree.all[i];
         if (neighbour == tree.dismisser)
             continue;
-        if (by_itself && neighbour->is_parent)
-            neighbour_send(neighbour, PB(farewell));
-        else if (neighbour->up && neighbour->link)
+        if (neighbour->up && neighbour->link)
             neighbour_send(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
         else
             neighbour_lose(neighbour, "");
     }
     tree_release();
+}
+
+bool tree_say_farewell(void (*heard)(void))
+{
+    if (!tree.parent || tree.stops_dvm)
+        return false;
+    tree.farewell_heard = heard;
+    neighbour_send(tree.parent, PB(farewell));
+    return true;
 }
 
 const char *tree_loss(void)

@@ -114,7 +114,8 @@ void tree_start_by_srun(StartDaemon **children, size_t count)
     step->input = -1;
     tree_hold();
     struct error error;
-    const Contact *contact = direct_listen(self.dvm->secret, calls_take, &error);
+    bool fits = direct_has_room(arrlenu(neighbours_all()) + count, &error);
+    const Contact *contact = fits ? direct_listen(self.dvm->secret, calls_take, &error) : NULL;
     bool runs = contact && run_srun(step, children, count, &error);
     for (size_t i = 0; i < count; i++) {
         arrput(step->daemons, children[i]->daemon);

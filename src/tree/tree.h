@@ -16,9 +16,11 @@ struct tree_handlers {
 void tree_init(const struct tree_handlers *handlers);
 /* Joins the parent at the other end of the stream, and says hello to the head. */
 void tree_join(struct stream *stream, const char *parent_host);
-/* Passes Shutdown to every neighbour but the one that sent it; if none did, the parent gets
- * Farewell. */
+/* Passes Shutdown to every neighbour but the one that sent it; if none did, only to children. */
 void tree_leave(void);
+/* After `left`. If the parent did not ask this daemon to leave, it may not have all its output yet.
+ * Returns whether that is so, and then calls `heard` once the parent has it. */
+bool tree_say_farewell(void (*heard)(void));
 /* The fault that has cut this daemon off from the head, or "". */
 const char *tree_loss(void);
 

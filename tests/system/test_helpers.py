@@ -54,7 +54,7 @@ def test_a_killed_tls_helper_costs_only_its_links(dvm, cluster, host):
 
 def test_a_schedulers_signals_do_not_end_a_tls_helper(dvm, cluster):
     for host in ("node1", "node2"):
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGXCPU):
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGTSTP):
             os.kill(tls_helper_on(cluster[host]), number)
     assert dvm("run", "--host", "node2:1", "cat", input=DATA).stdout == DATA
 
@@ -92,6 +92,18 @@ def test_a_missing_tls_helper_is_named_under_srun(own_brood, slurm):
     helper("brood-tls").unlink()
     run = ("salloc", "--quiet", "--nodelist=node2", own_brood.path, "run", "true")
     assert "brood-tls: not found" in slurm.run(*run, status=125).message
+
+
+def test_a_tls_helper_that_does_not_load_is_named_under_srun(own_brood, slurm):
+    script(helper("brood-tls"), "exit 127")
+    start = ("salloc", "--quiet", "--nodelist=node2", own_brood.path, "start")
+    assert "on node1, brood-tls exited with 127" in slurm.run(*start, status=125).message
+
+
+def test_too_few_descriptors_for_the_hosts_are_named(brood, slurm):
+    limited = script("limited", f'ulimit -n 23; exec "{brood.path}" "$@"')
+    run = ("salloc", "--quiet", "--nodelist=node[1-4]", limited, "run", "true")
+    assert "4 hosts need 24 open files" in slurm.run(*run, status=125).message
 
 
 def test_doctor_names_a_missing_tls_helper(own_brood):

@@ -77,6 +77,15 @@ def test_a_terminated_daemon_delivers_the_last_words_of_its_ranks(start_dvm, clu
     assert job.wait(status=125).out.split() == ["up", *map(str, range(1, 30001))]
 
 
+def test_a_daemon_that_is_hung_up_on_is_clean_when_the_command_returns(brood, cluster):
+    litter = 'mkdir -p "$PMIX_SERVER_TMPDIR/x"; cd "$PMIX_SERVER_TMPDIR/x"; seq 20000 | xargs touch'
+    job = brood.start("run", "-H", "node2", "sh", "-c", f"{litter}; echo up; exec sleep 1000")
+    job.wait_for("up")
+    os.kill(daemon_on(cluster["node2"]), signal.SIGHUP)
+    job.wait(status=125)
+    assert not cluster["node2"].new_files()
+
+
 @pytest.mark.parametrize("link", ["ssh", "direct"])
 def test_both_sides_give_up_a_silent_link(start_dvm, cluster, link):
     dvm = start_dvm(*HOSTS, "--rsh", "ssh", "--link-timeout", 2)
