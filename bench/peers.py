@@ -34,7 +34,7 @@ RUN = f"{BROOD} run --rsh {CHEAP_SHELL}"
 def bench_32_hosts() -> None:
     race(
         "64 ranks on 32 hosts, a cheap remote shell",
-        15,
+        31,
         brood=f"{RUN} --host {hosts(32, 2)} true",
         hydra=f"{hydra()} {HYDRA_CHEAPLY} -hosts {hosts(32, 2)} true",
         floor=at_once(31, f"{CHEAP_SHELL} node2 {shlex.quote(at_once(2, 'true'))}"),

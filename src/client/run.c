@@ -115,8 +115,9 @@ int command_run(struct invocation *invocation)
     complete_context(job->context, invocation->format, true);
     if (!job->stdin_rank && feeder_has_nothing())
         job->stdin_to = STDIN_TO__NOBODY;
-    session_send(&(struct letter){
-        .to = HEAD, .tag = SUBMIT_TAG, .body = PB(submit, .spec = job, .watcher = FIRST_WATCHER)});
+    Submit *submit =
+        PB(submit, .spec = job, .watcher = FIRST_WATCHER, .last = !invocation->dvm_name);
+    session_send(&(struct letter){.to = HEAD, .tag = SUBMIT_TAG, .body = submit});
     return follow(invocation->format, &follower);
 }
 

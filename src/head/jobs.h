@@ -38,7 +38,7 @@ struct family {
 
     struct watcher *owner;
     TAILQ_ENTRY(family) of_owner;
-    bool outlives_owner, awaits_owner;
+    bool outlives_owner, awaits_owner, is_owners_last;
 
     /* For each daemon: the slots that --usize reserves, and those that its ranks take. */
     struct holding {

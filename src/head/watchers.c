@@ -118,6 +118,7 @@ static void add_owner(struct job *job)
     owner->muted = submit->await_start;
     family->owner = owner;
     family->awaits_owner = submit->await_owner;
+    family->is_owners_last = submit->last && address.daemon == HEAD_DAEMON;
     job->unfinished += submit->await_owner;
     TAILQ_INSERT_TAIL(&owner->owned, family, of_owner);
     add_viewer(job, owner, inherited_channels(ALL_CHANNELS, ALL_CHANNELS, &job->forwarding, false),
@@ -165,8 +166,13 @@ void watchers_conclude(struct job *job)
         release(viewer->watcher);
     }
     arrfree(job->viewers);
-    if (!job->parent && job->family->owner)
-        disown(job->family);
+    struct family *family = job->family;
+    if (job->parent || !family->owner)
+        return;
+    /* That ends a private DVM sooner than if it waited for its command to hang up. */
+    if (family->is_owners_last)
+        port_finish(family->owner->address.port);
+    disown(family);
 }
 
 static void watch_from(struct job *top, struct watcher *watcher)

@@ -41,6 +41,13 @@ uint32_t port_unused(void)
     return next++;
 }
 
+void port_finish(uint32_t port)
+{
+    const struct port *found = hmgetp_null(ports, port);
+    if (found && found->link)
+        link_finish(found->link);
+}
+
 void port_close(uint32_t port)
 {
     (void)hmdel(ports, port);

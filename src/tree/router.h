@@ -12,6 +12,8 @@ void port_open(uint32_t port, port_handler *handler);
 void port_open_link(uint32_t port, struct link *link);
 /* A number that no port has had. */
 uint32_t port_unused(void);
+/* Has the link behind a port closed, once all that it was sent is written. */
+void port_finish(uint32_t port);
 /* Also tells the head, with Gone. */
 void port_close(uint32_t port);
 
