@@ -10,7 +10,7 @@
 enum {
     /* A remote shell needs no port and passes every firewall, but is slow with bulk. A link with
      * this much in one beat tries a direct connection, and stays where it is if that fails. */
-    MOVE_AFTER_BYTES = 256 << 10
+    MOVE_AFTER_BYTES = 1 << 20
 };
 
 static void drop_caller(void *context, const char *reason)
