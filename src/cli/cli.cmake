@@ -9,7 +9,7 @@ set(not_archives ${STATIC_LIBC} ${event_core_LIBRARY} ${protobuf-c_LIBRARY} ${ja
 list(FILTER not_archives EXCLUDE REGEX "\\.a$")
 list(LENGTH not_archives missing_archives)
 if(BROOD_STATIC_DEPS AND missing_archives EQUAL 0 AND NOT BROOD_SANITIZE AND NOT BROOD_FUZZ)
-  # Loading and relocating would be an eighth of a launch. What a stranger can send is read only by
+  # Loading and relocating would add a third to a launch. What a stranger can send is read only by
   # the helpers, which use the system's shared libraries at random addresses.
   target_link_options(brood PRIVATE -static)
   # libevent refers to these for its resolver, which brood does not use.
