@@ -46,7 +46,8 @@ def test_ps_names_a_child_that_has_not_reached_init(brood, steps):
 
 @for_libraries(*libraries.OPEN_MPI)  # MPICH waits here without telling its launcher.
 def test_ps_names_the_rank_that_has_not_reached_finalize(brood, steps):
-    job = brood.start(*RUN, *steps(f"init 3:{HANG} finalize"))
+    job = brood.start(*RUN, *steps(f"init say=up 3:{HANG} finalize"))
+    job.wait_for("up", count=6)  # Rank 3 may also be the last, for a moment, in MPI_Init's fence.
     await_explanation(brood, "rank 3 on node2 has not reached a fence that others wait in")
     end(job)
 
