@@ -1,8 +1,13 @@
-/* The descriptors with which a daemon starts brood-pmix and brood-tls. */
+/* What brood-pmix and brood-tls get from the daemon that starts them. */
 #pragma once
+
+#include "schema/schema.h"
 
 enum {
     HELPER_LINK_FD = 3,
     HELPER_LISTENER_FD = 4, /* where clients and tools, or other daemons, arrive */
     HELPER_POOL_FD = 5,     /* base/blob_pool.h, for brood-tls */
 };
+
+/* The first frame on the link, which stays valid. The helper ends unless it is of this kind. */
+const Envelope *helper_await_setup(Envelope__BodyCase kind);

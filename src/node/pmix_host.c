@@ -10,16 +10,14 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/install.h"
 #include "formats/host_name.h"
-#include "link/helper.h"
 #include "model/launch.h"
 #include "model/namespace.h"
 #include "node/job.h"
-#include "process/child.h"
 #include "process/orphans.h"
 #include "process/scratch.h"
 #include "topology/binder.h"
+#include "tree/helpers.h"
 #include "tree/router.h"
 #include "tree/self.h"
 
@@ -114,17 +112,9 @@ static void on_helper_exit(void *context, int wait_status)
 static bool start_process(int link_fd, struct error *error)
 {
     static const uint32_t no_job = NO_JOB;
-    char *argv[] = {install_helper("brood-pmix"), NULL};
-    struct child_plan plan = {
-        .argv = argv, .job = &no_job, .keeps_blocked_signals = true, .death_signal = SIGKILL};
-    child_plan_fd(&plan, null_fd(), STDIN_FILENO);
-    child_plan_fd(&plan, null_fd(), STDOUT_FILENO);
+    struct child_plan plan = {.job = &no_job, .death_signal = SIGKILL};
     child_plan_fd(&plan, getenv("BROOD_DEBUG") ? STDERR_FILENO : null_fd(), STDERR_FILENO);
-    child_plan_fd(&plan, link_fd, HELPER_LINK_FD);
-    child_plan_fd(&plan, host.socket, HELPER_LISTENER_FD);
-    pid_t pid = child_start(&plan, on_helper_exit, NULL, error);
-    free(argv[0]);
-    return pid > 0;
+    return helper_start("brood-pmix", plan, link_fd, host.socket, on_helper_exit, NULL, error) > 0;
 }
 
 static bool no_job_wants_fabric(void)

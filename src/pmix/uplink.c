@@ -5,7 +5,6 @@
 #include "base/containers.h"
 #include "link/helper.h"
 #include "link/link.h"
-#include "link/reader.h"
 
 struct question {
     uint64_t key; /* the tag */
@@ -25,11 +24,7 @@ static struct {
 
 void uplink_read_setup(void)
 {
-    static struct frame *first;
-    first = reader_await_first(HELPER_LINK_FD, ENVELOPE__BODY_PMIX_SETUP);
-    if (!first)
-        die("brood-pmix is for the daemons of this version of brood to start");
-    setup = first->envelope->pmix_setup;
+    setup = helper_await_setup(ENVELOPE__BODY_PMIX_SETUP)->pmix_setup;
 }
 
 static void on_frame(void *context, struct frame *frame)

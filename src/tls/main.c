@@ -9,7 +9,6 @@
 #include "base/loop.h"
 #include "link/handover.h"
 #include "link/helper.h"
-#include "link/reader.h"
 #include "process/child.h"
 #include "tls/handshakes.h"
 #include "tls/relays.h"
@@ -53,11 +52,7 @@ static void ignore_signals(void)
 
 int main(void)
 {
-    static struct frame *first;
-    first = reader_await_first(HELPER_LINK_FD, ENVELOPE__BODY_TLS_SETUP);
-    if (!first)
-        die("brood-tls is for the daemons of this version of brood to start");
-    const TlsSetup *setup = first->envelope->tls_setup;
+    const TlsSetup *setup = helper_await_setup(ENVELOPE__BODY_TLS_SETUP)->tls_setup;
     if (setup->has_pool && !blob_pool_join(HELPER_POOL_FD))
         die("brood-tls cannot share memory with its daemon: %m");
     ignore_signals();

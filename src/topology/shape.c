@@ -1,8 +1,7 @@
 #include "topology/shape.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
 #include "base/containers.h"
 #include "base/files.h"
@@ -13,24 +12,14 @@
 
 #define SYSTEM "/sys/devices/system/"
 
-enum {
-    LONGEST_LIST = 4096
-};
-
-/* Empty if the file is missing, as parts of /sys are in some containers. Every launch waits for
- * this, and sysfs gives a whole file in one read. */
+/* Empty if the file is missing, as parts of /sys are in some containers. */
 static struct idset read_list(struct arena *arena, const char *path)
 {
-    char text[LONGEST_LIST];
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof text);
-    fd_close(&fd);
-    if (length <= 0 || text[length - 1] != '\n')
-        return (struct idset){0};
-    text[length - 1] = '\0';
     struct error ignored;
     struct idset set;
-    return idset_parse(arena, text, &set, &ignored) ? set : (struct idset){0};
+    char *text = file_read(arena, path, NULL, &ignored);
+    bool ok = text && idset_parse(arena, strsep(&text, "\n"), &set, &ignored);
+    return ok ? set : (struct idset){0};
 }
 
 /* Takes the CPUs that a file lists out of the mask, and returns how many that were. */

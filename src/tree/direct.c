@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,13 +9,12 @@
 #include "base/blob_pool.h"
 #include "base/containers.h"
 #include "base/files.h"
-#include "base/install.h"
 #include "base/loop.h"
 #include "link/frame.h"
 #include "link/handover.h"
 #include "link/helper.h"
 #include "link/tcp_port.h"
-#include "process/child.h"
+#include "tree/helpers.h"
 
 enum {
     /* For a peer that does not take the last frames. */
@@ -69,32 +67,17 @@ static void take_connection(void *context)
         helper->connected(fd >= 0 ? stream_with_pool(fd) : NULL);
 }
 
-/* Our signals stay blocked in it, since a scheduler sends them to every process of a job. It leaves
- * when its socket closes. */
-static pid_t start_process(struct helper *helper, int socket, int listening_fd, int pool_fd,
-                           struct error *error)
-{
-    char *argv[] = {install_helper("brood-tls"), NULL};
-    struct child_plan plan = {.argv = argv, .keeps_blocked_signals = true};
-    child_plan_fd(&plan, null_fd(), STDIN_FILENO);
-    child_plan_fd(&plan, null_fd(), STDOUT_FILENO);
-    child_plan_fd(&plan, socket, HELPER_LINK_FD);
-    if (listening_fd >= 0)
-        child_plan_fd(&plan, listening_fd, HELPER_LISTENER_FD);
-    if (pool_fd >= 0)
-        child_plan_fd(&plan, pool_fd, HELPER_POOL_FD);
-    pid_t pid = child_start(&plan, on_exit_of, helper, error);
-    free(argv[0]);
-    return pid;
-}
-
+/* It has no death signal, but leaves when its socket closes. */
 static bool start_helper(struct helper *helper, TlsSetup *setup, int listening_fd,
                          struct error *error)
 {
     int ends[2], pool_fd = blob_pool_create();
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return FAIL(error, STATUS_RUNTIME, "cannot make a socket: %m");
-    pid_t pid = start_process(helper, ends[1], listening_fd, pool_fd, error);
+    struct child_plan plan = {0};
+    if (pool_fd >= 0)
+        child_plan_fd(&plan, pool_fd, HELPER_POOL_FD);
+    pid_t pid = helper_start("brood-tls", plan, ends[1], listening_fd, on_exit_of, helper, error);
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);
