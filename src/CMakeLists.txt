@@ -1,5 +1,5 @@
 # From the bottom up. A layer includes only headers of the layers that stand before it.
-brood_layer(base dep::event_core)
+brood_layer(base dep::event_core Threads::Threads)
 # stb_ds shifts into the sign bit when it hashes.
 set_source_files_properties(base/containers.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
 add_subdirectory(schema)
@@ -19,5 +19,5 @@ brood_layer(node pmi output)
 target_compile_definitions(node PRIVATE BROOD_PMIX_VERSION="${PMIX_VERSION}")
 brood_layer(head tree)
 brood_layer(daemon head node)
-brood_layer(client daemon Threads::Threads)
+brood_layer(client daemon)
 include(cli/cli.cmake)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/limits.h"
+#include "cli/launch_agent.h"
 #include "formats/allocation.h"
 #include "formats/hostfile.h"
 #include "formats/mapping.h"
@@ -111,26 +112,6 @@ static bool add_simulated(const struct settings *settings, struct host_list *lis
     return true;
 }
 
-static bool choose_remote_shell(struct settings *settings, const struct allocation *allocation,
-                                struct error *error)
-{
-    DvmSpec *dvm = &settings->dvm;
-    const char *line = arena_printf(settings->arena, "%s %s", settings->rsh ? settings->rsh : "ssh",
-                                    settings->rsh_options ? settings->rsh_options : "");
-    struct words words;
-    if (!words_split(settings->arena, line, DIALECT_SHELL, &words, error) ||
-        !(words.count || FAIL(error, STATUS_USAGE, "it is empty"))) {
-        error_prefix(error, "the remote shell");
-        return false;
-    }
-    dvm->rsh = words.items;
-    dvm->n_rsh = words.count;
-    bool use_srun = allocation->slurm && !settings->rsh && !dvm->simulated;
-    for (size_t i = 0; use_srun && i < allocation->list.count; i++)
-        PB_APPEND(settings->arena, dvm, slurm_hosts, allocation->list.hosts[i]->name);
-    return true;
-}
-
 static void set_dvm_hosts(struct settings *settings, struct host_list list)
 {
     Mapping per_host = settings->mapping;
@@ -166,7 +147,7 @@ static bool describe_dvm(struct settings *settings, struct mentions *mentions, s
         (settings->simulated_hosts && !add_simulated(settings, &list, error)))
         return false;
     set_dvm_hosts(settings, list);
-    return choose_remote_shell(settings, &allocation, error);
+    return launch_agent_choose(settings, &allocation, error);
 }
 
 static bool check_running_dvm(const struct settings *settings, struct error *error)

@@ -1,5 +1,6 @@
 /* Every option of every command. */
 #include "cli/environment.h"
+#include "cli/launch_agent.h"
 #include "cli/setters.h"
 #include "cli/steering.h"
 

@@ -106,18 +106,6 @@ bool set_dvm_name(const struct use *use)
     return true;
 }
 
-bool set_launcher(const struct use *use)
-{
-    struct settings *settings = use->settings;
-    if (text_equal(use->value, "fork"))
-        settings->dvm.simulated = true;
-    else if (text_equal(use->value, "ssh") || text_equal(use->value, "rsh"))
-        settings->rsh = settings->rsh ? settings->rsh : use->value;
-    else if (!text_equal(use->value, "slurm"))
-        return expected(use, "ssh, rsh, slurm or fork (--rsh takes any other remote shell)");
-    return true;
-}
-
 bool set_map_by(const struct use *use)
 {
     /* A level replaces an earlier one together with its count; modifiers alone add to it. */

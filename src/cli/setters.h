@@ -15,7 +15,6 @@ setter add_hosts;    /* struct host_list */
 setter add_hostfile; /* struct host_list */
 
 setter set_dvm_name;
-setter set_launcher;
 setter set_map_by;
 setter set_rank_by;
 setter set_bind_to;

@@ -51,6 +51,9 @@ struct settings {
     uint32_t simulated_hosts;
     const char *rsh; /* NULL unless the user chose one */
     const char *rsh_options;
+    const char *launcher; /* what set_launcher() was given, or NULL */
+    bool inherited;       /* the option being applied comes from a variable or a site's file */
+    bool launcher_inherited;
     const char *new_dvm_option; /* one that was given and means nothing to a running DVM */
 
     toggle help, version, dry_run, show_map, json, all, force, only_new;

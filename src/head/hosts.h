@@ -15,6 +15,7 @@ struct host {
     HostSlots wanted;
     enum host_state state;
     bool replaced; /* it was lost, and has been added again under another number */
+    bool leaving;  /* it is up until its jobs have ended, and takes no more */
     uint32_t slots, used;
     Shape shape;
     uint32_t pid;

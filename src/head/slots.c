@@ -37,7 +37,7 @@ static struct host_offer *make_offers(struct family *family, const bool *closed,
     struct host_offer *offers = NULL;
     for (size_t position = 0; position < arrlenu(hosts_all()); position++) {
         const struct host *host = hosts_listed_at(position);
-        if (host->state != HOST_UP || !host->slots)
+        if (host->state != HOST_UP || host->leaving || !host->slots)
             continue;
         struct holding own = holding_on(family, host->daemon);
         uint32_t free = own.reserved - MIN(own.reserved, own.busy);

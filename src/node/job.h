@@ -31,7 +31,8 @@ struct inlet {
 struct rank {
     struct local_job *job;
     uint32_t number;
-    pid_t pid; /* 0 until it is started */
+    uint32_t slot; /* no other running rank of this daemon has it */
+    pid_t pid;     /* 0 until it is started */
     bool exited, aborted;
     uint32_t status;
     Stage stage;

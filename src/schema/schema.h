@@ -6,9 +6,7 @@
 
 #include "base/memory.h"
 
-#include "job.pb-c.h"
-#include "placement.pb-c.h"
-#include "wire.pb-c.h"
+#include "envelope.pb-c.h"
 
 /* As Proc.rank: the whole job. */
 #define EVERY_RANK UINT32_MAX

@@ -1,0 +1,14 @@
+/* Calls that may wait, on a file system for instance, made on threads so that the loop never does.
+ *
+ * Each piece of work gets an idle thread or a new one, so one that stalls holds up no other. Pieces
+ * that must keep their order are for the caller to start one after the other. Threads never end,
+ * since a child's death signal is tied to the thread that made it. */
+#pragma once
+
+#include "base/loop.h"
+
+/* Calls `work` on a thread, and then `done`, which may be NULL, on the loop. Between the two calls
+ * nothing else may touch what `work` uses. */
+void work_start(loop_callback *work, loop_callback *done, void *context);
+/* Takes the descriptor and the first thread now, while there surely is room for them. */
+void work_prepare(void);
