@@ -8,6 +8,7 @@
 static struct {
     size_t count, ended;
     uint32_t *statuses;
+    bool wants_output;
 } watched;
 
 /* The status is that of the first job named that failed. */
@@ -18,8 +19,11 @@ static void on_frame(struct frame *frame)
         follow_fail(&error);
     if (frame->envelope->body_case != ENVELOPE__BODY_ENDED)
         return;
-    watched.statuses[frame->envelope->ended->watcher - FIRST_WATCHER] =
-        frame->envelope->ended->status;
+    const Ended *ended = frame->envelope->ended;
+    if (ended->forgotten && (ended->status || watched.wants_output))
+        writer_say("job %u ended with status %u, too long ago for its output to be kept",
+                   ended->job, ended->status);
+    watched.statuses[ended->watcher - FIRST_WATCHER] = ended->status;
     if (++watched.ended < watched.count)
         return;
     size_t first = 0;
@@ -36,6 +40,7 @@ static int watch(struct invocation *invocation, uint32_t channels)
     if (!session_join_for_jobs(invocation, true, &jobs, &error))
         return error_report(&error);
     watched.count = invocation->operand_count;
+    watched.wants_output = channels != CHANNEL__NOTICE;
     watched.statuses = ARENA_ARRAY(&invocation->arena, uint32_t, watched.count);
     for (uint32_t i = 0; i < watched.count; i++)
         session_send(

@@ -236,6 +236,10 @@ void ending_take_kill(const struct frame *request)
     const Kill *kill = request->envelope->kill;
     const struct watcher *owner = watcher_find(request->letter.from, kill->watcher);
     const struct family *owned = owner && kill->watcher ? TAILQ_FIRST(&owner->owned) : NULL;
+    if (!owned && job_is_forgotten(kill->job, &(uint32_t){0})) {
+        answer_ok(request);
+        return;
+    }
     struct job *job = owned ? owned->root : job_find_for(request, kill->job);
     if (!job)
         return;

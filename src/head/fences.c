@@ -3,8 +3,14 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "head/routing.h"
 #include "model/layout.h"
 #include "tree/router.h"
+
+enum {
+    /* Leaves room for the Multicast that carries it. */
+    LARGEST_WHOLE = MAX_BULK_SIZE - (16 << 20)
+};
 
 struct collective {
     struct frame *first;
@@ -13,7 +19,9 @@ struct collective {
         bool value; /* it has sent its share */
     } * daemons;
     size_t awaited;
-    char *shares;
+    struct blob **shares;
+    size_t size;
+    bool too_large;
 };
 
 /* Oldest first. */
@@ -45,6 +53,23 @@ static void note_connections(const Fence *fence)
     }
 }
 
+static struct blob *join_shares(const struct collective *collective)
+{
+    struct blob *whole = blob_create(collective->size);
+    char *end = whole->data;
+    FOR_EACH (share, collective->shares)
+        end = mempcpy(end, (*share)->data, (*share)->length);
+    return whole;
+}
+
+static void explain_size(const Fence *fence)
+{
+    struct job *job = fence->n_members ? job_find(fence->members[0]->job) : NULL;
+    if (job)
+        job_notice(job, "job %u: a fence has failed, as its data exceed the limit of %d MiB",
+                   job->id, LARGEST_WHOLE >> 20);
+}
+
 static void finish(size_t index, bool failed)
 {
     struct collective *collective = pending[index];
@@ -54,15 +79,20 @@ static void finish(size_t index, bool failed)
     for (ptrdiff_t i = 0; i < hmlen(collective->daemons); i++)
         if (collective->daemons[i].value)
             arrput(daemons, collective->daemons[i].key);
+    if (collective->too_large)
+        explain_size(fence);
+    failed |= collective->too_large;
     if (!failed)
         note_connections(fence);
-    struct blob *whole = blob_copy(collective->shares, arrlenu(collective->shares));
+    struct blob *whole = failed ? NULL : join_shares(collective);
     router_multicast(&(struct letter){HEAD, collective->first->letter.from,
                                       .body = PB(fence_done, .key = fence->key, .failed = failed),
                                       .bulk = whole},
                      daemons, arrlenu(daemons));
     blob_release(whole);
     arrfree(daemons);
+    FOR_EACH (share, collective->shares)
+        blob_release(*share);
     arrfree(collective->shares);
     hmfree(collective->daemons);
     frame_release(collective->first);
@@ -122,8 +152,10 @@ void fences_take(struct frame *frame)
     bool possible = index < arrlenu(pending) || begin(frame);
     struct collective *collective = pending[index];
     hmput(collective->daemons, daemon, true);
-    if (frame->letter.bulk)
-        bytes_append(&collective->shares, frame->letter.bulk->data, frame->letter.bulk->length);
+    collective->size += blob_length(frame->letter.bulk);
+    collective->too_large |= frame->envelope->fence->too_large || collective->size > LARGEST_WHOLE;
+    if (frame->letter.bulk && !collective->too_large)
+        arrput(collective->shares, blob_hold(frame->letter.bulk));
     if (!--collective->awaited || !possible)
         finish(index, !possible);
 }

@@ -3,6 +3,7 @@
 
 #include "head/ending.h"
 #include "head/fences.h"
+#include "head/help.h"
 #include "head/hosts.h"
 #include "head/input.h"
 #include "head/inquiry.h"
@@ -65,6 +66,9 @@ static void take_from_node(struct frame *frame)
     case ENVELOPE__BODY_FINISHED:
         take_progress(frame);
         break;
+    case ENVELOPE__BODY_LEAVING:
+        hosts_all()[frame->letter.from.daemon].leaving = true;
+        break;
     case ENVELOPE__BODY_MILESTONE:
         ending_take_milestone(frame);
         break;
@@ -99,6 +103,9 @@ static void take_service(struct frame *frame)
         break;
     case ENVELOPE__BODY_DESCRIBE:
         life_take_describe(frame);
+        break;
+    case ENVELOPE__BODY_HELP:
+        help_take(frame);
         break;
     case ENVELOPE__BODY_NOTIFY:
         pass_event_on(frame);

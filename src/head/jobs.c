@@ -17,6 +17,7 @@ static struct {
         struct job *value;
     } * by_id;
     uint32_t last_id;
+    uint8_t *statuses; /* of each concluded job with its descendants, by number */
     struct job_list past;
     size_t past_count;
     TAILQ_HEAD(, family) with_history;
@@ -29,12 +30,20 @@ struct job *job_find(uint32_t id)
     return hmget(jobs.by_id, id);
 }
 
+bool job_is_forgotten(uint32_t id, uint32_t *status)
+{
+    if (!id || id > jobs.last_id || job_find(id))
+        return false;
+    *status = jobs.statuses[id];
+    return true;
+}
+
 struct job *job_find_for(const struct frame *request, uint32_t id)
 {
     struct job *job = job_find(id);
-    if (!job && id && id <= jobs.last_id)
-        refuse(request, STATUS_USAGE, "job %u has ended, and only the last %d jobs are remembered",
-               id, REMEMBERED_JOBS);
+    uint32_t status;
+    if (job_is_forgotten(id, &status))
+        refuse(request, STATUS_USAGE, "job %u has ended with status %u", id, status);
     else if (!job)
         refuse(request, STATUS_USAGE, "there is no job %u", id);
     return job;
@@ -196,6 +205,7 @@ static void leave_family(struct job *job)
     family->request = NULL;
     family->spec = NULL;
     hmfree(family->holdings);
+    shfree(family->helps);
 }
 
 static void forget_output(struct family *family)
@@ -241,6 +251,9 @@ void job_retire(struct job *job)
         while (jobs.past_output > REMEMBERED_OUTPUT && TAILQ_FIRST(&jobs.with_history) != family)
             forget_output(TAILQ_FIRST(&jobs.with_history));
     }
+    if (arrlenu(jobs.statuses) <= job->id)
+        arrsetlen(jobs.statuses, job->id + 1);
+    jobs.statuses[job->id] = (uint8_t)job->family_status;
     TAILQ_INSERT_TAIL(&jobs.past, job, in_line);
     if (++jobs.past_count > REMEMBERED_JOBS) {
         struct job *oldest = TAILQ_FIRST(&jobs.past);

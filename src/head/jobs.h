@@ -45,6 +45,10 @@ struct family {
         uint32_t key;
         uint32_t reserved, busy;
     } * holdings;
+    struct help_kind {
+        char *key;
+        uint32_t value; /* how many were left out */
+    } * helps;
     struct history history;
     TAILQ_ENTRY(family) with_history;
 };
@@ -108,6 +112,8 @@ void job_discard(struct job *job);
 struct job *job_find(uint32_t id);
 /* The same, refusing the request in that case. */
 struct job *job_find_for(const struct frame *request, uint32_t id);
+/* Whether it ended so long ago that only the status of its family is kept. */
+bool job_is_forgotten(uint32_t id, uint32_t *status);
 uint32_t job_next_id(void);
 /* A growing array of the ids of all jobs that are remembered, or only of those not concluded. */
 uint32_t *job_ids(bool concluded_too);

@@ -2,6 +2,7 @@
 
 #include "head/ending.h"
 #include "head/fences.h"
+#include "head/help.h"
 #include "head/hosts.h"
 #include "head/input.h"
 #include "head/names.h"
@@ -112,6 +113,7 @@ static void count_down(struct job *job)
 {
     struct family *family = job->family;
     if (--job->unfinished == family->awaits_owner && !job->parent) {
+        help_sum_up(family);
         slots_unreserve(family);
         queue_wake();
         if (family->awaits_owner)

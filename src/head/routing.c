@@ -1,5 +1,7 @@
 #include "head/routing.h"
 
+#include <string.h>
+
 #include "head/hosts.h"
 #include "model/inheritance.h"
 #include "tree/router.h"
@@ -100,11 +102,13 @@ static void send_piece(struct watcher *watcher, uint32_t channels, const struct 
         watcher->gap += blob_length(piece->bytes);
         return;
     }
+    const struct job *job = job_find(piece->job);
     watcher->unconsumed += cost;
     watcher_send(watcher,
                  PB(output, .watcher = watcher->id, .job = piece->job, .rank = piece->rank,
                     .channel = piece->channel, .last = piece->last,
-                    .host = (char *)host_name(piece->daemon), .time_us = piece->time_us),
+                    .host = (char *)host_name(piece->daemon), .time_us = piece->time_us,
+                    .size = job ? job->size : 0),
                  piece->bytes);
 }
 
@@ -133,6 +137,18 @@ void routing_take_output(const struct frame *frame)
                                        .bytes = frame->letter.bulk});
     share->owed += output->cost;
     repay(job, share);
+}
+
+void routing_write_for_rank(struct job *job, uint32_t rank, uint32_t daemon, const char *lines)
+{
+    struct blob *bytes = blob_copy(lines, strlen(lines));
+    distribute(job, (struct piece){.job = job->id,
+                                   .rank = rank,
+                                   .daemon = daemon,
+                                   .channel = CHANNEL__STDERR,
+                                   .time_us = clock_wall_us(),
+                                   .bytes = bytes});
+    blob_release(bytes);
 }
 
 void job_notice(struct job *job, const char *format, ...)

@@ -24,5 +24,7 @@ void routing_replay(struct watcher *watcher, struct job *top);
 /* Tells the watcher what it has missed, if anything. */
 void routing_report_gap(struct watcher *watcher);
 
+/* Adds whole lines to a rank's stderr. */
+void routing_write_for_rank(struct job *job, uint32_t rank, uint32_t daemon, const char *lines);
 /* A message for the job's watchers, in order with its output. */
 void job_notice(struct job *job, const char *format, ...) PRINTF(2, 3);

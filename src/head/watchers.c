@@ -193,9 +193,25 @@ static void watch_every_job(struct watcher *watcher)
     arrfree(ids);
 }
 
+/* Answers a Watch for a job of which only the status is left, and returns whether it is one. */
+static bool watch_forgotten(const struct frame *request)
+{
+    const Watch *watch = request->envelope->watch;
+    uint32_t status;
+    if (!job_is_forgotten(watch->job, &status))
+        return false;
+    answer_ok(request);
+    post(PORT_HEAD, request->letter.from,
+         PB(ended, .watcher = watch->watcher, .job = watch->job, .status = status, .family = true,
+            .forgotten = true));
+    return true;
+}
+
 void watchers_take_watch(const struct frame *request)
 {
     const Watch *watch = request->envelope->watch;
+    if (watch_forgotten(request))
+        return;
     bool expects = !watch->job || (watch->may_be_future && watch->job >= job_next_id());
     struct job *job = expects ? NULL : job_find_for(request, watch->job);
     if (!expects && !job)

@@ -134,6 +134,7 @@ void node_wind_down(void (*done)(void))
 {
     if (wind_down.deadline)
         return;
+    tell_head(PB(leaving));
     uint64_t patience_ms = 0;
     FOR_EACH (job, local_jobs()) {
         patience_ms = MAX(patience_ms, (uint64_t)(*job)->context->grace_ms + WIND_DOWN_MARGIN_MS);

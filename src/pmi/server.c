@@ -77,11 +77,11 @@ static void check_barrier(struct pmi_job *job)
         leave_barrier(job, false);
     } else {
         struct arena arena = {0};
+        Fence *fence = describe_barrier(job, &arena);
+        fence->too_large = blob_length(share) > MAX_BULK_SIZE;
         job->barrier_sent = true;
-        router_send(&(struct letter){.from = my_port(PORT_PMI),
-                                     .to = HEAD,
-                                     .body = describe_barrier(job, &arena),
-                                     .bulk = share});
+        router_send(&(struct letter){my_port(PORT_PMI), HEAD, .body = fence,
+                                     .bulk = fence->too_large ? NULL : share});
         arena_clear(&arena);
     }
     blob_release(share);
