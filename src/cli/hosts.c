@@ -119,9 +119,9 @@ static void set_dvm_hosts(struct settings *settings, struct host_list list)
         per_host.map_by = LEVEL__NODE;
         per_host.per_object = settings->ranks_per_host;
     }
-    uint32_t slots = mapping_slots_per_host(&per_host);
     for (size_t i = 0; i < list.count; i++) {
         HostSlots *host = arena_copy(settings->arena, list.hosts[i], sizeof *host);
+        uint32_t slots = mapping_slots_per_host(&per_host, host->cpus_per_slot);
         host->slots = slots ? slots : host->slots;
         host->counted |= slots > 0;
         PB_APPEND(settings->arena, &settings->dvm, hosts, host);

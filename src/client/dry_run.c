@@ -238,6 +238,7 @@ bool dry_run_draw_private(FILE *out, const JobSpec *spec, const DvmSpec *dvm, st
             .shape = shape,
             .local = dvm->simulated ? i == 0 : host_name_is_local(host->name),
             .max_slots = host->max_slots,
+            .cpus_per_slot = host->cpus_per_slot,
         };
     }
     bool ok = dry_run_draw(out, spec, offers, dvm->n_hosts, PLACE_NOW, error);

@@ -25,14 +25,14 @@ const char *mapping_level_name(Level level)
     return "default";
 }
 
-uint32_t mapping_rank_width(const Mapping *mapping)
+uint32_t mapping_rank_slots(const Mapping *mapping, uint32_t cpus_per_slot)
 {
-    return MAX(mapping->cpus_per_rank, 1);
+    return (MAX(mapping->cpus_per_rank, 1) - 1) / MAX(cpus_per_slot, 1) + 1;
 }
 
-uint32_t mapping_slots_per_host(const Mapping *mapping)
+uint32_t mapping_slots_per_host(const Mapping *mapping, uint32_t cpus_per_slot)
 {
-    uint64_t slots = (uint64_t)mapping->per_object * mapping_rank_width(mapping);
+    uint64_t slots = (uint64_t)mapping->per_object * mapping_rank_slots(mapping, cpus_per_slot);
     return mapping->map_by == LEVEL__NODE ? (uint32_t)MIN(slots, MAX_RANKS) : 0;
 }
 

@@ -10,9 +10,9 @@ bool mapping_parse_map_by(const char *text, Mapping *mapping, struct error *erro
 bool mapping_parse_rank_by(const char *text, Mapping *mapping, struct error *error);
 bool mapping_parse_bind_to(const char *text, Mapping *mapping, struct error *error);
 
-/* The slots that one rank takes: at least 1. */
-uint32_t mapping_rank_width(const Mapping *mapping);
-/* The slots that -ppn K or ppr:K:node give each host of a new DVM; 0 for other mappings. */
-uint32_t mapping_slots_per_host(const Mapping *mapping);
+/* The slots that one rank takes on a host: at least 1. `cpus_per_slot` is as in HostSlots. */
+uint32_t mapping_rank_slots(const Mapping *mapping, uint32_t cpus_per_slot);
+/* The slots that -ppn K or ppr:K:node give a host of a new DVM; 0 for other mappings. */
+uint32_t mapping_slots_per_host(const Mapping *mapping, uint32_t cpus_per_slot);
 /* The level's word in lower case. */
 const char *mapping_level_name(Level level);

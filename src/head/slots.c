@@ -27,6 +27,7 @@ static struct host_offer offer_of(const struct host *host, uint32_t free)
         .free = free,
         .shape = &host->shape,
         .max_slots = host->wanted.max_slots,
+        .cpus_per_slot = host->wanted.cpus_per_slot,
         .excess = host->used - MIN(host->used, host->slots),
     };
 }

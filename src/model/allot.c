@@ -29,9 +29,14 @@ static uint32_t objects_on(const Shape *shape, Level level)
 uint32_t allot_share(const Mapping *mapping, const struct host_offer *offer)
 {
     if (!mapping->per_object)
-        return offer->slots / mapping_rank_width(mapping);
+        return offer->slots / mapping_rank_slots(mapping, offer->cpus_per_slot);
     uint64_t objects = MAX(objects_on(offer->shape, mapping->map_by), 1);
     return (uint32_t)MIN(objects * mapping->per_object, MAX_RANKS);
+}
+
+uint32_t allot_rank_slots(const struct allotment *allotment, const struct seat *seat)
+{
+    return mapping_rank_slots(allotment->mapping, allotment->offers[seat->offer].cpus_per_slot);
 }
 
 /* The count in a host list gives way to ppr:N:X. */
@@ -47,7 +52,7 @@ static uint32_t share_left(const struct allotment *allotment, const struct seat 
     uint32_t left = less(share, allotment->taken[seat->offer]);
     if (!is_capped(allotment, seat))
         return left;
-    return MIN(left, less(seat->cap / mapping_rank_width(allotment->mapping), seat->ranks));
+    return MIN(left, less(seat->cap / allot_rank_slots(allotment, seat), seat->ranks));
 }
 
 /* The slots that other jobs have on the host. */
@@ -62,7 +67,7 @@ static uint32_t room_below(const struct allotment *allotment, const struct seat 
                            uint32_t slots)
 {
     uint32_t open = less(slots, slots_in_use(allotment, seat));
-    return less(open / mapping_rank_width(allotment->mapping), allotment->taken[seat->offer]);
+    return less(open / allot_rank_slots(allotment, seat), allotment->taken[seat->offer]);
 }
 
 static uint32_t free_room(const struct allotment *allotment, const struct seat *seat)
@@ -141,7 +146,7 @@ static struct portion doubling_up(const struct allotment *allotment, const struc
         return (struct portion){allot_share(allotment->mapping, offer), taken, most};
     if (seat->cap)
         return (struct portion){seat->cap, seat->ranks, most};
-    uint32_t others = slots_in_use(allotment, seat) / mapping_rank_width(allotment->mapping);
+    uint32_t others = slots_in_use(allotment, seat) / allot_rank_slots(allotment, seat);
     return (struct portion){MIN(offer->slots, MAX_RANKS), others + taken, most};
 }
 

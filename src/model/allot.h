@@ -28,6 +28,8 @@ struct allotment {
 
 /* The ranks of a host's share: what its slots hold, or what ppr:N:X asks for. */
 uint32_t allot_share(const Mapping *mapping, const struct host_offer *offer);
+/* The slots that one rank takes there. */
+uint32_t allot_rank_slots(const struct allotment *allotment, const struct seat *seat);
 /* How many ranks "all slots" of the group's hosts are, after those taken. */
 uint64_t allot_capacity(const struct allotment *allotment, const struct rank_group *group);
 /* Sets the ranks of each seat and adds them to `taken`. Returns how many found no room. */

@@ -6,7 +6,6 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/host_name.h"
-#include "formats/mapping.h"
 
 static bool same_hosts(const App *a, const App *b)
 {
@@ -120,12 +119,12 @@ static bool seat_anywhere(struct arena *arena, const struct finder *finder,
 
 /* Apps with the same list share its counts, as when it was given once for them all. If they need
  * more, it counts again for each further app. */
-static void widen_caps(struct app_group *group, uint32_t rank_width)
+static void widen_caps(struct app_group *group, const struct allotment *allotment)
 {
     struct seat *seats = group->ranks.seats, *end = seats + group->ranks.seat_count;
     uint64_t room = 0;
     for (const struct seat *seat = seats; seat < end; seat++)
-        room += seat->cap ? seat->cap / rank_width : MAX_RANKS;
+        room += seat->cap ? seat->cap / allot_rank_slots(allotment, seat) : MAX_RANKS;
     uint64_t times =
         room && group->asked > room ? MIN(howmany(group->asked, room), group->apps) : 1;
     for (struct seat *seat = seats; seat < end; seat++)
@@ -160,7 +159,7 @@ bool app_groups_form(struct arena *arena, const JobSpec *spec, const struct host
         ok = group->first->n_hosts ? seat_on_listed(arena, &finder, group, error)
                                    : seat_anywhere(arena, &finder, &group->ranks, error);
         if (ok && group->apps > 1)
-            widen_caps(group, mapping_rank_width(spec->mapping));
+            widen_caps(group, &(struct allotment){spec->mapping, offers});
     }
     host_index_clear(&finder.index);
     qsort(groups->groups, groups->count, sizeof(struct app_group *), by_choice);

@@ -1,6 +1,7 @@
 #include "model/layout_build.h"
 
 #include "base/containers.h"
+#include "formats/mapping.h"
 
 /* How many ranks in a row a host gets before the next has its turn. */
 static uint32_t turn_length(const Mapping *mapping, const struct host_offer *offer)
@@ -51,7 +52,7 @@ static void add_host(struct arena *arena, Layout *layout, const struct host_offe
 }
 
 void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *offer_of_rank,
-                      const struct host_offer *offers, size_t offer_count, uint32_t rank_width)
+                      const struct host_offer *offers, size_t offer_count, const Mapping *mapping)
 {
     /* Hosts are numbered as the ranks reach them, which keeps blocks long. 0 is for "not yet". */
     uint32_t *number_of_offer = xcalloc(offer_count, sizeof(uint32_t));
@@ -67,7 +68,8 @@ void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *offer
         uint32_t index = number_of_offer[offer] - 1;
         LayoutHost *host = layout->hosts[index];
         host->ranks += run;
-        host->slots = (uint32_t)MIN((uint64_t)host->ranks * rank_width, INT32_MAX);
+        uint64_t rank_slots = mapping_rank_slots(mapping, offers[offer].cpus_per_slot);
+        host->slots = (uint32_t)MIN(host->ranks * rank_slots, INT32_MAX);
         if (index != open.first_host + open.hosts || run != open.ranks_each) {
             add_block(arena, layout, &open);
             open = *PB(block, .first_host = index, .ranks_each = run, .repeat = 1);

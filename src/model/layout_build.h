@@ -8,7 +8,7 @@ uint32_t *layout_deal(struct arena *arena, const Mapping *mapping, const struct 
                       const struct rank_group *group);
 /* Fills in the hosts and blocks of a layout that has its size. */
 void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *offer_of_rank,
-                      const struct host_offer *offers, size_t offer_count, uint32_t rank_width);
+                      const struct host_offer *offers, size_t offer_count, const Mapping *mapping);
 
 void layout_add_span(struct arena *arena, Layout *layout, uint32_t first, uint32_t count,
                      uint32_t app, uint32_t offset);

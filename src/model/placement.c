@@ -36,8 +36,9 @@ static bool refuse_for_room(const struct plan *plan, const struct app_group *gro
     uint32_t size = group->ranks.size;
     char *text = NULL;
     text_append(&text, "not enough slots: %u rank%s", size, text_plural(size));
-    if (mapping_rank_width(mapping) > 1)
-        text_append(&text, " of %u slots each", mapping->cpus_per_rank);
+    uint32_t rank_slots = allot_rank_slots(&plan->allotment, group->ranks.seats);
+    if (rank_slots > 1)
+        text_append(&text, " of %u slots each", rank_slots);
     if (mapping->per_object)
         text_append(&text, " at %u per %s", mapping->per_object,
                     mapping_level_name(mapping->map_by));
@@ -110,10 +111,10 @@ static bool attempt(struct plan *plan, bool as_if_idle, struct error *error)
 /* Whether each host has the plan's slots free, or is idle where the plan doubles up. */
 static bool nothing_in_the_way(const struct plan *plan)
 {
-    uint64_t width = mapping_rank_width(plan->spec->mapping);
     for (size_t i = 0; i < plan->offer_count; i++) {
         const struct host_offer *offer = &plan->offers[i];
-        if (offer->free < MIN(plan->allotment.taken[i] * width, offer->slots))
+        uint64_t rank_slots = mapping_rank_slots(plan->spec->mapping, offer->cpus_per_slot);
+        if (offer->free < MIN(plan->allotment.taken[i] * rank_slots, offer->slots))
             return false;
     }
     return true;
@@ -155,8 +156,7 @@ static void lay_out(struct arena *arena, struct plan *plan, Layout *layout)
     }
     const uint32_t *offer_of_rank =
         plan->spec->multi_prog ? dealt[0] : line_up_apps(arena, plan, layout, dealt);
-    layout_set_hosts(arena, layout, offer_of_rank, plan->offers, plan->offer_count,
-                     mapping_rank_width(mapping));
+    layout_set_hosts(arena, layout, offer_of_rank, plan->offers, plan->offer_count, mapping);
 }
 
 /* In scratch memory, so that a wrong file is refused before the job waits for its slots. */

@@ -14,6 +14,7 @@ struct host_offer {
     bool local;         /* "localhost" means this one */
     uint32_t max_slots; /* as in HostSlots */
     uint32_t excess;    /* slots that jobs take beyond `slots`; doubling up avoids such a host */
+    uint32_t cpus_per_slot; /* as in HostSlots */
 };
 
 enum place_mode {

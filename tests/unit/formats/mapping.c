@@ -21,12 +21,12 @@ static void map_by_is_read(void **state)
     assert_int_equal(parse(mapping_parse_map_by, "Socket").map_by, LEVEL__PACKAGE);
     Mapping mapping = parse(mapping_parse_map_by, "PPR:2:Node:pe=3,NoOversubscribe:HWTCPUS");
     assert_int_equal(mapping.map_by, LEVEL__NODE);
-    assert_int_equal(mapping_slots_per_host(&mapping), 6);
+    assert_int_equal(mapping_slots_per_host(&mapping, 0), 6);
     assert_int_equal(mapping.oversubscribe, OVERSUBSCRIBE__FORBID);
     assert_true(mapping.hwthreads_as_cpus);
     mapping = parse(mapping_parse_map_by, "ppr:2:numa");
     assert_int_equal(mapping.per_object, 2);
-    assert_int_equal(mapping_slots_per_host(&mapping), 0);
+    assert_int_equal(mapping_slots_per_host(&mapping, 0), 0);
 }
 
 static void a_modifier_alone_keeps_the_level(void **state)

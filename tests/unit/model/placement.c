@@ -242,9 +242,23 @@ static void the_pmi_mapping_names_every_rank(void **state)
     assert_null(layout_pmi_mapping(&arena, layout, strlen(expected) - 1));
 }
 
+static void a_slot_may_be_a_task_of_several_cpus(void **state)
+{
+    static const char *const rows[][2] = {
+        {"slot:PE=2", "aaaabb"}, {"slot:PE=4", "aaaab"}, {"slot:PE=5", "aa"}, {"slot", "aaaabbbb"}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        begin("a:4,b:4", rows[i][0]);
+        offers[0].cpus_per_slot = 4;
+        add_app(0, NULL);
+        assert_string_equal(outcome(PLACE_QUEUED), rows[i][1]);
+        assert_int_equal(layout->hosts[0]->slots, 4);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_slot_may_be_a_task_of_several_cpus),
         cmocka_unit_test(ranks_follow_the_mapping),
         cmocka_unit_test(rank_by_orders_what_map_by_placed),
         cmocka_unit_test(nodes_spreads_over_so_many_hosts),

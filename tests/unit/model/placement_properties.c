@@ -32,6 +32,7 @@ static void make_random_job(void)
     begin(arena_printf(&arena, "h[0-%u]", hosts - 1), mappings[pick(COUNT_OF(mappings))]);
     for (uint32_t i = 0; i < hosts; i++) {
         offers[i].slots = pick(9) + !i;
+        offers[i].cpus_per_slot = pick(2) ? 0 : pick(4);
         offers[i].free = pick(2) ? offers[i].slots : pick(offers[i].slots + 1);
     }
     spec->mapping->oversubscribe = pick(3);
@@ -95,7 +96,8 @@ static void check_slots(enum place_mode mode)
                               ? wish != OVERSUBSCRIBE__FORBID
                               : wish == OVERSUBSCRIBE__ALLOW && offer->free == offer->slots;
         assert_true(offer->slots > 0);
-        assert_int_equal(host->slots, host->ranks * mapping_rank_width(spec->mapping));
+        assert_int_equal(host->slots,
+                         host->ranks * mapping_rank_slots(spec->mapping, offer->cpus_per_slot));
         assert_true(host->slots <= offer->free || may_double);
     }
     assert_true(!spec->mapping->nodes || layout->n_hosts == spec->mapping->nodes);

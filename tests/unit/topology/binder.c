@@ -128,9 +128,9 @@ static void no_core_is_shared_while_one_is_free(void **state)
         for (uint32_t left = cpu_table_shape(&table).cores; left >= 2;) {
             Mapping *mapping =
                 mapping_of(mappings[random_below(&seed, COUNT_OF(mappings))], NULL, "core");
-            uint32_t ranks = 1 + random_below(&seed, left / mapping_rank_width(mapping));
+            uint32_t ranks = 1 + random_below(&seed, left / mapping_rank_slots(mapping, 0));
             assert_non_null(cpu_choose(&arena, &table, mapping, ranks, load, &error));
-            left -= ranks * mapping_rank_width(mapping);
+            left -= ranks * mapping_rank_slots(mapping, 0);
         }
         for (uint32_t i = 0; i < table.count; i++)
             assert_in_range(load[i], 0, 1);
