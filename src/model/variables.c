@@ -41,15 +41,29 @@ bool variable_is_per_host(const char *entry)
         "SLURM_GPUS_ON_NODE=",
         "SLURM_JOB_GPUS=",
         "SLURM_TOPOLOGY_ADDR",
+        "SLURM_SHARDS_ON_NODE=",
         "PBS_NODENUM=",
+        "PBS_VNODENUM=",
+        "PBS_TASKNUM=",
+        "LSB_BIND_CPU_LIST=",
+        "SGE_BINDING=",
     };
+    return matches(entry, patterns, COUNT_OF(patterns)) || variable_is_per_step(entry);
+}
+
+bool variable_is_per_step(const char *entry)
+{
+    /* What Slurm's plugin for HPE Slingshot sets: the step's right to use the network. */
+    static const char *const patterns[] = {"SLINGSHOT_", "FI_CXI_COLL_JOB_",
+                                           "FI_CXI_COLL_MCAST_TOKEN="};
     return matches(entry, patterns, COUNT_OF(patterns));
 }
 
 bool variable_is_from_launcher(const char *entry)
 {
     static const char *const users_own[] = {
-        "PMIX_MCA_", "PMIX_INSTALL_PREFIX=", "PMIX_PREFIX=", "PMIX_DEBUG=", "PMI_DEBUG="};
+        "PMIX_MCA_",   "PMIX_INSTALL_PREFIX=", "PMIX_PREFIX=",
+        "PMIX_DEBUG=", "PMI_DEBUG=",           "OMPI_MCA_ess_base_stream_buffering="};
     static const char *const patterns[] = {
         "BROOD_RANK=",
         "BROOD_SIZE=",
@@ -57,7 +71,9 @@ bool variable_is_from_launcher(const char *entry)
         "BROOD_JOB=",
         "BROOD_APP=",
         "BROOD_HOST=",
+        "BROOD_SLOT=",
         "BROOD_DVM=",
+        "BROOD_INHERITED=",
         "PMIX_",
         "PMI_",
         "MPI_LOCALRANKID=",
@@ -102,4 +118,53 @@ bool variable_is_from_launcher(const char *entry)
     };
     return matches(entry, patterns, COUNT_OF(patterns)) &&
            !matches(entry, users_own, COUNT_OF(users_own));
+}
+
+bool variable_describes_daemon(const char *entry)
+{
+    static const char *const patterns[] = {
+        "_=",
+        "OLDPWD=",
+        "SHLVL=",
+        /* ssh sends these along from the command that started the DVM. */
+        "LC_",
+        /* The step has one task a host. An srun inside a rank would take these for its options. */
+        "SLURM_NTASKS",
+        "SLURM_NPROCS=",
+        "SLURM_CPUS_PER_",
+        "SLURM_GPUS=",
+        "SLURM_GPUS_PER_",
+        "SLURM_TRES_",
+        "SLURM_DISTRIBUTION=",
+        "SLURM_EXTERNAL_LAUNCHER=",
+        "SLURM_KILL_BAD_EXIT=",
+        "SLURM_MPI_TYPE=",
+        "SLURM_NO_KILL=",
+        "SLURM_OVERCOMMIT=",
+        "SLURM_OVERLAP=",
+        "SLURM_SRUN_COMM_",
+        "SLURM_LAUNCH_NODE_IPADDR=",
+        "SLURM_PRIO_PROCESS=",
+        "SLURM_UMASK=",
+        "SRUN_DEBUG=",
+    };
+    return matches(entry, patterns, COUNT_OF(patterns));
+}
+
+const char *variables_find(char *const *entries, size_t count, const char *name)
+{
+    size_t length = strcspn(name, "=");
+    while (count-- > 0) {
+        const char *entry = entries[count];
+        if (*entry == *name && strncmp(entry, name, length) == 0 &&
+            (entry[length] == '=' || !entry[length]))
+            return entry;
+    }
+    return NULL;
+}
+
+const char *variable_value(const char *entry)
+{
+    const char *sign = entry ? strchr(entry, '=') : NULL;
+    return sign ? sign + 1 : NULL;
 }

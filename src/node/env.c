@@ -6,6 +6,7 @@
 #include "model/layout.h"
 #include "model/namespace.h"
 #include "model/variables.h"
+#include "node/daemon_env.h"
 #include "tree/self.h"
 
 /* `name` may be a whole NAME=VALUE. */
@@ -54,18 +55,52 @@ void env_preset(struct env *env, const char *name, const char *value)
         arrput(env->entries, make_entry(env, name, value));
 }
 
-static void inherit(struct env *env, const struct local_job *job)
+/* -envnone and -envlist come as changes that name all of the command's variables and unset some. */
+static bool restricts(char *const *changes, size_t count, const Context *context)
 {
-    const Context *context = job->context;
-    bool at_origin = job->launch->origin == self.daemon;
+    bool unsets = false;
+    for (size_t i = 0; i < context->n_env; i++) {
+        const char *change = variables_find(changes, count, context->env[i]);
+        if (!change)
+            return false;
+        unsets |= !variable_value(change);
+    }
+    return unsets;
+}
+
+static void take_from_command(struct env *env, const Context *context, bool at_origin)
+{
     for (size_t i = 0; i < context->n_env; i++) {
         char *entry = context->env[i];
         if (!variable_is_from_launcher(entry) && (at_origin || !variable_is_per_host(entry)))
             arrput(env->entries, entry);
     }
+    if (env->survey.tmpdir)
+        env_set(env, "TMPDIR", "%s", env->survey.tmpdir);
+}
+
+static void take_from_daemon(struct env *env, const Context *context, bool at_origin)
+{
     for (char **entry = environ; !at_origin && *entry; entry++)
         if (variable_is_per_host(*entry))
             arrput(env->entries, *entry);
+    bool restricted = restricts(context->overrides, context->n_overrides, context) ||
+                      restricts(env->app->env, env->app->n_env, context);
+    char **own = daemon_env_own();
+    FOR_EACH (entry, own) {
+        if (variable_is_per_step(*entry))
+            apply(env, *entry);
+        else if (!restricted && find(env, *entry) < 0)
+            arrput(env->entries, *entry);
+    }
+}
+
+static void inherit(struct env *env, const struct local_job *job)
+{
+    const Context *context = job->context;
+    bool at_origin = job->launch->origin == self.daemon;
+    take_from_command(env, context, at_origin);
+    take_from_daemon(env, context, at_origin);
     for (size_t i = 0; i < context->n_overrides; i++)
         apply(env, context->overrides[i]);
     for (size_t i = 0; i < env->app->n_env; i++)
@@ -115,6 +150,8 @@ static void prepare_app(struct env *env, const struct local_job *job, uint32_t a
     arena_clear(&env->arena);
     arrfree(env->entries);
     env->app = job->launch->spec->apps[app];
+    if (!env->survey.taken)
+        survey_take(&env->survey, job->context);
     inherit(env, job);
     choose_folders(env, job->launch->spec);
     describe_job(env, job, app, pmi_fd);
@@ -132,6 +169,7 @@ void env_prepare(struct env *env, const struct rank *rank, int pmi_fd)
     SET_EACH(env, rank->number, "BROOD_RANK", "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK");
     SET_EACH(env, rank_local(rank), "BROOD_LOCAL_RANK", "MPI_LOCALRANKID",
              "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK");
+    SET_EACH(env, rank->slot, "BROOD_SLOT");
     arrput(env->entries, NULL);
 }
 
@@ -139,5 +177,6 @@ void env_destroy(struct env *env)
 {
     arena_clear(&env->arena);
     arrfree(env->entries);
+    survey_clear(&env->survey);
     free(env);
 }

@@ -3,10 +3,12 @@
 
 #include "base/memory.h"
 #include "node/job.h"
+#include "node/survey.h"
 
 /* A zeroed struct is ready. The ranks of one app share all but the last entries. */
 struct env {
     struct arena arena;
+    struct survey survey;
     const App *app;
     char **entries; /* a growing array; env_prepare() leaves a NULL at its end */
     size_t shared;
@@ -14,6 +16,8 @@ struct env {
     const char *search;
 };
 
+/* It waits on no file system if survey_take() has been called for `survey`, as it may be on a
+ * thread. Otherwise it calls that itself. */
 void env_prepare(struct env *env, const struct rank *rank, int pmi_fd);
 void env_destroy(struct env *env);
 

@@ -13,6 +13,7 @@
 #include "formats/host_name.h"
 #include "model/launch.h"
 #include "model/namespace.h"
+#include "node/daemon_env.h"
 #include "node/job.h"
 #include "process/orphans.h"
 #include "process/scratch.h"
@@ -251,6 +252,7 @@ bool pmix_host_open(struct error *error)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
+    daemon_env_init();
     host.socket = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (host.socket < 0 || bind(host.socket, (struct sockaddr *)&address, size) < 0 ||
         listen(host.socket, SOMAXCONN) < 0 ||

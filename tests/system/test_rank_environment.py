@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.faults import script
 from support.scripts import sh, spawn
 
 SAVE_ENVIRONMENT = "cat /proc/$$/environ >env.$BROOD_JOB.$BROOD_RANK"
@@ -50,11 +51,72 @@ def test_directory_umask_and_descriptor_limit_are_those_of_the_command(launch):
 
 def test_the_environment_is_that_of_the_command(launch):
     odd = {"EMPTY": "", "LINES": "a\nb=c", "BYTES": "\udcff", "BASH_FUNC_f%%": "() { :; }"}
-    launch(*sh(SAVE_ENVIRONMENT), env=odd | {"HOME": "/elsewhere", "USER": None})
+    launch(*sh(SAVE_ENVIRONMENT), env=odd | {"HOME": "/elsewhere"})
     for rank in range(4):
         variables = saved_environment(1, rank)
         assert variables.items() >= odd.items() | {("HOME", "/elsewhere")}
-        assert not variables.keys() & {"OF_THE_DVM", "USER", "BROOD_DVM"}
+        assert not variables.keys() & {"OF_THE_DVM", "BROOD_DVM", "BROOD_INHERITED"}
+
+
+@pytest.fixture
+def site(brood):
+    """brood at a site whose remote login exports variables, some of them for that host alone."""
+    exports = "SITE_NIC=eth7 SITE_QUEUE=login SLINGSHOT_VNIS=$host PMI_RANK=stale PMI_PORT=stale"
+    login = script("login", f'host=$1; shift; exec on-node $host "export {exports}; $*"')
+    return brood.with_env(BROOD_RSH=login)
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+def test_a_rank_gets_what_the_login_sets_and_the_command_does_not(site, start_dvm, persistent):
+    if persistent:
+        site = start_dvm("-H", "node1,node2", using=site.with_env(SITE_NIC="eth7"))
+    own = {"SITE_NIC": None, "SITE_QUEUE": "mine", "SLINGSHOT_VNIS": "node1"}
+    family = sh(SAVE_ENVIRONMENT, spawn(SAVE_ENVIRONMENT, host="node2"))
+    site("run", "-H", "node2", *family, env=own)
+    expected = {"SITE_NIC": "eth7", "SITE_QUEUE": "mine", "SLINGSHOT_VNIS": "node2"}
+    for job in (1, 2):
+        assert saved_environment(job, 0).items() >= expected.items()
+        assert "stale" not in saved_environment(job, 0).values()
+
+
+@pytest.mark.parametrize("option", ["--unset-env SITE_NIC", "-envnone", "-genvlist HOME"])
+@pytest.mark.parametrize("programs", [1, 2])
+def test_what_is_kept_back_does_not_come_from_the_login(site, option, programs):
+    group = [*option.split(), "-n", 1, *sh(SAVE_ENVIRONMENT)]
+    site("run", "-H", "node2:2", *group, *([":", "-n", 1, "true"] if programs == 2 else []))
+    assert "SITE_NIC" not in saved_environment(1, 0)
+    assert saved_environment(1, 0)["SLINGSHOT_VNIS"] == "node2"
+
+
+def test_daemons_that_inherit_the_starters_environment_pass_on_only_their_own(brood, start_dvm):
+    step = script("step", 'host=$1; shift; OF_THE_STEP=$host exec enter-node $host sh -c "$*"')
+    starter = brood.with_env(OF_THE_DVM=1, OF_THE_STEP="none", BROOD_RSH=step)
+    start_dvm("-H", "node1,node2", using=starter)
+    tell = sh("echo $BROOD_HOST ${OF_THE_DVM-unset} ${OF_THE_STEP-unset}")
+    assert brood("run", "--dvm", "test", *tell).lines == ["node1 unset unset", "node2 unset node2"]
+
+
+def test_the_daemons_step_does_not_describe_the_ranks(brood, slurm):
+    tell = sh("echo ${SLURM_NTASKS-unset} ${SLURM_STEP_ID-unset} $SLURMD_NODENAME")
+    result = slurm.run(
+        "salloc", "--quiet", "-N2", "--nodelist=node2,node3", brood.path, "run", *tell
+    )
+    assert result.lines == ["unset unset node2", "unset unset node3"]
+
+
+def test_tmpdir_exists_on_each_host(launch, cluster, tmp_path):
+    only_here = Path("/tmp/only-here")
+    only_here.mkdir()
+    tell = sh("rm $(mktemp)", "echo $BROOD_HOST $TMPDIR")
+    found = launch(*tell, env={"TMPDIR": only_here}).lines
+    assert found == ["node1 /tmp/only-here"] * 2 + ["node3 /run/tmp"] * 2
+    only_here.rmdir()
+    assert launch("printenv", "TMPDIR", env={"TMPDIR": tmp_path}).lines == [str(tmp_path)] * 4
+    assert launch("-x", "TMPDIR=/chosen", "printenv", "TMPDIR").lines == ["/chosen"] * 4
+
+
+def test_tmpdir_is_tmp_where_the_daemon_has_no_better(brood):
+    assert brood("run", "-n", 1, "printenv", "TMPDIR", env={"TMPDIR": "/missing"}).out == "/tmp\n"
 
 
 def test_what_belongs_to_one_host_stays_there(launch):

@@ -14,7 +14,8 @@ static void assert_all(const char *const *entries, bool per_host, bool from_laun
 static void some_belong_to_one_host(void **state)
 {
     assert_all((const char *[]){"HOSTNAME=a", "DISPLAY=", "SSH_AUTH_SOCK=/s", "XDG_SESSION_ID=3",
-                                "CUDA_VISIBLE_DEVICES=0", "SLURMD_NODENAME=a", NULL},
+                                "CUDA_VISIBLE_DEVICES=0", "SLURMD_NODENAME=a", "SLINGSHOT_VNIS=7",
+                                NULL},
                true, false);
 }
 
@@ -30,13 +31,25 @@ static void settings_and_names_that_only_look_alike_travel(void **state)
 {
     assert_all((const char *[]){"PMIX_MCA_gds=hash", "OMPI_MCA_btl=tcp", "BROOD_RSH=ssh",
                                 "SLURM_JOB_ID=1", "PSM2_DEVICES=self", "HOSTFILE=f", "HOSTNAMES=a",
-                                "MY_DISPLAY=1", "X=PMI_FD=9", "BROOD_JOBS=2", "HOST", "", NULL},
+                                "MY_DISPLAY=1", "X=PMI_FD=9", "BROOD_JOBS=2", "HOST", "",
+                                "OMPI_MCA_ess_base_stream_buffering=2", NULL},
                false, false);
+}
+
+static void the_last_entry_of_a_name_counts(void **state)
+{
+    char *entries[] = {"A=1", "AB=2", "B=3", "A=x=y", "B"};
+    assert_string_equal(variable_value(variables_find(entries, 5, "A")), "x=y");
+    assert_string_equal(variables_find(entries, 5, "AB=other"), "AB=2");
+    assert_string_equal(variables_find(entries, 5, "B"), "B");
+    assert_null(variable_value("B"));
+    assert_null(variables_find(entries, 5, "ABC"));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_last_entry_of_a_name_counts),
         cmocka_unit_test(some_belong_to_one_host),
         cmocka_unit_test(some_belong_to_an_enclosing_launcher),
         cmocka_unit_test(settings_and_names_that_only_look_alike_travel),

@@ -1,0 +1,11 @@
+/* The variables that a daemon got on its own host: from the remote login, or from the scheduler.
+ *
+ * srun and its like also hand on the whole environment of the command that started the DVM, which
+ * is not for the ranks of later commands. So the head lists its variables in one more, and a daemon
+ * that inherits them inherits the list with them. */
+#pragma once
+
+/* Call it once, before this daemon starts a thread or another daemon. */
+void daemon_env_init(void);
+/* A growing array of NAME=VALUE, which is empty in the head. */
+char **daemon_env_own(void);
