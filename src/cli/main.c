@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/install.h"
 #include "base/text.h"
 #include "cli/batch_file.h"
 #include "cli/doctor.h"
@@ -110,11 +111,13 @@ static int serve_singleton(int count, char **values)
     if (!name)
         return error_report(&error);
     name[strcspn(name, "\n")] = '\0';
-    unsetenv("BROOD_DVM"); /* only a daemon of its own can adopt a running process */
-    char *words[] = {"-n", "1", "--stdin", "none", "--no-colon", "--", name, NULL};
+    char *program = (char *)install_program();
+    char *words[] = {"-n",         "1",  "--stdin", "none",
+                     "--no-colon", "--", program,   SINGLETON_COMMAND,
+                     values[0],    name, NULL};
     if (!parse_command(&mpiexec_command, words, &settings, &invocation, &error))
         return error_report(&error);
-    return command_singleton(&invocation, (uint16_t)port);
+    return command_singleton(&invocation, (uint16_t)port, pid);
 }
 
 /* Without a command, only --help and --version mean anything. */
@@ -139,6 +142,8 @@ int main(int argc, char **argv)
         return command_daemon();
     if (text_equal(name, PROBE_COMMAND) && argc == 4)
         return command_doctor_probe(argv[2], argv[3]);
+    if (text_equal(name, SINGLETON_COMMAND) && argc == 4)
+        return command_singleton_rank(argv[2], argv[3]);
     const struct command *command = command_find(name);
     if (command)
         return carry_out(command, argv + 2);

@@ -1,10 +1,14 @@
 #include "client/choose.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/containers.h"
 #include "base/text.h"
 
+enum {
+    MOST_RETRIES = 5
+};
 struct choice {
     struct door door;
     int fd;
@@ -18,7 +22,7 @@ static bool fits(const struct door *door, const char *wanted, bool may_be_privat
 }
 
 /* A growing array with one door of each DVM that lets us in. Simulated hosts give it several. */
-static struct choice *enter_all(const char *wanted, bool may_be_private)
+static struct choice *enter_all(const char *wanted, bool may_be_private, bool patiently)
 {
     struct choice *choices = NULL;
     struct door *doors = door_list();
@@ -26,7 +30,7 @@ static struct choice *enter_all(const char *wanted, bool may_be_private)
         bool is_new = fits(door, wanted, may_be_private);
         FOR_EACH (choice, choices)
             is_new = is_new && !text_equal(choice->door.unique, door->unique);
-        int fd = is_new ? door_enter(door) : -1;
+        int fd = is_new ? door_enter(door, patiently) : -1;
         if (fd >= 0)
             arrput(choices, ((struct choice){*door, fd}));
     }
@@ -43,14 +47,22 @@ static size_t leave_all(struct choice *choices)
     return count;
 }
 
-size_t count_dvms_named(const char *name)
+struct rivals find_rivals(const char *name, const char *own_unique)
 {
-    return leave_all(enter_all(name, false));
+    struct choice *choices = enter_all(name, false, false);
+    struct rivals rivals = {0};
+    FOR_EACH (choice, choices) {
+        int order = own_unique ? strcmp(choice->door.unique, own_unique) : -1;
+        rivals.before |= order < 0;
+        rivals.after |= order > 0;
+    }
+    leave_all(choices);
+    return rivals;
 }
 
 static void explain(const char *wanted, struct choice *matching, struct error *error)
 {
-    struct choice *listed = matching ? matching : enter_all(NULL, true);
+    struct choice *listed = matching ? matching : enter_all(NULL, true, false);
     char *names = NULL;
     FOR_EACH (choice, listed) {
         const struct door *door = &choice->door;
@@ -75,10 +87,10 @@ static void explain(const char *wanted, struct choice *matching, struct error *e
 
 int choose_dvm(const char *wanted, bool may_be_private, struct door *door, struct error *error)
 {
-    struct choice *choices = enter_all(wanted, may_be_private);
+    struct choice *choices = enter_all(wanted, may_be_private, false);
     /* The kernel's list is read in pieces, and skips a socket if one beside it closes meanwhile. */
-    if (!choices)
-        choices = enter_all(wanted, may_be_private);
+    for (int again = 0; !choices && again < MOST_RETRIES; again++)
+        choices = enter_all(wanted, may_be_private, again == 0);
     if (arrlen(choices) != 1) {
         explain(wanted, choices, error);
         return -1;

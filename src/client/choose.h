@@ -6,5 +6,10 @@
 /* Returns a socket to its daemon on this host and sets *door, or returns -1. `wanted` is a name or
  * a UNIQUE; without it there must be exactly one choice. */
 int choose_dvm(const char *wanted, bool may_be_private, struct door *door, struct error *error);
-/* How many DVMs of this name have a daemon on this host. */
-size_t count_dvms_named(const char *name);
+/* Whether other DVMs of a name have a daemon on this host, by the order of their UNIQUE. */
+struct rivals {
+    bool before, after;
+};
+
+/* Without `own_unique`, all are before. */
+struct rivals find_rivals(const char *name, const char *own_unique);

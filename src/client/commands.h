@@ -15,7 +15,10 @@ int command_ps(struct invocation *invocation);
 int command_hosts(struct invocation *invocation);
 
 /* `mpiexec -pmi_args PORT ...`: serves the MPICH program that listens on that local port. The
- * invocation is that of `run -n 1 NAME`. */
-int command_singleton(struct invocation *invocation, uint16_t port);
+ * invocation is that of `run -n 1 brood singleton PORT NAME`. */
+int command_singleton(struct invocation *invocation, uint16_t port, uint32_t pid);
+/* That rank. Not for users. */
+#define SINGLETON_COMMAND "singleton"
+int command_singleton_rank(const char *port_text, const char *name);
 /* `brood daemon`: what the remote shell and srun start. Not for users. */
 int command_daemon(void);

@@ -1,5 +1,6 @@
 /* `start`, `stop` and `kill`, and the hidden `daemon`. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "client/choose.h"
@@ -7,9 +8,21 @@
 #include "client/session.h"
 #include "daemon/daemon.h"
 
-static bool check_name(const char *name, size_t own, struct error *error)
+enum {
+    RIVAL_LOOKS = 25,
+    RIVAL_REST_US = 20 * 1000,
+};
+
+/* Two that were started at once from different hosts may each see the other. The later in order
+ * gives way, and the earlier waits a while for that: the other may not have seen it. */
+static bool check_name(const char *name, const char *own_unique, struct error *error)
 {
-    return count_dvms_named(name) <= own ||
+    struct rivals rivals = find_rivals(name, own_unique);
+    for (int look = 0; look < RIVAL_LOOKS && rivals.after && !rivals.before; look++) {
+        usleep(RIVAL_REST_US);
+        rivals = find_rivals(name, own_unique);
+    }
+    return !(rivals.before || rivals.after) ||
            FAIL(error, STATUS_RUNTIME,
                 "a DVM named %s runs on this host already; stop it, or choose another --name",
                 name);
@@ -19,12 +32,12 @@ int command_start(struct invocation *invocation)
 {
     const char *name = invocation->dvm->name;
     struct error error;
-    if (!check_name(name, 0, &error))
+    door_lock_name(name);
+    if (!check_name(name, NULL, &error))
         return error_report(&error);
     session_create(invocation->dvm);
     const Envelope *answer = session_ask(HEAD, PB(list_hosts), &error);
-    /* Another may have been started at the same moment. */
-    if (!answer || !check_name(name, 1, &error)) {
+    if (!answer || !check_name(name, answer->host_list->unique, &error)) {
         session_dismiss();
         return error_report(&error);
     }
@@ -40,9 +53,14 @@ int command_start(struct invocation *invocation)
 int command_stop(struct invocation *invocation)
 {
     struct error error;
-    if (!session_join(invocation->dvm_name, false, &error) ||
-        !session_ask(HEAD, PB(stop, .force = invocation->force), &error))
+    const Envelope *answer = session_join(invocation->dvm_name, false, &error)
+                                 ? session_ask(HEAD, PB(stop, .force = invocation->force), &error)
+                                 : NULL;
+    if (!answer)
         return error_report(&error);
+    if (*answer->reply->text)
+        say("%s", answer->reply->text);
+
     session_dismiss();
     return 0;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -45,13 +46,26 @@ static bool is_in_background(void)
     return foreground > 0 && foreground != getpgrp();
 }
 
+/* The ranks must not take what they have had for all there is, so their input gets no end. */
+static void fail_job(void)
+{
+    char *reason = xprintf("cannot read standard input: %m");
+    feeder.done = true;
+    session_send(&(struct letter){.to = HEAD,
+                                  .body = PB(kill, .job = feeder.job, .signal = SIGTERM,
+                                             .status = STATUS_RUNTIME, .reason = reason)});
+    free(reason);
+}
+
 static void read_chunk(void)
 {
     struct blob *chunk = blob_create(CHUNK);
     ssize_t count = read(feeder.fd, chunk->data, CHUNK);
-    if (count >= 0 || (errno != EAGAIN && !is_in_background())) {
-        if (count < 0)
-            writer_say("cannot read standard input: %m");
+    bool is_for_later = count < 0 && (errno == EAGAIN || is_in_background());
+    /* After a logout, a terminal gives errors in place of an end. */
+    if (count < 0 && !is_for_later && !feeder.is_terminal) {
+        fail_job();
+    } else if (!is_for_later) {
         feeder.done = count <= 0;
         feeder.in_flight++;
         chunk = blob_resize(chunk, feeder.done ? 0 : (size_t)count);
@@ -85,7 +99,7 @@ void feeder_start(uint32_t job)
 {
     memory_keep_large_blocks();
     feeder.job = job;
-    feeder.is_terminal = isatty(STDIN_FILENO);
+    feeder.is_terminal = isatty(STDIN_FILENO) || errno == EIO;
     feeder.fd = feeder.is_terminal ? open_terminal() : STDIN_FILENO;
     feeder.readable = trigger_on_fd(feeder.fd, EV_READ, on_readable, NULL);
     feeder.rested = trigger_timer(choose_whether_to_read, NULL);

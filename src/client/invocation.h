@@ -12,7 +12,7 @@ struct invocation {
     /* The DVM to start: for `start` and `doctor`, and for `run` and `batch` without dvm_name. */
     DvmSpec *dvm;
     /* For `run` and `submit`; for `batch` it has no apps. Of its context, the client fills in
-     * umask, terminals, rows, columns and open_files; the parser all else, and `cwd`. */
+     * what client/run.h says; the parser all else, and `cwd`. */
     JobSpec *job;
     Format *format; /* never NULL */
     bool dry_run;   /* print the placement and start nothing */

@@ -16,6 +16,8 @@
 #include "client/session.h"
 #include "client/writer.h"
 #include "formats/host_name.h"
+#include "output/target.h"
+#include "process/orphans.h"
 
 enum {
     SUBMIT_TAG = 1
@@ -33,14 +35,26 @@ static void take_terminal(Context *context)
     context->columns = size.ws_col;
 }
 
+static void take_limits(Context *context)
+{
+    static uint64_t limits[RLIM_NLIMITS];
+    for (int resource = 0; !context->n_limits && resource < RLIM_NLIMITS; resource++) {
+        struct rlimit limit = {RLIM_INFINITY};
+        getrlimit(resource, &limit);
+        limits[resource] = orphans_unmarked(limit.rlim_cur);
+    }
+    context->limits = limits;
+    context->n_limits = RLIM_NLIMITS;
+    context->nice = getpriority(PRIO_PROCESS, 0);
+}
+
 void complete_context(Context *context, const Format *format, bool owned)
 {
-    struct rlimit files;
     context->umask = umask(0);
     umask(context->umask);
-    context->open_files = getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur : 0;
-    context->report_silence = text_given(format->file);
-    if (owned && !text_given(format->file))
+    take_limits(context);
+    context->report_silence = text_given(format->file) || text_given(format->error_file);
+    if (owned && (!text_given(format->file) || format->copy))
         take_terminal(context);
 }
 
@@ -99,7 +113,7 @@ static bool send_kill(Kill *kill)
     return own_job;
 }
 
-int command_run(struct invocation *invocation)
+int run_job(struct invocation *invocation, bool here)
 {
     static const struct follower follower = {on_frame, send_kill};
     JobSpec *job = invocation->job;
@@ -110,26 +124,42 @@ int command_run(struct invocation *invocation)
         return 0;
     if (!invocation->dvm_name)
         session_create(invocation->dvm);
-    if (job->adopted_fd)
-        close(job->adopted_fd);
     complete_context(job->context, invocation->format, true);
+    job->context->own_output = !job->context->report_silence;
     if (!job->stdin_rank && feeder_has_nothing())
         job->stdin_to = STDIN_TO__NOBODY;
-    Submit *submit =
-        PB(submit, .spec = job, .watcher = FIRST_WATCHER, .last = !invocation->dvm_name);
+    Submit *submit = PB(submit, .spec = job, .watcher = FIRST_WATCHER,
+                        .last = !invocation->dvm_name, .here = here);
     session_send(&(struct letter){.to = HEAD, .tag = SUBMIT_TAG, .body = submit});
     return follow(invocation->format, &follower);
+}
+
+int command_run(struct invocation *invocation)
+{
+    return run_job(invocation, false);
+}
+
+static bool check_detached_file(const char *path, struct error *error)
+{
+    return !path || !path_names_descriptor(path) ||
+           FAIL(error, STATUS_USAGE,
+                "a submitted job cannot write to %s, which ends with this command; name a file, or "
+                "use `brood run`",
+                path);
 }
 
 int command_submit(struct invocation *invocation)
 {
     JobSpec *job = invocation->job;
     struct error error;
-    if (!prepare(invocation, true, &error))
+    if (!check_detached_file(invocation->format->file, &error) ||
+        !check_detached_file(invocation->format->error_file, &error) ||
+        !prepare(invocation, true, &error))
         return error_report(&error);
     if (invocation->dry_run)
         return 0;
     complete_context(job->context, invocation->format, false);
+    job->context->own_output = !job->context->report_silence;
     const Envelope *answer = session_ask(
         LOCAL(PORT_RECORDER),
         PB(record, .submit = PB(submit, .spec = job), .format = invocation->format), &error);

@@ -54,6 +54,7 @@ static struct {
     const Format *format;
     const struct writer_events *events;
     uint32_t root;
+    uint64_t since_us;
     struct sink *sink; /* the thread's, once that runs */
     int news_fd;
     struct trigger *has_news;
@@ -157,7 +158,7 @@ static void take_news(void *context)
 static void start_thread(void)
 {
     memory_keep_large_blocks();
-    writer.sink = sink_create(writer.format);
+    writer.sink = sink_create(writer.format, writer.since_us);
     sink_set_root(writer.sink, writer.root);
     writer.news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     pthread_t thread;
@@ -187,6 +188,7 @@ void writer_init(const Format *format, const struct writer_events *events)
 {
     writer.format = format;
     writer.events = events;
+    writer.since_us = clock_wall_us();
 }
 
 void writer_set_root(uint32_t job)

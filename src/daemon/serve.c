@@ -4,13 +4,15 @@
 #include <unistd.h>
 
 #include "base/loop.h"
+#include "base/work.h"
 #include "daemon/clients.h"
-#include "daemon/recorder.h"
+#include "daemon/recorders.h"
 #include "head/head.h"
 #include "node/node.h"
 #include "process/child.h"
 #include "process/keeper.h"
 #include "process/orphans.h"
+#include "process/scratch.h"
 #include "tree/direct.h"
 #include "tree/self.h"
 #include "tree/tree.h"
@@ -89,14 +91,16 @@ void serve_prepare(void)
     memory_keep_large_blocks();
     loop_init(LOOP_MANY_DESCRIPTORS);
     loop_catch_signals(daemon_signals, on_signal);
+    work_prepare();
 }
 
 bool serve_open(struct error *error)
 {
     static const struct tree_handlers handlers = {serve_leave, on_part_left};
     is_open = true;
+    scratch_claim();
     tree_init(&handlers);
-    recorders_init();
+    recorders_open();
     return node_init(error) && clients_open_door(error);
 }
 
@@ -116,7 +120,9 @@ void serve_until_end(void)
         trigger_after(leaving.deadline, LEAVING_PATIENCE_MS);
         loop_run();
     }
-    recorders_finish();
+    trigger_enable(leaving.deadline, false);
+    if (recorders_leave(loop_stop))
+        loop_run();
     clients_part(tree_loss());
     hang_up_and_exit(0);
 }

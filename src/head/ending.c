@@ -16,6 +16,7 @@ enum {
     TIME_TO_LEAVE_MS = 2000,
     /* For a process to finish dying, once its sockets have closed. */
     ABORT_DELAY_MS = 50,
+    PEER_CHECK_MS = 2000,
     FIRST_PROBE_MS = 20,
     SLOWEST_PROBE_MS = 1000,
 };
@@ -173,6 +174,30 @@ static void watch_for_deserters(struct job *job)
     trigger_after(run->probe, run->probe_delay_ms);
 }
 
+static void ask_about_peers(void *context)
+{
+    struct job *job = context;
+    if (job->state >= JOB_STATE__ENDING)
+        return;
+    job_tell_nodes(job, 0, PB(probe, .job = job->id), NULL);
+    trigger_after(job->run->peer_check, PEER_CHECK_MS);
+}
+
+/* MPICH sends no finalize either if MPI_Finalize is followed by _exit(). But that call is
+ * collective, so the rank has skipped it if one of its peers is still inside MPI a while later. */
+static void note_unfinalized(struct job *job, uint32_t rank, uint32_t daemon)
+{
+    struct run *run = job->run;
+    if (job->parent)
+        job->parent->unfinalized_child = job->id;
+    if (run->peer_check)
+        return;
+    run->unfinalized_rank = rank;
+    run->unfinalized_daemon = daemon;
+    run->peer_check = trigger_timer(ask_about_peers, job);
+    trigger_after(run->peer_check, PEER_CHECK_MS);
+}
+
 void ending_take_milestone(const struct frame *frame)
 {
     const Milestone *milestone = frame->envelope->milestone;
@@ -181,6 +206,15 @@ void ending_take_milestone(const struct frame *frame)
     if (!share)
         return;
     job->run->joined |= milestone->joined;
+    if (milestone->unfinalized)
+        note_unfinalized(job, milestone->rank, share->daemon);
+    if (milestone->inside_mpi && job->state < JOB_STATE__ENDING) {
+        take_failure(job,
+                     PB(rank_failed, .rank = job->run->unfinalized_rank, .stage = STAGE__IN_PMI),
+                     job->run->unfinalized_daemon);
+        /* They have had their time to leave. */
+        put_down_connected(job, job->status, 0);
+    }
     if (milestone->left_early) {
         job->run->left_early = share->left_early = true;
         share->early_rank = milestone->rank;

@@ -3,6 +3,7 @@
 #include "formats/hostlist.h"
 #include "head/hosts.h"
 #include "head/names.h"
+#include "head/routing.h"
 #include "model/hang.h"
 #include "model/layout.h"
 #include "tree/router.h"
@@ -159,21 +160,55 @@ static const char *name_silent_hosts(struct inquiry *inquiry, const struct job *
     return text;
 }
 
+static const char *name_leftovers(struct inquiry *inquiry, const struct job *job)
+{
+    RankInfo **reported = inquiry_ranks(inquiry, job);
+    FOR_EACH (rank, reported)
+        if (*(*rank)->left_running)
+            return arena_printf(&inquiry->arena, "its ranks on %s have left %s running",
+                                host_name(layout_daemon_of(job->run->launch.layout, (*rank)->rank)),
+                                (*rank)->left_running);
+    return NULL;
+}
+
+static const char *name_unstarted_hosts(struct inquiry *inquiry, const struct job *job)
+{
+    FOR_EACH (share, job->run->shares)
+        if (!share->launched && clock_ms() - job->began_ms > PATIENCE_MS)
+            return arena_printf(&inquiry->arena, "its ranks on %s are still being started",
+                                host_name(share->daemon));
+    return NULL;
+}
+
+static const char *name_other_causes(struct inquiry *inquiry, const struct job *job)
+{
+    const Lookup *lookup = names_awaited_by(job);
+    if (lookup)
+        return arena_printf(&inquiry->arena, "rank %u waits for another job to connect or publish",
+                            lookup->asker->rank);
+    if (routing_owner_is_behind(job->family))
+        return "its output waits for a slow reader or file";
+    if (job->unfinalized_child)
+        return arena_printf(&inquiry->arena,
+                            "its child, job %u, has exited without telling of MPI_Finalize",
+                            job->unfinalized_child);
+    const char *text = name_leftovers(inquiry, job);
+    return text ? text : name_unstarted_hosts(inquiry, job);
+}
+
 const char *inquiry_explain(struct inquiry *inquiry, const struct job *job)
 {
     if (job->state == JOB_STATE__QUEUED)
         return "it waits for free slots";
     if (!job->run)
-        return NULL;
+        return !job->parent && job->family->awaits_owner && job->unfinished == 1
+                   ? "its output is still being written"
+                   : NULL;
     struct sighting seen = sighting_of(inquiry, job);
     const char *text = name_silent_hosts(inquiry, job);
     if (!text)
         text = hang_explain(&inquiry->arena, &seen);
-    const Lookup *lookup = text ? NULL : names_awaited_by(job);
-    if (lookup)
-        text = arena_printf(&inquiry->arena, "rank %u waits for another job to connect or publish",
-                            lookup->asker->rank);
-    return text;
+    return text ? text : name_other_causes(inquiry, job);
 }
 
 bool inquiry_find_deserter(struct inquiry *inquiry, const struct job *job, uint32_t *rank,

@@ -182,6 +182,7 @@ void job_drop_run(struct job *job)
     struct run *run = job->run;
     trigger_destroy(run->escalation);
     trigger_destroy(run->probe);
+    trigger_destroy(run->peer_check);
     trigger_destroy(run->abort_delay);
     arrfree(run->shares);
     hmfree(run->share_of);

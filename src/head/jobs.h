@@ -39,6 +39,7 @@ struct family {
     struct watcher *owner;
     TAILQ_ENTRY(family) of_owner;
     bool outlives_owner, awaits_owner, is_owners_last;
+    struct address recorder; /* the owner that was awaited; its port is 0 if there was none */
 
     /* For each daemon: the slots that --usize reserves, and those that its ranks take. */
     struct holding {
@@ -68,8 +69,9 @@ struct job {
     uint32_t family_status; /* of the first in it or any descendant */
     uint32_t unfinished;    /* it and its descendants that have not ended */
     uint64_t forgotten_bytes;
-    bool disconnected;   /* from its parent */
-    uint64_t timeout_ms; /* it holds for the descendants too */
+    bool disconnected;          /* from its parent */
+    uint32_t unfinalized_child; /* a job of its own spawning that has left MPI that way */
+    uint64_t timeout_ms;        /* it holds for the descendants too */
     struct trigger *timeout;
     struct viewer *viewers;
     TAILQ_ENTRY(job) in_family, in_line; /* the second is for the queue, later for the past */
@@ -95,6 +97,9 @@ struct run {
     bool answered;
     struct error *stillborn; /* why a spawn could not start */
     bool joined, left_early;
+    /* The first rank that has exited without finalize. */
+    uint32_t unfinalized_rank, unfinalized_daemon;
+    struct trigger *peer_check;
     uint32_t *known_to_pmix; /* daemons */
     bool has_names;
 

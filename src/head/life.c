@@ -54,6 +54,11 @@ void job_launch(struct job *job)
     slots_take(job);
     create_shares(run);
     uint32_t host_count, slots = hosts_total_slots(&host_count);
+    /* A program that was started on a host without slots has one of its own. */
+    const struct run *root = job->family->root->run;
+    bool outside = root && root->submit->here && !hosts_all()[root->shares->daemon].slots;
+    slots += outside;
+    host_count += outside;
     uint32_t usize = run->spec->context->usize;
     run->launch = *PB(launch, .job = job->id, .spec = run->spec, .layout = run->launch.layout,
                       .parent = run->submit->parent, .universe = usize ? usize : slots,

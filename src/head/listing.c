@@ -83,7 +83,7 @@ static void answer_hosts(struct frame *request, const struct error *growth_failu
         return;
     }
     struct arena arena = {0};
-    HostList *list = PB(host_list);
+    HostList *list = PB(host_list, .unique = self.dvm->unique);
     for (size_t position = 0; position < arrlenu(hosts_all()); position++) {
         struct host *host = hosts_listed_at(position);
         /* That leaves out a launching host that is not in the list, and those that never came up.

@@ -1,5 +1,6 @@
 #include "head/queue.h"
 
+#include "formats/host_name.h"
 #include "head/ending.h"
 #include "head/hosts.h"
 #include "head/life.h"
@@ -100,6 +101,25 @@ static bool check_stdin(const JobSpec *spec, const Layout *layout, struct error 
                 spec->stdin_rank, layout->size);
 }
 
+/* For a program that runs already. Under Slurm, the host of the head may have a second daemon, and
+ * that one has its slots. */
+static enum place_result place_beside_sender(struct job *job, struct error *error)
+{
+    struct run *run = job->run;
+    const struct host *chosen = &hosts_all()[job->family->origin];
+    FOR_EACH (host, hosts_all())
+        if (!chosen->slots && host->slots && host->state == HOST_UP &&
+            host_names_match(host->wanted.name, chosen->wanted.name))
+            chosen = host;
+    struct host_offer offer = {.name = chosen->wanted.name,
+                               .daemon = chosen->daemon,
+                               .slots = 1,
+                               .free = 1,
+                               .shape = &chosen->shape};
+    return place_job(&run->layout_arena, run->spec, &offer, 1, PLACE_NOW, &run->launch.layout,
+                     error);
+}
+
 static void admit(struct frame *request, const struct error *growth_failure)
 {
     const Submit *submit = request->envelope->submit;
@@ -109,11 +129,14 @@ static void admit(struct frame *request, const struct error *growth_failure)
         turn_down(request, growth_failure ? growth_failure : &error);
         return;
     }
-    bool private = !*self.dvm->name, waits = !parent && (!private || submit->queued);
+    bool private = !*self.dvm->name,
+         waits = !parent && !submit->here && (!private || submit->queued);
     if (private && !parent && submit->spec->mapping->oversubscribe == OVERSUBSCRIBE__UNSAID)
         submit->spec->mapping->oversubscribe = OVERSUBSCRIBE__ALLOW;
     struct job *job = job_create(request, parent);
-    enum place_result result = slots_place(job, waits ? PLACE_QUEUED : PLACE_NOW, NULL, &error);
+    enum place_result result =
+        submit->here ? place_beside_sender(job, &error)
+                     : slots_place(job, waits ? PLACE_QUEUED : PLACE_NOW, NULL, &error);
     if (result == PLACE_REFUSED || !check_stdin(submit->spec, job->run->launch.layout, &error)) {
         job_discard(job);
         turn_down(request, &error);

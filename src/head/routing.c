@@ -21,7 +21,7 @@ enum {
 
 static bool waits_for_nobody;
 
-static bool owner_is_behind(const struct family *family)
+bool routing_owner_is_behind(const struct family *family)
 {
     return family->owner && family->owner->unconsumed > OWNER_WINDOW && !waits_for_nobody;
 }
@@ -41,7 +41,7 @@ uint64_t routing_first_credit(struct job *job)
     run->window = MAX(MIN(window, LARGEST_WINDOW), SMALLEST_WINDOW);
     if (owner)
         owner->granted += run->window * arrlenu(run->shares);
-    if (!owner_is_behind(job->family))
+    if (!routing_owner_is_behind(job->family))
         return run->window;
     FOR_EACH (share, run->shares)
         share->owed = run->window;
@@ -57,7 +57,8 @@ void routing_end_credit(struct job *job)
 static void repay(struct job *job, struct share *share)
 {
     /* The daemon still has the rest of its window, so a small debt can wait. */
-    if (share->owed < job->run->window / 4 || share->finished || owner_is_behind(job->family))
+    if (share->owed < job->run->window / 4 || share->finished ||
+        routing_owner_is_behind(job->family))
         return;
     post(PORT_HEAD, (struct address){share->daemon, PORT_NODE},
          PB(credit, .job = job->id, .cost = share->owed));

@@ -14,6 +14,7 @@ uint64_t routing_first_credit(struct job *job);
 void routing_end_credit(struct job *job);
 void routing_take_output(const struct frame *frame);
 void routing_take_consumed(const struct frame *frame);
+bool routing_owner_is_behind(const struct family *family);
 /* Gives back what the family is owed, unless its owner is behind. */
 void routing_resume(struct family *family);
 /* From now on no owner is waited for. */

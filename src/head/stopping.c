@@ -20,15 +20,33 @@ static struct {
     void (*done)(void);
 } stop;
 
+/* NULL if there is no such job. The caller frees it. */
+static char *name_unwritten_output(void)
+{
+    uint32_t *ids = job_ids(false), first = 0, count = 0;
+    FOR_EACH (id, ids) {
+        const struct job *job = job_find(*id);
+        if (!job->parent && job->family->awaits_owner && job->family->owner->unconsumed && !count++)
+            first = *id;
+    }
+    arrfree(ids);
+    return count ? xprintf("the output of job %u%s is not all written, and is dropped if its file "
+                           "stays stalled",
+                           first, count > 1 ? " and others" : "")
+                 : NULL;
+}
+
 static void come_to_rest(void *context)
 {
+    char *warning = name_unwritten_output();
     stop.at_rest = true;
     trigger_enable(stop.deadline, false);
     FOR_EACH (request, stop.requests) {
-        answer_ok(*request);
+        answer(*request, PB(reply, .text = warning));
         frame_release(*request);
     }
     arrfree(stop.requests);
+    free(warning);
     void (*done)(void) = stop.done;
     stop.done = NULL;
     if (done)

@@ -1,5 +1,6 @@
 #include "head/watchers.h"
 
+#include "head/ending.h"
 #include "head/hosts.h"
 #include "head/life.h"
 #include "head/routing.h"
@@ -61,6 +62,8 @@ void watcher_unmute(struct watcher *watcher)
 
 void watcher_tell_end(struct watcher *watcher, const struct job *job)
 {
+    if (!job->parent && !watcher->is_owner && job->family->recorder.port)
+        post(PORT_HEAD, job->family->recorder, PB(awaited, .job = job->id));
     routing_report_gap(watcher);
     watcher_send(watcher,
                  PB(ended, .watcher = watcher->id, .job = job->id, .status = job->family_status,
@@ -118,6 +121,7 @@ static void add_owner(struct job *job)
     owner->muted = submit->await_start;
     family->owner = owner;
     family->awaits_owner = submit->await_owner;
+    family->recorder = submit->await_owner ? address : (struct address){0};
     family->is_owners_last = submit->last && address.daemon == HEAD_DAEMON;
     job->unfinished += submit->await_owner;
     TAILQ_INSERT_TAIL(&owner->owned, family, of_owner);
@@ -241,6 +245,9 @@ static void abandon(struct family *family)
     routing_resume(family);
     /* An awaited owner keeps the family from being concluded, and so freed, before the last line.
      */
+    if (awaited && family->root->unfinished > 1 && !family->root->family_status)
+        job_fail(family->root, STATUS_RUNTIME, "job %u lost brood-recorder, which wrote its output",
+                 family->root->id);
     if (!family->outlives_owner)
         family_end_hastily(family->root);
     if (awaited)

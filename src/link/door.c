@@ -1,5 +1,6 @@
 #include "link/door.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -12,6 +13,14 @@
 #include "base/text.h"
 #include "link/peer.h"
 
+/* In the address of a lock on a name, where a DVM has its UNIQUE. */
+#define LOCK_UNIQUE "starting"
+
+enum {
+    FULL_BACKLOG_S = 2,
+    MOST_MISSES = 20,
+    MISS_REST_MS = 5,
+};
 static socklen_t address_of(struct sockaddr_un *address, const struct door *door)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
@@ -44,7 +53,8 @@ static bool parse_door(char *text, struct door *door)
 {
     const char *unique = strsep(&text, "/"), *daemon = strsep(&text, "/");
     const char *token = strsep(&text, "/"), *name = strsep(&text, "\n");
-    return name && text_to_number(daemon, UINT32_MAX, &door->daemon) &&
+    return name && !text_equal(unique, LOCK_UNIQUE) &&
+           text_to_number(daemon, UINT32_MAX, &door->daemon) &&
            snprintf(door->unique, sizeof door->unique, "%s", unique) <= MAX_UNIQUE &&
            snprintf(door->token, sizeof door->token, "%s", token) <= TOKEN_DIGITS &&
            snprintf(door->name, sizeof door->name, "%s", name) <= MAX_DVM_NAME;
@@ -76,13 +86,41 @@ struct door *door_list(void)
     return doors;
 }
 
-int door_enter(const struct door *door)
+static int connect_to(const struct sockaddr_un *address, socklen_t size, bool patiently)
+{
+    /* Not for ever, or a stranger's socket that never accepts would hold the command up. */
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (patiently ? 0 : SOCK_NONBLOCK), 0);
+    if (patiently)
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){FULL_BACKLOG_S},
+                   sizeof(struct timeval));
+    if (fd >= 0 && (connect(fd, (struct sockaddr *)address, size) < 0 || !peer_is_own_user(fd)))
+        fd_close(&fd);
+    return fd;
+}
+
+int door_enter(const struct door *door, bool patiently)
 {
     struct sockaddr_un address;
     socklen_t size = address_of(&address, door);
-    /* Non-blocking, or a stranger's socket that never accepts would hold the command up. */
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && (connect(fd, (struct sockaddr *)&address, size) < 0 || !peer_is_own_user(fd)))
+    return connect_to(&address, size, patiently);
+}
+
+void door_lock_name(const char *name)
+{
+    struct door lock = {LOCK_UNIQUE};
+    snprintf(lock.name, sizeof lock.name, "%s", name);
+    struct sockaddr_un address;
+    socklen_t size = address_of(&address, &lock);
+    /* Its holder never accepts, so the connection ends when the holder does. A stranger who has
+     * taken the address is not waited for. */
+    for (int misses = 0; misses < MOST_MISSES;) {
+        int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, SOMAXCONN) == 0)
+            return;
         fd_close(&fd);
-    return fd;
+        fd = connect_to(&address, size, false);
+        misses += fd < 0;
+        poll(&(struct pollfd){fd, POLLIN}, 1, fd < 0 ? MISS_REST_MS : -1);
+        fd_close(&fd);
+    }
 }

@@ -26,5 +26,9 @@ struct door {
 int door_open(const char *unique, const char *name, uint32_t daemon, struct error *error);
 /* A growing array of the doors on this host that claim to be this user's, by daemon number. */
 struct door *door_list(void);
-/* Returns a socket to a daemon of this user, or -1. */
-int door_enter(const struct door *door);
+/* Returns a socket to a daemon of this user, or -1. `patiently`, it waits a while for one that has
+ * more callers than the kernel holds. */
+int door_enter(const struct door *door, bool patiently);
+/* Waits until no other command of this user on this host is starting a DVM of that name, and keeps
+ * them waiting until this process ends. */
+void door_lock_name(const char *name);

@@ -1,10 +1,12 @@
 #include "link/listener.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/loop.h"
 #include "base/memory.h"
 
@@ -15,15 +17,28 @@ enum {
 struct listener {
     int fd;
     struct trigger *readable, *rested;
-    void (*accepted)(int fd);
+    void (*accepted)(void *context, int fd);
+    void *context;
 };
+
+int listener_open_loopback(uint16_t *port)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && (bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
+                    getsockname(fd, (struct sockaddr *)&address, &size) < 0))
+        fd_close(&fd);
+    *port = ntohs(address.sin_port);
+    return fd;
+}
 
 static void on_readable(void *context)
 {
     struct listener *listener = context;
     int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) {
-        listener->accepted(fd);
+        listener->accepted(listener->context, fd);
     } else if (errno == EMFILE || errno == ENFILE) {
         /* The caller stays in the backlog, which would keep the loop spinning. */
         trigger_enable(listener->readable, false);
@@ -37,13 +52,29 @@ static void on_rested(void *context)
     trigger_enable(listener->readable, true);
 }
 
-struct listener *listener_create(int fd, void (*accepted)(int fd))
+struct listener *listener_open(int fd, void (*accepted)(void *context, int fd), void *context)
 {
     struct listener *listener = NEW(struct listener);
     *listener = (struct listener){fd, trigger_on_fd(fd, EV_READ, on_readable, listener),
-                                  trigger_timer(on_rested, listener), accepted};
+                                  trigger_timer(on_rested, listener), accepted, context};
     trigger_enable(listener->readable, true);
     return listener;
+}
+
+static void call_plain(void *accepted, int fd)
+{
+    ((void (*)(int))accepted)(fd);
+}
+
+struct listener *listener_create(int fd, void (*accepted)(int fd))
+{
+    return listener_open(fd, call_plain, (void *)accepted);
+}
+
+void listener_pause(struct listener *listener, bool paused)
+{
+    trigger_enable(listener->rested, false);
+    trigger_enable(listener->readable, !paused);
 }
 
 void listener_destroy(struct listener *listener)

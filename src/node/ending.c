@@ -13,7 +13,8 @@
 #include "process/orphans.h"
 
 enum {
-    /* A process that a rank left with its stdout, such as a `tee`, gets this long to finish... */
+    /* A process that a rank left with its stdout gets this long before it counts as a leftover...
+     */
     LINGER_MS = 500,
     /* ...and longer while it is the reader who keeps it waiting, unless it writes this much. */
     LINGER_BYTES = 4 << 20,
@@ -48,8 +49,8 @@ void rank_aborted(struct rank *rank, int code, const char *text)
      * heard of it, its peers might fail and be heard first: so it stands still until the job ends.
      */
     rank->aborted = true;
-    if (rank->pid && !rank->exited)
-        kill(-rank->pid, rank->job->ending_signal ? SIGKILL : SIGSTOP);
+    if (rank->child)
+        child_signal(rank->child, rank->job->ending_signal ? SIGKILL : SIGSTOP);
     rank_report(rank, CAUSE__ABORTED, code, text);
 }
 
@@ -58,6 +59,8 @@ void rank_exited(void *context, int wait_status)
     struct rank *rank = context;
     struct local_job *job = rank->job;
     rank->exited = true;
+    rank->child = NULL;
+    rank_free_slot(rank);
     pmi_rank_exited(job->pmi, rank_local(rank));
     inlet_close(rank);
     bool signalled = WIFSIGNALED(wait_status);
@@ -71,6 +74,10 @@ void rank_exited(void *context, int wait_status)
             outlets_drain(rank);
         tell_head(PB(milestone, .job = job->id, .left_early = true, .rank = rank->number));
     }
+    if (rank->stage == STAGE__IN_PMI && !code && !job->told_unfinalized) {
+        job->told_unfinalized = true;
+        tell_head(PB(milestone, .job = job->id, .unfinalized = true, .rank = rank->number));
+    }
     job->running--;
     local_job_check_end(job);
 }
@@ -78,31 +85,23 @@ void rank_exited(void *context, int wait_status)
 void local_job_signal(struct local_job *job, int signal)
 {
     bool ending = signal_ends_job(signal);
-    start_conclude(job, signal);
+    start_take_signal(job, signal);
     if (ending && job->ending_signal != SIGKILL)
         job->ending_signal = signal;
     for (struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
-        if (rank->exited)
+        if (!rank->child || !(ending || rank->start_known))
             continue;
-        if (!rank->pid) {
-            /* A singleton is not ours to signal. It learns of the end by losing its socket. */
-            if (ending)
-                rank_exited(rank, 0);
-            continue;
-        }
-        int its_signal = ending && rank->aborted ? SIGKILL : signal;
-        /* The second is for a rank that has left its process group. */
-        if (kill(-rank->pid, its_signal) < 0)
-            kill(rank->pid, its_signal);
+        rank->told_to_end |= ending;
+        child_signal(rank->child, ending && rank->aborted ? SIGKILL : signal);
         if (ending)
-            kill(-rank->pid, SIGCONT);
+            child_signal(rank->child, SIGCONT);
     }
     local_job_check_end(job);
 }
 
 static bool ranks_are_done(const struct local_job *job)
 {
-    return !job->running && !job->start_more;
+    return !job->running && !job->starter;
 }
 
 static void on_lingered(void *context)
@@ -146,25 +145,39 @@ static bool is_in_group_of_a_rank(const struct local_job *job, pid_t pid)
     return false;
 }
 
-/* In a job that was asked to end, orphans share the grace time: the rank may have been only a
- * wrapper around the real program. Returns whether the job has any. */
+/* One that has no mark and is in no rank's group may be any job's, and goes with the last. */
+static bool is_left_by(const struct local_job *job, const struct orphan *orphan)
+{
+    if (orphan->job == NO_JOB)
+        return arrlen(local_jobs()) == 1 || is_in_group_of_a_rank(job, orphan->pid);
+    return orphan->job == job->id || !local_job_find(orphan->job);
+}
+
+static void mention_unmarked(struct local_job *job, pid_t pid)
+{
+    static pid_t newest_mentioned;
+    if (pid <= newest_mentioned)
+        return;
+    newest_mentioned = pid;
+    local_job_notice(job,
+                     "cannot tell which job has left process %d, as its limits hold no mark; it "
+                     "will be ended with the last job here",
+                     pid);
+}
+
+/* Returns whether the job has any. */
 static bool see_off_orphans(struct local_job *job, const struct orphan *orphans)
 {
-    bool graceful = job->ending_signal && job->ending_signal != SIGKILL, found = false;
+    pid_t *own = NULL;
     FOR_EACH (orphan, orphans) {
-        /* One that has lost its mark may be any job's, and goes with the last. */
-        bool stray =
-            orphan->job == NO_JOB ? arrlen(local_jobs()) == 1 : !local_job_find(orphan->job);
-        if (orphan->job != job->id && !stray)
-            continue;
-        found = true;
-        if (!graceful)
-            kill(orphan->pid, SIGKILL);
-        else if (!job->orphans_signalled && !is_in_group_of_a_rank(job, orphan->pid))
-            kill(orphan->pid, job->ending_signal);
+        if (is_left_by(job, orphan))
+            arrput(own, orphan->pid);
+        else if (orphan->job == NO_JOB)
+            mention_unmarked(job, orphan->pid);
     }
-    job->orphans_signalled |= graceful;
-    return found;
+    if (own)
+        leftovers_review(job, own);
+    return own;
 }
 
 void node_settle(void)

@@ -2,6 +2,7 @@
  * what holds the sender back. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -107,8 +108,11 @@ int inlet_open(struct rank *rank)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -1;
+    struct stat status = {0};
+    fstat(ends[1], &status);
     fd_set_nonblocking(ends[1]);
-    rank->inlet = (struct inlet){ends[1], trigger_on_fd(ends[1], EV_WRITE, on_writable, rank)};
+    rank->inlet = (struct inlet){ends[1], trigger_on_fd(ends[1], EV_WRITE, on_writable, rank),
+                                 .inode = status.st_ino};
     return ends[0];
 }
 

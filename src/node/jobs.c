@@ -96,6 +96,8 @@ void local_job_finish(struct local_job *job)
     while (jobs[index] != job)
         index++;
     arrdel(jobs, index);
+    pmi_port_close(job->pmi_port);
+    leftovers_forget(job);
     pmi_job_destroy(job->pmi);
     binding_destroy(job->binding);
     trigger_destroy(job->prompt_timer);

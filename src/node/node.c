@@ -31,6 +31,7 @@ static void add_ranks(Inspection *inspection, struct arena *arena, const struct 
         RankInfo *info = PB_IN(arena, rank_info, .job = job->id, .rank = rank->number,
                                .pid = (uint32_t)rank->pid, .stage = rank->stage,
                                .exited = rank->exited, .status = rank->status);
+        info->left_running = rank == job->ranks ? leftovers_describe(arena, job) : NULL;
         PB_APPEND(arena, inspection, ranks, info);
     }
     Waiting *barrier = pmi_job_waiting(job->pmi, arena);
@@ -94,6 +95,10 @@ static void take_from_head(struct frame *frame)
             inlets_take(job, frame);
         else
             refuse(frame, STATUS_FAILURE, "the ranks have ended");
+        break;
+    case ENVELOPE__BODY_PROBE:
+        if ((job = local_job_find(envelope->probe->job)))
+            inside_mpi_probe(job);
         break;
     case ENVELOPE__BODY_INSPECT:
         inspect(frame);

@@ -20,8 +20,6 @@ enum {
     LARGE_PIPE = 512 * 1024,
     /* Past 64 MB of pipes, Linux gives all of a user's programs tiny ones. */
     MOST_LARGE_PIPES = 16,
-    /* A fragment is looked at this often, and shown at the second look. */
-    PROMPT_TICK_MS = 30,
     /* No pipe holds more. What follows is from a process that goes on writing. */
     MOST_IN_A_DRAIN = 1 << 20,
 };
@@ -55,13 +53,25 @@ static void send_bytes(struct outlet *outlet, struct blob *bytes)
     send_output(outlet->rank, outlet->channel, bytes, false);
 }
 
-void rank_notice(struct rank *rank, const char *format, ...)
+/* Takes both texts. */
+static void send_notice(struct rank *rank, char *who, char *what)
 {
-    char *what = XPRINTF_REST(format);
-    char *text = xprintf("job %u, rank %u on %s: %s", rank->job->id, rank->number, self.host, what);
+    char *text = xprintf("%s on %s: %s", who, self.host, what);
     send_output(rank, CHANNEL__NOTICE, notice_line(text), false);
     free(text);
     free(what);
+    free(who);
+}
+
+void rank_notice(struct rank *rank, const char *format, ...)
+{
+    send_notice(rank, xprintf("job %u, rank %u", rank->job->id, rank->number),
+                XPRINTF_REST(format));
+}
+
+void local_job_notice(struct local_job *job, const char *format, ...)
+{
+    send_notice(job->ranks, xprintf("job %u", job->id), XPRINTF_REST(format));
 }
 
 static struct blob *take_fragment(struct outlet *outlet)
@@ -94,27 +104,9 @@ static void outlet_close(struct outlet *outlet)
     local_job_check_end(job);
 }
 
-static void show_prompts(void *context)
+void outlet_show_fragment(struct outlet *outlet)
 {
-    struct local_job *job = context;
-    uint64_t now = clock_ms();
-    for (size_t i = 0; i < 2 * (size_t)job->count; i++) {
-        struct outlet *outlet = &job->ranks[i / 2].outlets[i % 2];
-        if (outlet->paused || !assembler_holds_prompt(&outlet->assembler))
-            continue;
-        if (now - outlet->held_since >= PROMPT_TICK_MS)
-            send_bytes(outlet, take_fragment(outlet));
-        else
-            trigger_after(job->prompt_timer, PROMPT_TICK_MS);
-    }
-}
-
-static void watch_for_prompt(struct local_job *job)
-{
-    if (!job->prompt_timer)
-        job->prompt_timer = trigger_timer(show_prompts, job);
-    if (!trigger_is_on(job->prompt_timer))
-        trigger_after(job->prompt_timer, PROMPT_TICK_MS);
+    send_bytes(outlet, take_fragment(outlet));
 }
 
 /* Asks the kernel, since large buffers that are cut down after small reads riddle the heap with
@@ -144,8 +136,8 @@ static size_t read_once(struct outlet *outlet, size_t most)
     send_bytes(outlet, lines);
     if (job->credit <= 0 && job->unreported)
         send_output(outlet->rank, CHANNEL__NO_CHANNEL, NULL, false);
-    if (assembler_holds_prompt(&outlet->assembler))
-        watch_for_prompt(job);
+    if (got && outlet->assembler.held)
+        prompts_watch(outlet);
     if (count == USUAL_PIPE && !outlet->enlarged && large_pipes < MOST_LARGE_PIPES) {
         fcntl(outlet->fd, F_SETPIPE_SZ, LARGE_PIPE);
         outlet->enlarged = true;
@@ -201,7 +193,7 @@ void outlets_drain(struct rank *rank)
         for (size_t total = 0, count = 1; count && total <= MOST_IN_A_DRAIN && outlet->fd >= 0;
              total += count)
             count = read_once(outlet, LARGE_PIPE);
-        send_bytes(outlet, take_fragment(outlet));
+        outlet_show_fragment(outlet);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "node/job.h"
 #include "pmi/server.h"
+#include "process/child.h"
 
 static struct rank *rank_at(void *job, uint32_t local)
 {
@@ -24,22 +25,16 @@ static void on_pmi_notice(void *job, uint32_t local, const char *text)
     rank_notice(rank_at(job, local), "%s", text);
 }
 
-static void on_pmi_hung_up(void *job, uint32_t local)
-{
-    struct rank *rank = rank_at(job, local);
-    if (!rank->pid && !rank->exited)
-        rank_exited(rank, 0);
-}
-
 /* Asking the kernel follows a rank that has changed its folder, as Open MPI's spawn does. */
 static const char *folder_of_rank(void *job, uint32_t local, struct arena *arena)
 {
+    const struct child *child = rank_at(job, local)->child;
     char folder[PATH_MAX];
-    ssize_t length = readlink(arena_printf(arena, "/proc/%d/cwd", rank_at(job, local)->pid), folder,
-                              sizeof folder);
+    ssize_t length = readlink(arena_printf(arena, "/proc/%d/cwd", child ? child_pid(child) : 0),
+                              folder, sizeof folder);
     return length > 0 ? arena_strndup(arena, folder, (size_t)length)
                       : ((struct local_job *)job)->launch->spec->cwd;
 }
 
 const struct pmi_events rank_pmi_events = {on_pmi_reached, on_pmi_aborted, on_pmi_notice,
-                                           on_pmi_hung_up, folder_of_rank};
+                                           folder_of_rank};

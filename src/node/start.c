@@ -1,10 +1,12 @@
-/* Starts a job's ranks, some in each turn of the loop so that output and signals get through. */
+/* Starts a job's ranks, a few at a time. Each start happens off the loop (process/child.h), so a
+ * program or folder on a stalled file system holds up only its own job. */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/work.h"
 #include "model/layout.h"
 #include "model/signals.h"
 #include "node/env.h"
@@ -12,21 +14,55 @@
 #include "node/node.h"
 #include "pmi/server.h"
 #include "process/child.h"
+#include "process/orphans.h"
 #include "topology/binder.h"
+#include "topology/cpu_choice.h"
+#include "topology/shape.h"
 #include "tree/self.h"
 
 enum {
-    RANKS_PER_TURN = 32,
+    STARTS_AT_ONCE = 4,
     /* The highest that every shell can name; scripts use the low ones for themselves. */
     PREFERRED_PMI_FD = 9,
 };
 
+struct starter {
+    struct env *env;
+    struct child_plan plan; /* what all ranks have in common */
+    const char *pmi_address;
+    int *signals; /* those that the job has had */
+    bool given_up;
+    struct error failure; /* of the preparation */
+};
+
 static int pmi_fd = -1;
+
+/* For each number of $BROOD_SLOT, whether a rank has it. None below `first_free` is free. */
+static struct {
+    bool *taken;
+    uint32_t first_free;
+} slots;
 
 void node_reserve_descriptor(void)
 {
     /* Holding it means that it is none of those that the user has passed on to the ranks. */
     pmi_fd = fcntl(null_fd(), F_DUPFD_CLOEXEC, PREFERRED_PMI_FD);
+}
+
+static uint32_t take_slot(void)
+{
+    while (slots.first_free < arrlenu(slots.taken) && slots.taken[slots.first_free])
+        slots.first_free++;
+    if (slots.first_free == arrlenu(slots.taken))
+        arrput(slots.taken, false);
+    slots.taken[slots.first_free] = true;
+    return slots.first_free;
+}
+
+void rank_free_slot(const struct rank *rank)
+{
+    slots.taken[rank->slot] = false;
+    slots.first_free = MIN(slots.first_free, rank->slot);
 }
 
 static int open_pmi(struct rank *rank)
@@ -47,72 +83,84 @@ static bool wants_input(const struct rank *rank)
 
 static bool open_descriptors(struct rank *rank, struct child_plan *plan, struct error *error)
 {
-    child_plan_fd(plan, wants_input(rank) ? inlet_open(rank) : null_fd(), STDIN_FILENO);
-    child_plan_fd(plan, outlet_open(&rank->outlets[0]), STDOUT_FILENO);
-    child_plan_fd(plan, outlet_open(&rank->outlets[1]), STDERR_FILENO);
-    child_plan_fd(plan, open_pmi(rank), pmi_fd);
-    for (int i = 0; i < plan->fd_count; i++)
-        if (plan->fds[i].from < 0)
-            return FAIL(error, STATUS_RUNTIME, "cannot make its pipes: %m (see `ulimit -Hn`)");
+    if (wants_input(rank))
+        child_plan_give_fd(plan, inlet_open(rank), STDIN_FILENO);
+    else
+        child_plan_fd(plan, null_fd(), STDIN_FILENO);
+    child_plan_give_fd(plan, outlet_open(&rank->outlets[0]), STDOUT_FILENO);
+    child_plan_give_fd(plan, outlet_open(&rank->outlets[1]), STDERR_FILENO);
+    if (!rank->job->pmi_port)
+        child_plan_give_fd(plan, open_pmi(rank), pmi_fd);
+    for (int i = 0; i < plan->fd_count; i++) {
+        if (plan->fds[i].from < 0) {
+            error_set(error, STATUS_RUNTIME, "cannot make its pipes: %m (see `ulimit -Hn`)");
+            child_plan_close_given(plan);
+            return false;
+        }
+    }
     return true;
 }
 
-static bool start_process(struct rank *rank, struct arena *arena, struct error *error)
+static void note_start(struct rank *rank, const struct error *failure)
 {
     struct local_job *job = rank->job;
-    const Launch *launch = job->launch;
-    env_prepare(job->env, rank, pmi_fd);
-    struct child_plan plan = {
-        .argv = layout_argv(arena, launch->spec, launch->layout, rank->number),
-        .env = job->env->entries,
-        .search = job->env->search,
-        .cwd = job->env->folder,
-        .umask = &job->context->umask,
-        .open_files = job->context->open_files ? job->context->open_files : self.open_files,
-        .job = &job->id,
-        .death_signal = SIGKILL,
-    };
+    rank->start_known = true;
+    if (!failure) {
+        rank->pid = child_pid(rank->child);
+        FOR_EACH (signal, job->starter->signals)
+            child_signal(rank->child, *signal);
+        return;
+    }
+    rank->start_failure = arena_copy(&job->arena, failure, sizeof *failure);
+    rank->child = NULL;
+    job->running--;
+    job->starter->given_up |= !job->context->keep_going;
+    rank_free_slot(rank);
+    pmi_rank_exited(job->pmi, rank_local(rank));
+    inlet_close(rank);
+}
+
+static void advance(struct local_job *job);
+
+static void on_started(void *context, const struct error *failure)
+{
+    struct rank *rank = context;
+    note_start(rank, failure);
+    advance(rank->job);
+}
+
+static struct child_plan plan_rank(struct rank *rank, struct arena *arena)
+{
+    struct local_job *job = rank->job;
+    struct env *env = job->starter->env;
+    struct child_plan plan = job->starter->plan;
+    env_prepare(env, rank, pmi_fd);
+    plan.argv = layout_argv(arena, job->launch->spec, job->launch->layout, rank->number);
+    plan.env = job->pmi_port
+                   ? pmi_port_environment(arena, env->entries, job->starter->pmi_address, rank)
+                   : env->entries;
+    plan.search = env->search;
+    plan.cwd = env->folder;
     if (job->binding)
         plan.cpus = binding_mask(job->binding, rank_local(rank), &plan.cpus_size);
-    pid_t pid =
-        open_descriptors(rank, &plan, error) ? child_start(&plan, rank_exited, rank, error) : -1;
-    for (int i = 0; i < plan.fd_count; i++)
-        if (plan.fds[i].from != null_fd())
-            fd_close(&plan.fds[i].from);
-    if (pid < 0) {
-        pmi_rank_exited(job->pmi, rank_local(rank));
-        inlet_close(rank);
-        return false;
-    }
-    rank->pid = pid;
-    return true;
+    return plan;
 }
 
-static bool start_rank(struct rank *rank, struct error *error)
+static void start_rank(struct rank *rank)
 {
     struct local_job *job = rank->job;
-    const JobSpec *spec = job->launch->spec;
     struct arena arena = {0};
-    if (spec->mapping->report_bindings)
+    struct error error;
+    if (job->launch->spec->mapping->report_bindings)
         rank_notice(rank, "%s", binding_describe(&arena, job->binding, rank_local(rank)));
-    if (spec->adopted_fd)
-        pmi_rank_connect(job->pmi, rank_local(rank), spec->adopted_fd);
-    bool started = spec->adopted_fd || start_process(rank, &arena, error);
-    job->running += started;
+    rank->slot = take_slot();
+    job->running++;
+    struct child_plan plan = plan_rank(rank, &arena);
+    if (open_descriptors(rank, &plan, &error))
+        rank->child = child_spawn(&plan, (struct child_events){on_started, rank_exited}, rank);
+    else
+        note_start(rank, &error);
     arena_clear(&arena);
-    return started;
-}
-
-static void end_starting(struct local_job *job)
-{
-    for (; job->started < job->count; job->started++)
-        job->ranks[job->started].exited = true;
-    trigger_destroy(job->start_more);
-    job->start_more = NULL;
-    env_destroy(job->env);
-    job->env = NULL;
-    tell_head(PB(launched, .job = job->id));
-    local_job_check_end(job);
 }
 
 static void report_unstarted(struct rank *rank, const struct error *error)
@@ -122,50 +170,90 @@ static void report_unstarted(struct rank *rank, const struct error *error)
     rank_report(rank, CAUSE__NOT_STARTED, error->status, error->text);
 }
 
-static void start_some(struct local_job *job, uint32_t most)
+static void end_starting(struct local_job *job)
 {
-    bool go_on = true;
-    for (; most && go_on && job->started < job->count; most--) {
-        struct rank *rank = &job->ranks[job->started++];
-        struct error error;
-        if (!start_rank(rank, &error)) {
-            report_unstarted(rank, &error);
-            go_on = job->context->keep_going;
+    for (; job->started < job->count; job->started++)
+        job->ranks[job->started].exited = true;
+    env_destroy(job->starter->env);
+    arrfree(job->starter->signals);
+    free(job->starter);
+    job->starter = NULL;
+    tell_head(PB(launched, .job = job->id));
+    local_job_check_end(job);
+}
+
+/* Failures are reported in the order of the ranks, whichever is known first. */
+static void advance(struct local_job *job)
+{
+    for (;;) {
+        struct rank *oldest = &job->ranks[job->confirmed];
+        if (job->confirmed < job->started && oldest->start_known) {
+            job->confirmed++;
+            if (oldest->start_failure)
+                report_unstarted(oldest, oldest->start_failure);
+        } else if (!job->starter->given_up &&
+                   job->started < MIN(job->count, job->confirmed + STARTS_AT_ONCE)) {
+            start_rank(&job->ranks[job->started++]);
+        } else {
+            break;
         }
     }
-    if (go_on && job->started < job->count)
-        trigger_after(job->start_more, 0);
-    else
+    if (job->confirmed == job->started)
         end_starting(job);
 }
 
-static void on_start_more(void *context)
+static void plan_job(struct child_plan *plan, const struct local_job *job)
 {
-    start_some(context, RANKS_PER_TURN);
+    const Context *context = job->context;
+    *plan = (struct child_plan){.umask = &context->umask, .death_signal = SIGKILL};
+    if (!context->n_limits)
+        child_plan_limit(plan, RLIMIT_NOFILE, self.open_files);
+    for (int resource = 0; resource < MIN((int)context->n_limits, RLIM_NLIMITS); resource++)
+        child_plan_limit(plan, resource, context->limits[resource]);
+    plan->nice = context->n_limits ? &context->nice : NULL;
+    orphans_mark(plan, job->id);
+}
+
+static void read_topology(void *context)
+{
+    struct local_job *job = context;
+    cpu_table_of_this_host(&job->starter->failure);
+}
+
+static void begin(void *context)
+{
+    struct local_job *job = context;
+    struct starter *starter = job->starter;
+    struct error *error = &starter->failure;
+    if (error->status ||
+        !binding_create(job->launch->spec->mapping, job->count, &job->binding, error) ||
+        (job->context->pmi_port && !(starter->pmi_address = pmi_port_open(job, error)))) {
+        report_unstarted(&job->ranks[0], error);
+        starter->given_up = true;
+    }
+    plan_job(&starter->plan, job);
+    advance(job);
 }
 
 void start_ranks(struct local_job *job)
 {
-    struct error error;
-    job->start_more = trigger_timer(on_start_more, job);
-    job->env = NEW(struct env);
-    if (binding_create(job->launch->spec->mapping, job->count, &job->binding, &error)) {
-        start_some(job, RANKS_PER_TURN);
-    } else {
-        report_unstarted(&job->ranks[0], &error);
-        end_starting(job);
-    }
+    job->starter = NEW(struct starter);
+    job->starter->env = NEW(struct env);
+    if (cpu_binding_level(job->launch->spec->mapping, shape_of_this_host(), job->count) ==
+        LEVEL__NONE)
+        begin(job);
+    else
+        work_start(read_topology, begin, job);
 }
 
-void start_conclude(struct local_job *job, int signal)
+void start_take_signal(struct local_job *job, int signal)
 {
-    if (!job->start_more)
+    struct starter *starter = job->starter;
+    if (starter && !signal_ends_job(signal))
+        arrput(starter->signals, signal);
+    if (!starter || !signal_ends_job(signal) || starter->given_up || job->started == job->count)
         return;
-    if (!signal_ends_job(signal)) {
-        start_some(job, job->count);
-        return;
-    }
     /* The job is no success, even if the ranks that did start have all exited with 0. */
     rank_report(&job->ranks[job->started], CAUSE__SIGNALLED, signal, "");
-    end_starting(job);
+    starter->given_up = true;
 }

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    /* Python's buffers have 4 and 8 kB, but are written when the next piece would not fit. */
+    SMALLEST_FULL_BUFFER = 2048
+};
 void *assembler_space(struct assembler *assembler, size_t size)
 {
     assembler->fragment = blob_resize(assembler->fragment, assembler->held + size);
@@ -27,6 +31,11 @@ struct blob *assembler_filled(struct assembler *assembler, size_t count)
     const char *start = assembler->fragment->data, *fresh = start + assembler->held;
     assembler->held += count;
     if (count) {
+        /* A write that fills the pipe comes in several reads, the last of which may be short. */
+        assembler->ends_large_write =
+            count >= SMALLEST_FULL_BUFFER ||
+            (assembler->unbroken && assembler->last_read >= assembler->block);
+        assembler->last_read = count;
         assembler->unbroken = fresh[count - 1] == '\n' ? 0 : assembler->unbroken + count;
         assembler->on_block_boundary =
             count % assembler->block == 0 || assembler->unbroken % assembler->block == 0;
@@ -40,9 +49,14 @@ struct blob *assembler_filled(struct assembler *assembler, size_t count)
     return NULL;
 }
 
-bool assembler_holds_prompt(const struct assembler *assembler)
+enum fragment assembler_fragment(const struct assembler *assembler)
 {
-    return assembler->held && !assembler->on_block_boundary;
+    if (!assembler->held)
+        return FRAGMENT_NONE;
+    if (assembler->on_block_boundary)
+        return FRAGMENT_BLOCK;
+    bool redraws_line = memchr(assembler->fragment->data, '\r', assembler->held - 1);
+    return assembler->ends_large_write && !redraws_line ? FRAGMENT_DOUBTFUL : FRAGMENT_PROMPT;
 }
 
 struct blob *assembler_flush(struct assembler *assembler)

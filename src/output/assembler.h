@@ -15,7 +15,8 @@ struct assembler {
     struct blob *fragment; /* the start of a line */
     size_t held;
     size_t unbroken; /* bytes since a read last ended where the rank meant it to */
-    bool on_block_boundary;
+    size_t last_read;
+    bool on_block_boundary, ends_large_write;
     bool line_open; /* what was handed out last did not end in a newline */
 };
 
@@ -23,8 +24,15 @@ struct assembler {
 void *assembler_space(struct assembler *assembler, size_t size);
 /* Returns the lines that are now whole, or a piece of one above MAX_LINE, or NULL. */
 struct blob *assembler_filled(struct assembler *assembler, size_t count);
-/* Whether a fragment is held that the rank seems to have flushed on purpose. One that ends where
- * stdio's buffer ran full is only waiting for its rest. */
-bool assembler_holds_prompt(const struct assembler *assembler);
+enum fragment {
+    FRAGMENT_NONE,
+    FRAGMENT_PROMPT,   /* the rank has flushed it on purpose */
+    FRAGMENT_DOUBTFUL, /* it ends a write as large as a language's buffer, which may end anywhere */
+    FRAGMENT_BLOCK,    /* it ends just where stdio's buffer runs full */
+};
+
+/* What the start of a line that is held seems to be. */
+enum fragment assembler_fragment(const struct assembler *assembler);
+
 /* Returns the fragment, or NULL. */
 struct blob *assembler_flush(struct assembler *assembler);

@@ -1,5 +1,6 @@
 #include "output/sink.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -88,6 +89,8 @@ static struct destination *create_destination(struct sink *sink, int fd, char *p
     *destination = (struct destination){
         .sink = sink, .target.fd = fd, .turns = {.write = write_turn, .context = destination}};
     destination->target.path = path;
+    /* A terminal that has been hung up says so to any question. */
+    destination->target.is_terminal = fd >= 0 && (isatty(fd) || errno == EIO);
     return destination;
 }
 
@@ -98,61 +101,96 @@ static void destroy_destination(struct destination *destination)
     free(destination);
 }
 
-static struct destination *file_for(struct sink *sink, const Output *output)
+static bool is_same_file(const struct stat *file, int fd)
 {
-    char *name = render_path(sink->format->file, output);
-    struct destination *file = shget(sink->files, name);
+    struct stat other;
+    return fstat(fd, &other) == 0 && file->st_dev == other.st_dev && file->st_ino == other.st_ino;
+}
+
+/* Opened a second time, the command's own stdout would be emptied or written over. */
+static struct destination *own_stream_at(const struct sink *sink, const char *path)
+{
+    struct stat file;
+    if (sink->folder || stat(path, &file) < 0)
+        return NULL;
+    return is_same_file(&file, STDOUT_FILENO)   ? sink->out
+           : is_same_file(&file, STDERR_FILENO) ? sink->err
+                                                : NULL;
+}
+
+static struct destination *add_file(struct sink *sink, const char *name)
+{
+    struct destination *file = own_stream_at(sink, name);
     if (!file) {
         bool relative = sink->folder && *name != '/';
         file = create_destination(sink, -1,
                                   relative ? xprintf("%s/%s", sink->folder, name) : xstrdup(name));
-        shput(sink->files, name, file);
         /* A rank that says nothing must not leave the file of an earlier run standing. */
         target_open(&sink->targets, &file->target);
     }
+    shput(sink->files, name, file);
+    return file;
+}
+
+static struct destination *file_for(struct sink *sink, const char *template, const Output *output)
+{
+    if (!text_given(template))
+        return NULL;
+    char *name = render_path(template, output);
+    struct destination *file = shget(sink->files, name);
+    if (!file)
+        file = add_file(sink, name);
     free(name);
     return file;
 }
 
-static struct destination *destination_for(struct sink *sink, const Output *output)
+/* NULL if it goes to no file. */
+static struct destination *file_of(struct sink *sink, const Output *output)
 {
     const Format *format = sink->format;
     if (output->channel == CHANNEL__NOTICE)
-        return sink->err;
-    if (text_given(format->file))
-        return file_for(sink, output);
-    bool merged = format->merge_stderr || format->json;
+        return NULL;
+    struct destination *for_errors = file_for(sink, format->error_file, output);
+    return for_errors && output->channel != CHANNEL__STDOUT ? for_errors
+                                                            : file_for(sink, format->file, output);
+}
+
+static struct destination *stream_of(struct sink *sink, const Output *output)
+{
+    bool merged =
+        (sink->format->merge_stderr || sink->format->json) && output->channel != CHANNEL__NOTICE;
     return output->channel == CHANNEL__STDOUT || merged ? sink->out : sink->err;
 }
 
-static struct sink *create_sink(const Format *format)
+static struct sink *create_sink(const Format *format, uint64_t since_us)
 {
     struct sink *sink = NEW(struct sink);
     sink->format = format;
+    sink->targets.since_us = since_us;
     sh_new_arena(sink->files);
     return sink;
 }
 
 static bool stderr_is_stdout(void)
 {
-    struct stat out, err;
-    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
-           out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+    struct stat out;
+    return fstat(STDOUT_FILENO, &out) == 0 && is_same_file(&out, STDERR_FILENO);
 }
 
-struct sink *sink_create(const Format *format)
+struct sink *sink_create(const Format *format, uint64_t since_us)
 {
-    struct sink *sink = create_sink(format);
+    struct sink *sink = create_sink(format, since_us);
     sink->out = create_destination(sink, STDOUT_FILENO, NULL);
     sink->err = stderr_is_stdout() ? sink->out : create_destination(sink, STDERR_FILENO, NULL);
     return sink;
 }
 
-struct sink *sink_create_detached(const Format *format, const char *folder, const char *stem)
+struct sink *sink_create_detached(const Format *format, uint64_t since_us, const char *folder,
+                                  const char *stem, struct file_memory memory)
 {
-    struct sink *sink = create_sink(format);
+    struct sink *sink = create_sink(format, since_us);
     sink->folder = xstrdup(folder);
-    sink->targets.in_daemon = true;
+    sink->targets.memory = memory;
     sink->out = sink->err = create_destination(sink, -1, xprintf("%s/%s.out", folder, stem));
     sink->out->target.stem = xprintf("%s/%s", folder, stem);
     return sink;
@@ -162,7 +200,8 @@ void sink_destroy(struct sink *sink)
 {
     sink_finish(sink);
     for (ptrdiff_t i = 0; i < shlen(sink->files); i++)
-        destroy_destination(sink->files[i].value);
+        if (sink->files[i].value != sink->out && sink->files[i].value != sink->err)
+            destroy_destination(sink->files[i].value);
     if (sink->err != sink->out)
         destroy_destination(sink->err);
     destroy_destination(sink->out);
@@ -186,14 +225,8 @@ static void note_crowded(struct sink *sink, struct destination *destination)
     arrput(sink->crowded, destination);
 }
 
-void sink_put(struct sink *sink, struct frame *frame)
+static void put_to(struct sink *sink, struct destination *destination, struct frame *frame)
 {
-    const Output *output = frame->envelope->output;
-    if (output->watcher)
-        sink->put_cost += output_cost(blob_length(frame->letter.bulk));
-    if (output->channel == CHANNEL__NOTICE && sink->format->quiet)
-        return;
-    struct destination *destination = destination_for(sink, output);
     /* In JSON each piece is a line of its own. */
     if (!sink->format->json)
         turns_put(&destination->turns, frame, now(sink));
@@ -201,6 +234,20 @@ void sink_put(struct sink *sink, struct frame *frame)
         write_turn(destination, frame, true);
     if (destination->turns.waiting)
         note_crowded(sink, destination);
+}
+
+void sink_put(struct sink *sink, struct frame *frame)
+{
+    const Output *output = frame->envelope->output;
+    if (output->watcher)
+        sink->put_cost += output_cost(blob_length(frame->letter.bulk));
+    if (output->channel == CHANNEL__NOTICE && sink->format->quiet)
+        return;
+    struct destination *file = file_of(sink, output), *stream = stream_of(sink, output);
+    if (file)
+        put_to(sink, file, frame);
+    if (!file || (sink->format->copy && file != stream))
+        put_to(sink, stream, frame);
 }
 
 int sink_flush(struct sink *sink)

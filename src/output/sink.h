@@ -2,14 +2,17 @@
 #pragma once
 
 #include "link/frame.h"
+#include "output/target.h"
 
 struct sink;
 
-/* For a command: to its own stdout and stderr, or the format's files. It borrows the format. */
-struct sink *sink_create(const Format *format);
+/* For a command: to its own stdout and stderr, or the format's files. It borrows the format. A file
+ * that was written after `since_us` is added to, not replaced. */
+struct sink *sink_create(const Format *format, uint64_t since_us);
 /* For a detached job: paths are relative to `folder`, and what has no other place goes to a new
  * file there, STEM.out, or STEM.N.out if that exists. */
-struct sink *sink_create_detached(const Format *format, const char *folder, const char *stem);
+struct sink *sink_create_detached(const Format *format, uint64_t since_us, const char *folder,
+                                  const char *stem, struct file_memory memory);
 void sink_destroy(struct sink *sink);
 
 /* The job whose labels carry no job number. */

@@ -2,6 +2,9 @@
  * are open at a time. */
 #pragma once
 
+#include <stdint.h>
+#include <sys/stat.h>
+
 #include "base/error.h"
 
 struct target {
@@ -9,14 +12,26 @@ struct target {
     char *path; /* NULL for stdout and stderr */
     char *stem; /* if set, `path` is STEM.out, and becomes STEM.N.out where that exists */
     bool created, enlarged;
+    bool is_terminal;
 };
 
-/* A zeroed struct is ready. */
+/* What the caller knows about the files that earlier jobs have written. */
+struct file_memory {
+    bool (*must_keep)(void *context, const struct stat *file);
+    void (*closing)(void *context, const struct stat *file);
+    void *context;
+};
+
+/* A zeroed struct with `since_us` set is ready. */
 struct target_set {
-    bool in_daemon;
+    uint64_t since_us; /* what was written to a file after this time is kept */
+    struct file_memory memory;
     struct target **open;
     struct error failure; /* the first; a closed pipe has status 128 + SIGPIPE and no text */
 };
+
+/* Whether the path stands for a descriptor of whoever opens it, as /dev/stdout does. */
+bool path_names_descriptor(const char *path);
 
 bool target_open(struct target_set *set, struct target *target);
 /* It blocks. */

@@ -7,13 +7,13 @@
 #include "pmi/state.h"
 #include "tree/router.h"
 
-static Proc proc_of(const struct pmi_client *client)
+Proc pmi_proc(const struct pmi_client *client)
 {
     return *PB(proc, .job = client->job->launch->job,
                .rank = client->job->ranks[pmi_local(client)]);
 }
 
-static void ask_head(struct pmi_client *client, const void *body, const char *awaited)
+void pmi_ask_head(struct pmi_client *client, const void *body, const char *awaited)
 {
     client->awaited = awaited;
     router_send(
@@ -76,7 +76,7 @@ static void do_get_maxes(struct pmi_client *client, const struct pmi_request *re
 
 static void do_get_appnum(struct pmi_client *client, const struct pmi_request *request)
 {
-    const AppSpan *span = layout_span_of(client->job->launch->layout, proc_of(client).rank);
+    const AppSpan *span = layout_span_of(client->job->launch->layout, pmi_proc(client).rank);
     pmi_reply(client, "cmd=appnum rc=0 appnum=%u", span->app);
 }
 
@@ -120,65 +120,26 @@ static void do_barrier(struct pmi_client *client, const struct pmi_request *requ
 
 static void do_publish(struct pmi_client *client, const struct pmi_request *request)
 {
-    Proc publisher = proc_of(client);
+    Proc publisher = pmi_proc(client);
     char *port = pmi_field(request, "port");
     Name *name = PB(name, .key = pmi_field(request, "service"),
                     .value = {strlen(port), (uint8_t *)port}, .publisher = &publisher);
-    ask_head(client, PB(publish, .names = &name, .n_names = 1), "publish_result");
+    pmi_ask_head(client, PB(publish, .names = &name, .n_names = 1), "publish_result");
 }
 
 static void do_lookup(struct pmi_client *client, const struct pmi_request *request)
 {
-    Proc asker = proc_of(client);
+    Proc asker = pmi_proc(client);
     char *key = pmi_field(request, "service");
-    ask_head(client, PB(lookup, .keys = &key, .n_keys = 1, .asker = &asker), "lookup_result");
+    pmi_ask_head(client, PB(lookup, .keys = &key, .n_keys = 1, .asker = &asker), "lookup_result");
 }
 
 static void do_unpublish(struct pmi_client *client, const struct pmi_request *request)
 {
-    Proc publisher = proc_of(client);
+    Proc publisher = pmi_proc(client);
     char *key = pmi_field(request, "service");
-    ask_head(client, PB(unpublish, .keys = &key, .n_keys = 1, .publisher = &publisher),
-             "unpublish_result");
-}
-
-static struct pmi_spawn *begin_spawn(struct pmi_client *client)
-{
-    const struct pmi_job *job = client->job;
-    struct pmi_spawn *spawn = NEW(struct pmi_spawn);
-    JobSpec *spec = spawn->spec = PB_NEW(&spawn->arena, job_spec);
-    spec->mapping = PB_NEW(&spawn->arena, mapping);
-    spec->cwd = (char *)job->events->folder(job->context, pmi_local(client), &spawn->arena);
-    spec->parent_waits = spec->pmi_spawned = true;
-    return spawn;
-}
-
-void pmi_forget_spawn(struct pmi_client *client)
-{
-    if (client->spawn)
-        arena_clear(&client->spawn->arena);
-    free(client->spawn);
-    client->spawn = NULL;
-}
-
-static void do_spawn(struct pmi_client *client, const struct pmi_request *block)
-{
-    if (!client->spawn)
-        client->spawn = begin_spawn(client);
-    struct pmi_spawn *spawn = client->spawn;
-    if (!spawn->error.status)
-        pmi_spawn_add(&spawn->arena, spawn->spec, spawn->spec->cwd, block, &spawn->error);
-    if (!pmi_spawn_is_last(block))
-        return;
-    if (spawn->error.status) {
-        error_prefix(&spawn->error, "cannot spawn");
-        client->job->events->notice(client->job->context, pmi_local(client), spawn->error.text);
-        pmi_reply(client, "cmd=spawn_result rc=1");
-    } else {
-        Proc parent = proc_of(client);
-        ask_head(client, PB(submit, .spec = spawn->spec, .parent = &parent), "spawn_result");
-    }
-    pmi_forget_spawn(client);
+    pmi_ask_head(client, PB(unpublish, .keys = &key, .n_keys = 1, .publisher = &publisher),
+                 "unpublish_result");
 }
 
 void pmi_serve(struct pmi_client *client, const struct pmi_request *request)
@@ -200,7 +161,7 @@ void pmi_serve(struct pmi_client *client, const struct pmi_request *request)
         {"publish_name", do_publish},
         {"lookup_name", do_lookup},
         {"unpublish_name", do_unpublish},
-        {"spawn", do_spawn},
+        {"spawn", pmi_take_spawn_block},
     };
     pmi_job_begin_use(client->job);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {

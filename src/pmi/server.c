@@ -187,8 +187,9 @@ static void serve_input(struct pmi_client *client)
         arrdeln(client->input, 0, done);
 }
 
-static void read_input(struct pmi_client *client)
+static void read_input(void *context)
 {
+    struct pmi_client *client = context;
     char bytes[1 << 16];
     ssize_t count = recv(client->fd, bytes, sizeof bytes, MSG_DONTWAIT);
     if (count > 0 && arrlen(client->input) < MAX_PMI_REQUEST) {
@@ -199,19 +200,12 @@ static void read_input(struct pmi_client *client)
     }
 }
 
-static void on_readable(void *context)
-{
-    struct pmi_client *client = context;
-    read_input(client);
-    if (client->fd < 0)
-        client->job->events->hung_up(client->job->context, pmi_local(client));
-}
-
 void pmi_rank_connect(struct pmi_job *job, uint32_t local, int fd)
 {
     struct pmi_client *client = &job->clients[local];
+    hang_up(client);
     client->fd = fd;
-    client->readable = trigger_on_fd(fd, EV_READ, on_readable, client);
+    client->readable = trigger_on_fd(fd, EV_READ, read_input, client);
     trigger_enable(client->readable, true);
 }
 

@@ -13,8 +13,6 @@ struct pmi_events {
     void (*aborted)(void *context, uint32_t local, int code);
     /* Something that the user should hear. */
     void (*notice)(void *context, uint32_t local, const char *text);
-    /* The rank has closed its socket. */
-    void (*hung_up)(void *context, uint32_t local);
     /* The folder that the rank is in, where its children start. */
     const char *(*folder)(void *context, uint32_t local, struct arena *arena);
 };

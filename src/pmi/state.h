@@ -18,13 +18,6 @@ struct pmi_client {
     struct pmi_spawn *spawn;
 };
 
-/* A spawn whose blocks are still coming. */
-struct pmi_spawn {
-    struct arena arena;
-    JobSpec *spec;
-    struct error error;
-};
-
 struct pmi_job {
     const Launch *launch;
     uint32_t host;
@@ -51,6 +44,12 @@ void pmi_serve(struct pmi_client *client, const struct pmi_request *request);
 void pmi_take_answer(struct pmi_client *client, const struct frame *frame);
 /* Answers a get; NULL stands for a missing key. */
 void pmi_reply_value(struct pmi_client *client, const char *value);
+Proc pmi_proc(const struct pmi_client *client);
+/* `awaited` is the command with which the rank expects the answer. */
+void pmi_ask_head(struct pmi_client *client, const void *body, const char *awaited);
+
+/* In spawn.c. */
+void pmi_take_spawn_block(struct pmi_client *client, const struct pmi_request *block);
 void pmi_forget_spawn(struct pmi_client *client);
 
 /* In server.c. */

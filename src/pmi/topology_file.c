@@ -1,9 +1,11 @@
 #include "pmi/topology_file.h"
 
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/install.h"
+#include "base/work.h"
 #include "process/child.h"
 #include "process/orphans.h"
 #include "process/scratch.h"
@@ -21,22 +23,37 @@ static void on_written(void *context, int wait_status)
     file.ready();
 }
 
+static void on_started(void *context, const struct error *failure)
+{
+    if (failure)
+        on_written(NULL, W_EXITCODE(failure->status, 0));
+}
+
+/* Without the folder there is no file, and each rank looks for itself. */
+static void make_folder(void *context)
+{
+    struct error ignored;
+    scratch_create(&ignored);
+}
+
+static void start_helper(void *context)
+{
+    file.path = xprintf("%s/topology.xml", scratch_folder());
+    char *argv[] = {install_helper("brood-topology"), file.path, NULL};
+    struct child_plan plan = {.argv = argv};
+    orphans_mark(&plan, NO_JOB);
+    child_plan_fd(&plan, null_fd(), STDERR_FILENO);
+    child_spawn(&plan, (struct child_events){on_started, on_written}, NULL);
+    free(argv[0]);
+}
+
 bool topology_file_make(void (*ready)(void))
 {
-    static const uint32_t no_job = NO_JOB;
-    if (file.path)
-        return file.in_the_making;
-    /* Without the file, each rank looks for itself. */
-    struct error ignored;
-    if (!scratch_create(&ignored))
-        return false;
-    file.path = xprintf("%s/topology.xml", scratch_folder());
-    file.ready = ready;
-    char *argv[] = {install_helper("brood-topology"), file.path, NULL};
-    struct child_plan plan = {.argv = argv, .job = &no_job};
-    child_plan_fd(&plan, null_fd(), STDERR_FILENO);
-    file.in_the_making = child_start(&plan, on_written, NULL, &ignored) > 0;
-    free(argv[0]);
+    if (!file.ready) {
+        file.ready = ready;
+        file.in_the_making = true;
+        work_start(make_folder, start_helper, NULL);
+    }
     return file.in_the_making;
 }
 

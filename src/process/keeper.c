@@ -51,11 +51,13 @@ pid_t keeper_fork(void)
     pid_t keeper = getpid(), pid = fork();
     if (pid < 0)
         die("cannot start a daemon: %m");
-    if (pid > 0)
+    if (pid > 0) {
+        scratch_remove_abandoned();
         return pid;
+    }
     reset_signals();
     setsid();
-    orphans_mark_self(SPARED);
+    orphans_spare_self();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGHUP);
     if (getppid() != keeper)
@@ -91,7 +93,7 @@ void keeper_stand_by(pid_t daemon)
 {
     sigset_t signals = daemon_signal_set();
     block_signals();
-    orphans_mark_self(SPARED);
+    orphans_spare_self();
     while (!has_ended(daemon)) {
         int number = sigwaitinfo(&signals, NULL);
         if (number > 0 && number != SIGCHLD)

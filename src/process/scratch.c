@@ -1,18 +1,27 @@
 #include "process/scratch.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "process/orphans.h"
 
+#define STEM "brood-"
+/* The notes in the folder in /dev/shm. The first is a link to "HOST OWNER", made once the folder is
+ * locked; the second a link to the other folder. */
+#define DAEMON_NOTE "daemon"
+#define FOLDER_NOTE "folder"
 #define SEGMENT_NOTE "segment."
 
 enum {
@@ -21,75 +30,175 @@ enum {
     LONGEST_TMPDIR = PATH_MAX - 1024,
 };
 
-static char *folder, *spare_folder, *shm_folder;
-static bool uses_spare, created;
+static struct {
+    uint32_t owner;
+    const char *shm_parent;
+    char *shm_folder, *wanted, *spare;
+    _Atomic(char *) folder; /* one of the last two */
+    int locked_fd;
+    pthread_mutex_t creating;
+    bool created;
+} scratch = {.locked_fd = -1, .creating = PTHREAD_MUTEX_INITIALIZER};
 
 /* Each folder has its own token: the name of one must not tell a stranger that of the other. */
 static char *name_inside(const char *parent)
 {
     char token[TOKEN_SIZE];
     random_hex(token, sizeof token);
-    return xprintf("%s/brood-%s", parent, token);
+    return xprintf("%s/" STEM "%s", parent, token);
+}
+
+static bool is_usable(const char *parent)
+{
+    return parent && *parent == '/' && strlen(parent) <= LONGEST_TMPDIR &&
+           access(parent, W_OK | X_OK) == 0;
 }
 
 void scratch_choose(void)
 {
     const char *tmp = getenv("TMPDIR");
-    spare_folder = name_inside("/tmp");
-    bool usable =
-        tmp && *tmp == '/' && strlen(tmp) <= LONGEST_TMPDIR && access(tmp, W_OK | X_OK) == 0;
-    folder = usable ? name_inside(tmp) : spare_folder;
-    shm_folder = name_inside("/dev/shm");
+    scratch.owner = orphans_choose_owner();
+    scratch.spare = name_inside("/tmp");
+    scratch.folder = scratch.wanted = is_usable(tmp) ? name_inside(tmp) : scratch.spare;
+    scratch.shm_parent = is_usable("/dev/shm")       ? "/dev/shm"
+                         : is_usable("/tmp") || !tmp ? "/tmp"
+                                                     : tmp;
+    scratch.shm_folder = name_inside(scratch.shm_parent);
+}
+
+static char *host_prefix(void)
+{
+    struct utsname system = {0};
+    uname(&system);
+    return xprintf("%s ", system.nodename);
+}
+
+static int open_folder(const char *path)
+{
+    return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+void scratch_claim(void)
+{
+    if (mkdir(scratch.shm_folder, S_IRWXU) < 0)
+        return;
+    scratch.locked_fd = open_folder(scratch.shm_folder);
+    char *host = host_prefix(), *note = xprintf("%s%u", host, scratch.owner);
+    if (flock(scratch.locked_fd, LOCK_EX) == 0)
+        (void)!symlinkat(note, scratch.locked_fd, DAEMON_NOTE);
+    free(note);
+    free(host);
+}
+
+static bool try_folder(char *folder)
+{
+    unlinkat(scratch.locked_fd, FOLDER_NOTE, 0);
+    (void)!symlinkat(folder, scratch.locked_fd, FOLDER_NOTE);
+    scratch.folder = folder;
+    return mkdir(folder, S_IRWXU) == 0;
 }
 
 bool scratch_create(struct error *error)
 {
-    if (created)
-        return true;
-    uses_spare = mkdir(folder, S_IRWXU) < 0;
-    created = !uses_spare || mkdir(spare_folder, S_IRWXU) == 0;
-    return created || FAIL(error, STATUS_RUNTIME, "cannot make %s: %m", spare_folder);
+    pthread_mutex_lock(&scratch.creating);
+    bool created = scratch.created =
+        scratch.created || try_folder(scratch.wanted) || try_folder(scratch.spare) ||
+        FAIL(error, STATUS_RUNTIME, "cannot make %s: %m", scratch.spare);
+    pthread_mutex_unlock(&scratch.creating);
+    return created;
 }
 
 const char *scratch_folder(void)
 {
-    return uses_spare ? spare_folder : folder;
+    return scratch.folder;
 }
 
 const char *scratch_shm_folder(void)
 {
-    return shm_folder;
+    return scratch.shm_folder;
 }
 
 void scratch_expect_segment(const char *name)
 {
-    struct error ignored;
-    if (!scratch_create(&ignored))
-        return;
-    char *note = xprintf("%s/" SEGMENT_NOTE "%s", scratch_folder(), name);
-    mknod(note, S_IFREG | S_IRUSR, 0);
+    char *note = xprintf(SEGMENT_NOTE "%s", name);
+    mknodat(scratch.locked_fd, note, S_IFREG | S_IRUSR, 0);
     free(note);
 }
 
 void scratch_remove_segment(const char *name)
 {
-    char *note = xprintf("%s/" SEGMENT_NOTE "%s", scratch_folder(), name);
+    char *note = xprintf(SEGMENT_NOTE "%s", name);
     shm_unlink(name);
-    unlink(note);
+    unlinkat(scratch.locked_fd, note, 0);
     free(note);
+}
+
+static bool read_note(int folder, const char *name, char text[PATH_MAX])
+{
+    ssize_t length = readlinkat(folder, name, text, PATH_MAX - 1);
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+/* What the notes name goes first, so that a removal which is cut short can be taken up again. */
+static void remove_with_notes(const char *shm_folder)
+{
+    DIR *entries = opendir(shm_folder);
+    if (!entries)
+        return;
+    char other[PATH_MAX];
+    if (read_note(dirfd(entries), FOLDER_NOTE, other))
+        folder_remove(other);
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (text_starts_with(entry->d_name, SEGMENT_NOTE))
+            shm_unlink(entry->d_name + strlen(SEGMENT_NOTE));
+    closedir(entries);
+    folder_remove(shm_folder);
 }
 
 void scratch_remove(void)
 {
-    folder_remove(shm_folder);
-    /* A keeper does not know which of the two its daemon has made. */
-    uses_spare = access(folder, F_OK) < 0;
-    DIR *entries = opendir(scratch_folder());
-    if (entries) {
-        for (const struct dirent *entry; (entry = readdir(entries));)
-            if (text_starts_with(entry->d_name, SEGMENT_NOTE))
-                scratch_remove_segment(entry->d_name + strlen(SEGMENT_NOTE));
-        closedir(entries);
-        folder_remove(scratch_folder());
+    /* A login manager may have emptied /dev/shm, notes and all. */
+    folder_remove(scratch.folder);
+    remove_with_notes(scratch.shm_folder);
+}
+
+/* Another host's lock may not show here, should the two share the folder. */
+static bool is_abandoned(int fd, uint32_t *owner)
+{
+    struct stat status;
+    char note[PATH_MAX], *host = host_prefix();
+    bool abandoned = fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+                     !(status.st_mode & (S_IRWXG | S_IRWXO)) && read_note(fd, DAEMON_NOTE, note) &&
+                     text_starts_with(note, host) &&
+                     text_to_number(note + strlen(host), UINT32_MAX, owner) &&
+                     flock(fd, LOCK_EX | LOCK_NB) == 0;
+    free(host);
+    return abandoned;
+}
+
+static void remove_if_abandoned(const char *path)
+{
+    int fd = open_folder(path);
+    uint32_t owner;
+    if (fd >= 0 && is_abandoned(fd, &owner)) {
+        orphans_kill_of_owner(owner);
+        remove_with_notes(path);
     }
+    fd_close(&fd);
+}
+
+void scratch_remove_abandoned(void)
+{
+    DIR *entries = opendir(scratch.shm_parent);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (!text_starts_with(entry->d_name, STEM))
+            continue;
+        char *path = xprintf("%s/%s", scratch.shm_parent, entry->d_name);
+        remove_if_abandoned(path);
+        free(path);
+    }
+    closedir(entries);
 }

@@ -1,5 +1,6 @@
 #include "topology/cpu_table.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/install.h"
@@ -33,7 +34,7 @@ static struct cpu_report *ask_hwloc(struct arena *arena, struct error *error)
     return NULL;
 }
 
-const struct cpu_table *cpu_table_of_this_host(struct error *error)
+static const struct cpu_table *read_once(struct error *error)
 {
     static struct arena arena;
     static struct cpu_table table;
@@ -46,6 +47,16 @@ const struct cpu_table *cpu_table_of_this_host(struct error *error)
     if (table.real)
         keep_usable(&table);
     return &table;
+}
+
+/* A daemon makes the first call on a thread, since it waits for another process. */
+const struct cpu_table *cpu_table_of_this_host(struct error *error)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    const struct cpu_table *table = read_once(error);
+    pthread_mutex_unlock(&lock);
+    return table;
 }
 
 uint32_t cpu_object(const struct cpu *cpu, Level level)

@@ -35,10 +35,11 @@ void port_open_link(uint32_t port, struct link *link)
     hmputs(ports, ((struct port){.key = port, .link = link}));
 }
 
-uint32_t port_unused(void)
+uint32_t ports_unused(uint32_t count)
 {
     static uint32_t next = FIRST_CLIENT_PORT;
-    return next++;
+    next += count;
+    return next - count;
 }
 
 void port_finish(uint32_t port)

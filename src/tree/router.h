@@ -10,8 +10,8 @@ typedef void port_handler(struct frame *frame);
 void port_open(uint32_t port, port_handler *handler);
 /* For an endpoint in another process. */
 void port_open_link(uint32_t port, struct link *link);
-/* A number that no port has had. */
-uint32_t port_unused(void);
+/* The first of `count` numbers that no port has had. */
+uint32_t ports_unused(uint32_t count);
 /* Has the link behind a port closed, once all that it was sent is written. */
 void port_finish(uint32_t port);
 /* Also tells the head, with Gone. */

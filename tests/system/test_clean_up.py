@@ -77,7 +77,7 @@ def test_killing_a_daemon_or_its_keeper(launcher, cluster, victim):
 
 def test_a_job_that_succeeds_takes_its_orphans_along(launcher, cluster):
     hide = "trap '' TERM; setsid sleep 1000 & env -i sleep 1000 >/dev/null 2>&1 & echo up"
-    assert launcher(*RUN, "sh", "-c", hide).lines == ["up"] * RANKS
+    assert launcher(*RUN, "--grace", 0.1, "sh", "-c", hide).lines == ["up"] * RANKS
     assert pids_of(cluster, "sleep 1000") == []
 
 
@@ -89,12 +89,13 @@ def test_an_orphan_in_another_group_of_users_is_found(brood, cluster):
 
 
 def test_an_orphan_that_keeps_writing_does_not_keep_the_job(brood):
-    assert brood("run", "-n", 1, "sh", "-c", "setsid yes &", stdout=subprocess.DEVNULL).err == ""
+    result = brood("run", "-n", 1, "sh", "-c", "setsid yes &", stdout=subprocess.DEVNULL)
+    assert "sent TERM" in result.message and "yes" in result.message
 
 
 def test_an_orphan_that_keeps_forking_is_caught(brood, cluster):
     hop = script("hop", '"$0" &')
-    brood("run", "-n", 2, "sh", "-c", f"setsid {hop} >/dev/null 2>&1; sleep 0.1")
+    brood("run", "-n", 2, "--grace", 0.1, "sh", "-c", f"setsid {hop} >/dev/null 2>&1; sleep 0.1")
     assert cluster.leftovers() == []
 
 

@@ -91,6 +91,9 @@ def test_a_rank_that_the_job_lacks_is_refused(brood):
     assert not Path("ran").exists()
 
 
-def test_input_that_cannot_be_read_is_reported(brood):
-    result = brood.cluster["node1"].run("sh", "-c", '"$0" run -n 1 cat <.', brood.path)
-    assert result.messages == ["brood: cannot read standard input: Is a directory"]
+@pytest.mark.parametrize(("source", "cause"), [("</", "Is a directory"), ("0>out", "Bad file")])
+def test_input_that_cannot_be_read_is_a_failure(brood, source, cause):
+    line = f'"$0" run -H node2 wc -c {source}'
+    result = brood.cluster["node1"].run("sh", "-c", line, brood.path, status=125)
+    assert f"cannot read standard input: {cause}" in result.message
+    assert result.out == ""

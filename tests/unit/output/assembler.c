@@ -57,16 +57,28 @@ static void only_whole_lines_come_out(void **state)
 
 static void a_fragment_is_a_prompt_unless_it_ends_a_block(void **state)
 {
-    assert_false(assembler_holds_prompt(&assembler));
+    assert_int_equal(assembler_fragment(&assembler), FRAGMENT_NONE);
     assert_null(feed_letters(BLOCK));
-    assert_false(assembler_holds_prompt(&assembler));
+    assert_int_equal(assembler_fragment(&assembler), FRAGMENT_BLOCK);
     assert_null(feed_letters(100));
-    assert_true(assembler_holds_prompt(&assembler));
-    assert_null(feed_letters(BLOCK - 100)); /* a block that came in two reads */
+    assert_null(feed_letters(100));
+    assert_int_equal(assembler_fragment(&assembler), FRAGMENT_PROMPT);
+    assert_null(feed_letters(BLOCK - 200)); /* a block that came in several reads */
     assert_null(feed_text(""));
-    assert_false(assembler_holds_prompt(&assembler));
+    assert_int_equal(assembler_fragment(&assembler), FRAGMENT_BLOCK);
     blob_release(feed_text("\nname? "));
-    assert_true(assembler_holds_prompt(&assembler));
+    assert_int_equal(assembler_fragment(&assembler), FRAGMENT_PROMPT);
+}
+
+static void the_end_of_a_large_write_may_be_a_full_buffer(void **state)
+{
+    assert_null(feed_letters(8191));
+    assert_int_equal(assembler_fragment(&assembler), FRAGMENT_DOUBTFUL);
+    assert_null(feed_letters(300)); /* what did not fit into the pipe */
+    assert_int_equal(assembler_fragment(&assembler), FRAGMENT_DOUBTFUL);
+    assert_null(feed_text("\r50%"));
+    assert_null(feed_letters(3000));
+    assert_int_equal(assembler_fragment(&assembler), FRAGMENT_PROMPT);
 }
 
 static void a_line_past_the_limit_goes_in_pieces(void **state)
@@ -115,6 +127,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(only_whole_lines_come_out, begin),
         cmocka_unit_test_setup(a_fragment_is_a_prompt_unless_it_ends_a_block, begin),
+        cmocka_unit_test_setup(the_end_of_a_large_write_may_be_a_full_buffer, begin),
         cmocka_unit_test_setup(a_line_past_the_limit_goes_in_pieces, begin),
         cmocka_unit_test_setup(any_reads_and_flushes_keep_every_byte, begin),
     };

@@ -1,0 +1,182 @@
+#include "process/procfs.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+
+enum {
+    PATH_SIZE = 64,
+    LINE_SIZE = 1024,
+    /* Of /proc/PID/stat, counted from the state: user and system time, and the children's. */
+    FIRST_TIME_FIELD = 11,
+    TIME_FIELDS = 4,
+};
+
+static FILE *open_entry(pid_t pid, const char *name)
+{
+    char path[2 * PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return fopen(path, "re");
+}
+
+/* Its start, as a string. */
+static bool read_entry(pid_t pid, const char *name, char text[LINE_SIZE])
+{
+    FILE *file = open_entry(pid, name);
+    size_t length = file ? fread(text, 1, LINE_SIZE - 1, file) : 0;
+    text[length] = '\0';
+    if (file)
+        fclose(file);
+    return length;
+}
+
+pid_t *procfs_numbers_in(const char *folder)
+{
+    pid_t *numbers = NULL;
+    DIR *entries = opendir(folder);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));)
+        if (isdigit((unsigned char)*entry->d_name))
+            arrput(numbers, (pid_t)strtol(entry->d_name, NULL, 10));
+    if (entries)
+        closedir(entries);
+    return numbers;
+}
+
+static pid_t *numbers_of(pid_t pid, const char *name)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return procfs_numbers_in(path);
+}
+
+static void add_children_of_thread(pid_t **children, pid_t pid, pid_t thread)
+{
+    char name[PATH_SIZE];
+    snprintf(name, sizeof name, "task/%d/children", thread);
+    FILE *file = open_entry(pid, name);
+    for (char word[16]; file && fscanf(file, "%15s", word) == 1;)
+        arrput(*children, (pid_t)strtol(word, NULL, 10));
+    if (file)
+        fclose(file);
+}
+
+pid_t *procfs_children_of_thread(pid_t pid, pid_t thread)
+{
+    pid_t *children = NULL;
+    add_children_of_thread(&children, pid, thread);
+    return children;
+}
+
+static void add_children(pid_t **children, pid_t pid)
+{
+    pid_t *threads = numbers_of(pid, "task");
+    FOR_EACH (thread, threads)
+        add_children_of_thread(children, pid, *thread);
+    arrfree(threads);
+}
+
+pid_t *procfs_children(pid_t pid)
+{
+    pid_t *children = NULL;
+    add_children(&children, pid);
+    return children;
+}
+
+pid_t *procfs_tree(pid_t root)
+{
+    pid_t *tree = NULL;
+    arrput(tree, root);
+    for (size_t i = 0; i < arrlenu(tree); i++)
+        add_children(&tree, tree[i]);
+    return tree;
+}
+
+static uint64_t sum_times(char *fields)
+{
+    uint64_t ticks = 0;
+    for (int i = 0; fields && i < FIRST_TIME_FIELD + TIME_FIELDS; i++) {
+        const char *field = strsep(&fields, " ");
+        ticks += i >= FIRST_TIME_FIELD ? strtoull(field, NULL, 10) : 0;
+    }
+    return ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+static uint64_t number_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+bool procfs_status(pid_t pid, struct process_status *status)
+{
+    char text[LINE_SIZE];
+    read_entry(pid, "stat", text);
+    char *name = strchr(text, '('), *end = strrchr(text, ')');
+    if (!name || !end || !end[1])
+        return false;
+    snprintf(status->name, sizeof status->name, "%.*s", (int)(end - name - 1), name + 1);
+    for (char *letter = status->name; *letter; letter++)
+        *letter = iscntrl((unsigned char)*letter) ? '?' : *letter;
+    status->state = end[2];
+    status->cpu_ms = sum_times(end + 2);
+    read_entry(pid, "io", text);
+    status->io_bytes = number_after(text, "rchar:") + number_after(text, "wchar:");
+    /* The first thread may have left the others running. */
+    pid_t *threads = status->state == 'Z' ? numbers_of(pid, "task") : NULL;
+    bool lives = status->state != 'Z' || arrlen(threads) > 1;
+    arrfree(threads);
+    return lives;
+}
+
+struct open_file *procfs_open_files(pid_t pid)
+{
+    struct open_file *files = NULL;
+    int *fds = numbers_of(pid, "fd");
+    FOR_EACH (fd, fds) {
+        char path[PATH_SIZE], first;
+        struct open_file file = {*fd};
+        struct stat link;
+        snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, *fd);
+        if (lstat(path, &link) < 0 || readlink(path, &first, 1) < 0 || stat(path, &file.status) < 0)
+            continue;
+        file.readable = link.st_mode & S_IRUSR;
+        file.has_path = first == '/';
+        arrput(files, file);
+    }
+    arrfree(fds);
+    return files;
+}
+
+bool procfs_reads_pipe(pid_t pid, ino_t pipe)
+{
+    char text[LINE_SIZE], *rest;
+    struct stat input;
+    snprintf(text, sizeof text, "/proc/%d/fd/0", pid);
+    if (stat(text, &input) < 0 || input.st_ino != pipe)
+        return false;
+    errno = 0;
+    if (!read_entry(pid, "syscall", text))
+        return errno == EACCES || errno == EPERM;
+    long call = strtol(text, &rest, 10);
+    unsigned long first = strtoul(rest, NULL, 16);
+    return rest != text && (((call == SYS_read || call == SYS_readv) && first == STDIN_FILENO) ||
+                            (call == SYS_pselect6 && first == STDIN_FILENO + 1));
+}
+
+bool procfs_writes_shared_memory(pid_t pid)
+{
+    FILE *maps = open_entry(pid, "maps");
+    bool found = false;
+    for (char line[LINE_SIZE]; maps && !found && fgets(line, sizeof line, maps);)
+        found = strstr(line, " rw-s ");
+    if (maps)
+        fclose(maps);
+    return found;
+}

@@ -1,0 +1,38 @@
+/* What /proc tells about other processes. Asking about one that is in exec, or about its files, can
+ * wait as long as it does; only the lists of numbers are safe on a daemon's loop. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+/* These return growing arrays. */
+pid_t *procfs_numbers_in(const char *folder);
+pid_t *procfs_children_of_thread(pid_t pid, pid_t thread);
+pid_t *procfs_children(pid_t pid);
+/* The process, and then its descendants. */
+pid_t *procfs_tree(pid_t root);
+
+struct process_status {
+    char name[32];
+    char state;
+    uint64_t cpu_ms;   /* with that of the children that it has waited for */
+    uint64_t io_bytes; /* read and written */
+};
+
+/* False if it has ended. */
+bool procfs_status(pid_t pid, struct process_status *status);
+
+struct open_file {
+    int fd;
+    bool readable, has_path;
+    struct stat status;
+};
+
+/* A growing array. */
+struct open_file *procfs_open_files(pid_t pid);
+/* Whether that pipe is its standard input, and its first thread waits for it or the kernel will not
+ * tell. */
+bool procfs_reads_pipe(pid_t pid, ino_t pipe);
+bool procfs_writes_shared_memory(pid_t pid);

@@ -1,0 +1,59 @@
+"""Ranks of the MPICH family: leaving without finalize, a port for PMI, and starts with no launcher."""
+
+import pytest
+
+from support.libraries import for_libraries
+from support.steps import column, spawn
+
+FAMILY = for_libraries("mpich4", "mpich5", "mvapich", "impi")
+
+
+@FAMILY
+def test_leaving_without_finalize_ends_a_job_that_waits_for_the_rank(brood, steps):
+    result = brood("run", "-H", "node2:2", *steps("init barrier 1:exit=0 barrier"), status=1)
+    assert "rank 1 on node2 exited without calling MPI_Finalize" in result.message
+
+
+@for_libraries("mpich5", "mvapich")
+@pytest.mark.parametrize(("hosts", "netmod"), [("node2:2", "ucx"), ("node1,node2", "ofi")])
+def test_a_hard_exit_after_finalize_is_no_failure(brood, mpi, hosts, netmod):
+    program = mpi.program("mpi_hard_exit")
+    result = brood("run", "-H", hosts, program, env={"MPIR_CVAR_CH4_NETMOD": netmod})
+    assert "done" in result.lines and result.messages == []
+
+
+@for_libraries("mpich5", "mvapich", "impi")
+def test_a_port_serves_ranks_whose_wrapper_closes_descriptors(brood, mpi):
+    wrapper = ("/usr/bin/python3", "-c", "import subprocess as s, sys; exit(s.call(sys.argv[1:]))")
+    result = brood("run", "-pmi-port", "-H", "node1:2,node2", *wrapper, mpi.program("mpi_hello"))
+    assert column(result, "size") == [3, 3, 3]
+
+
+@pytest.fixture
+def singleton(brood, cluster, steps):
+    """A program that spawns two children, with brood's mpiexec in its PATH."""
+    cluster.env["PATH"] = f"{brood.path.parents[1]}/libexec/brood/bin:{cluster.env['PATH']}"
+    child = steps("init report=child talk disconnect finalize")
+    return steps("init", spawn(2, child), "report=parent talk disconnect finalize")
+
+
+@for_libraries("mpich5")
+def test_a_singleton_spawns_into_the_dvm_that_is_named(start_dvm, cluster, singleton):
+    start_dvm("-H", "node2,node3")
+    result = cluster["node1"].run(*singleton, env={"BROOD_DVM": "test"})
+    assert column(result, "host", "child") == ["node2", "node3"]
+    assert column(result, "universe", "parent") == [3]
+
+
+@for_libraries("mpich5")
+@pytest.mark.parametrize(("nodes", "hosts"), [("node[2-3]", 2), ("node[1-3]", 3)])
+def test_a_singleton_spawns_into_the_allocation(slurm, singleton, nodes, hosts):
+    result = slurm.run("salloc", "-w", nodes, "-n", hosts, *singleton)
+    assert column(result, "host", "child") == ["node2", "node3"]
+    assert column(result, "universe", "parent") == [3]
+
+
+@for_libraries("mpich5")
+def test_a_singleton_that_gets_no_dvm_fails(cluster, singleton):
+    result = cluster["node1"].run(*singleton, env={"BROOD_DVM": "none"}, status=None)
+    assert result.status and "no DVM named none" in result.err
