@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/install.h"
@@ -97,12 +98,12 @@ static int carry_out(const struct command *command, char **words)
     return check_stdout(0);
 }
 
-/* An MPICH program that started without a launcher calls mpiexec -pmi_args PORT IFACE KEY PID. */
+/* An MPICH program that started without a launcher calls mpiexec -pmi_args PORT IFACE KEY PID.
+ * That is our own pid. */
 static int serve_singleton(int count, char **values)
 {
-    uint32_t port, pid;
-    if (count != 4 || !text_to_number(values[0], UINT16_MAX, &port) ||
-        !text_to_number(values[3], INT32_MAX, &pid)) {
+    uint32_t port, pid = (uint32_t)getppid();
+    if (count != 4 || !text_to_number(values[0], UINT16_MAX, &port)) {
         say("-pmi_args needs PORT IFACE KEY PID");
         return STATUS_USAGE;
     }

@@ -2,8 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -23,6 +27,7 @@ static struct {
     uint32_t job;
     int fd;
     bool is_terminal, done;
+    bool will_offer, has_offered;
     unsigned in_flight;
     struct trigger *readable, *rested;
 } feeder;
@@ -36,7 +41,8 @@ bool feeder_has_nothing(void)
 
 static void choose_whether_to_read(void *context)
 {
-    trigger_enable(feeder.readable, !feeder.done && feeder.in_flight < MOST_IN_FLIGHT &&
+    trigger_enable(feeder.readable, !feeder.done && !feeder.has_offered &&
+                                        feeder.in_flight < MOST_IN_FLIGHT &&
                                         !trigger_is_on(feeder.rested));
 }
 
@@ -77,11 +83,57 @@ static void read_chunk(void)
     blob_release(chunk);
 }
 
+static ssize_t peek_pipe(void *bytes, size_t size)
+{
+    int copy[2];
+    if (pipe2(copy, O_CLOEXEC) < 0)
+        return -1;
+    ssize_t count = tee(feeder.fd, copy[1], size, SPLICE_F_NONBLOCK);
+    count = count > 0 ? read(copy[0], bytes, size) : count;
+    close(copy[0]);
+    close(copy[1]);
+    return count;
+}
+
+/* Returns false if stdin is of a kind that cannot be peeked at, or has ended. */
+static bool offer_first_page(void)
+{
+    struct stat status = {0};
+    fstat(feeder.fd, &status);
+    char bytes[PIPE_BUF];
+    ssize_t count = S_ISFIFO(status.st_mode) ? peek_pipe(bytes, sizeof bytes)
+                    : S_ISREG(status.st_mode)
+                        ? pread(feeder.fd, bytes, sizeof bytes, lseek(feeder.fd, 0, SEEK_CUR))
+                        : recv(feeder.fd, bytes, sizeof bytes, MSG_PEEK | MSG_DONTWAIT);
+    feeder.will_offer = false;
+    feeder.has_offered = count > 0;
+    if (!feeder.has_offered)
+        return false;
+    struct blob *page = blob_copy(bytes, (size_t)count);
+    feeder.in_flight++;
+    session_send(&(struct letter){.to = HEAD,
+                                  .tag = FEEDER_TAG,
+                                  .body = PB(input, .job = feeder.job, .offer = true),
+                                  .bulk = page});
+    blob_release(page);
+    return true;
+}
+
+static void take_offered(size_t count)
+{
+    char bytes[PIPE_BUF];
+    /* Somebody else who reads it may have been quicker. */
+    if (count && poll(&(struct pollfd){feeder.fd, POLLIN}, 1, 0) > 0 &&
+        read(feeder.fd, bytes, MIN(count, sizeof bytes)) < 0)
+        fail_job();
+    feeder.has_offered = false;
+}
+
 static void on_readable(void *context)
 {
     if (is_in_background())
         trigger_after(feeder.rested, BACKGROUND_REST_MS);
-    else
+    else if (!feeder.will_offer || !offer_first_page())
         read_chunk();
     choose_whether_to_read(NULL);
 }
@@ -95,10 +147,11 @@ static int open_terminal(void)
     return own < 0 ? STDIN_FILENO : own;
 }
 
-void feeder_start(uint32_t job)
+void feeder_start(uint32_t job, bool for_one_rank)
 {
     memory_keep_large_blocks();
     feeder.job = job;
+    feeder.will_offer = for_one_rank;
     feeder.is_terminal = isatty(STDIN_FILENO) || errno == EIO;
     feeder.fd = feeder.is_terminal ? open_terminal() : STDIN_FILENO;
     feeder.readable = trigger_on_fd(feeder.fd, EV_READ, on_readable, NULL);
@@ -109,6 +162,8 @@ void feeder_start(uint32_t job)
 void feeder_take_answer(const Reply *reply)
 {
     feeder.in_flight--;
+    if (feeder.has_offered)
+        take_offered(reply->bytes_read);
     feeder.done |= reply->status != 0;
     choose_whether_to_read(NULL);
 }

@@ -10,5 +10,5 @@ enum {
 
 /* Whether stdin is known to hold nothing, so that ranks need no pipe. */
 bool feeder_has_nothing(void);
-void feeder_start(uint32_t job);
+void feeder_start(uint32_t job, bool for_one_rank);
 void feeder_take_answer(const Reply *reply);

@@ -1,6 +1,7 @@
 #include "client/follow.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -108,6 +109,9 @@ static void check_stuck(void *context)
         return;
     }
     state.discarding = true;
+    /* stderr may be what is stuck. */
+    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, 0) > 0)
+        say("dropped the rest of the output, which was not being read");
     send_consumed(state.backlog);
     if (state.ended)
         on_written();

@@ -24,6 +24,7 @@ enum {
 };
 
 static uint32_t own_job;
+static const JobSpec *own_spec;
 
 static void take_terminal(Context *context)
 {
@@ -99,7 +100,7 @@ static void on_frame(struct frame *frame)
         own_job = envelope->reply->job;
         writer_set_root(own_job);
     } else if (envelope->body_case == ENVELOPE__BODY_STARTED) {
-        feeder_start(own_job);
+        feeder_start(own_job, own_spec->stdin_to == STDIN_TO__ONE);
     } else if (envelope->body_case == ENVELOPE__BODY_ENDED) {
         follow_end((int)envelope->ended->status);
     }
@@ -128,6 +129,7 @@ int run_job(struct invocation *invocation, bool here)
     job->context->own_output = !job->context->report_silence;
     if (!job->stdin_rank && feeder_has_nothing())
         job->stdin_to = STDIN_TO__NOBODY;
+    own_spec = job;
     Submit *submit = PB(submit, .spec = job, .watcher = FIRST_WATCHER,
                         .last = !invocation->dvm_name, .here = here);
     session_send(&(struct letter){.to = HEAD, .tag = SUBMIT_TAG, .body = submit});

@@ -8,15 +8,15 @@ static struct delivery {
     struct frame *request;
     size_t awaited;
     bool read;
+    uint32_t bytes_read;
 } * deliveries;
 
 static void finish(struct delivery delivery)
 {
     (void)hmdel(deliveries, delivery.key);
-    if (delivery.read)
-        answer_ok(delivery.request);
-    else
-        refuse(delivery.request, STATUS_FAILURE, "no rank reads standard input");
+    answer(delivery.request,
+           PB(reply, .status = delivery.read ? 0 : STATUS_FAILURE,
+              .text = "no rank reads standard input", .bytes_read = delivery.bytes_read));
     frame_release(delivery.request);
 }
 
@@ -53,6 +53,7 @@ void input_take_reply(const struct frame *reply)
     if (!delivery)
         return;
     delivery->read |= !reply->envelope->reply->status;
+    delivery->bytes_read = reply->envelope->reply->bytes_read;
     if (!--delivery->awaited)
         finish(*delivery);
 }

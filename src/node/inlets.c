@@ -2,6 +2,8 @@
  * what holds the sender back. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,7 +12,8 @@
 #include "tree/router.h"
 
 enum {
-    LARGE_PIPE = 256 * 1024
+    USUAL_PIPE = 64 * 1024,
+    LARGE_PIPE = 256 * 1024,
 };
 
 static bool is_addressed(const struct rank *rank, const Input *input)
@@ -23,10 +26,8 @@ static void answer_input(struct local_job *job, const struct frame *request)
     bool heard = request->envelope->input->end;
     for (uint32_t i = 0; i < job->count && !heard; i++)
         heard = is_addressed(&job->ranks[i], request->envelope->input);
-    if (heard)
-        answer_ok(request);
-    else
-        refuse(request, STATUS_FAILURE, "no rank reads standard input");
+    answer(request, PB(reply, .status = heard ? 0 : STATUS_FAILURE,
+                       .text = "no rank reads standard input", .bytes_read = job->offer_read));
 }
 
 static void answer_written(struct local_job *job)
@@ -54,10 +55,42 @@ static void close_pipe(struct inlet *inlet)
     fd_close(&inlet->fd);
 }
 
+/* Returns whether all of it is read. */
+static bool note_offer_read(struct rank *rank)
+{
+    int unread = 0;
+    ioctl(rank->inlet.fd, FIONREAD, &unread);
+    rank->job->offer_read = (uint32_t)(rank->inlet.offset - (size_t)unread);
+    return !unread;
+}
+
+/* A pipe of one page is writable again just when that page has been read. Returns whether the offer
+ * is settled. */
+static bool write_offer(struct rank *rank, const struct blob *bytes)
+{
+    struct inlet *inlet = &rank->inlet;
+    if (!inlet->offered) {
+        inlet->offered = true;
+        fcntl(inlet->fd, F_SETPIPE_SZ, PIPE_BUF);
+        ssize_t count = write(inlet->fd, bytes->data, MIN(bytes->length, PIPE_BUF));
+        inlet->offset = count > 0 ? (size_t)count : 0;
+        if (count > 0)
+            return false;
+    }
+    if (note_offer_read(rank) && inlet->offset)
+        fcntl(inlet->fd, F_SETPIPE_SZ, USUAL_PIPE);
+    else
+        close_pipe(inlet); /* by the rank */
+    inlet->offered = false;
+    return true;
+}
+
 void inlet_close(struct rank *rank)
 {
     if (rank->inlet.fd < 0)
         return;
+    if (rank->inlet.offered)
+        note_offer_read(rank);
     close_pipe(&rank->inlet);
     answer_written(rank->job);
 }
@@ -89,7 +122,10 @@ static void write_pending(struct rank *rank)
     for (; inlet->fd >= 0 && inlet->request < arrlenu(inputs);
          inlet->request++, inlet->offset = 0) {
         const struct frame *request = inputs[inlet->request];
-        if (is_addressed(rank, request->envelope->input) && !write_request(inlet, request))
+        const Input *input = request->envelope->input;
+        if (is_addressed(rank, input) &&
+            !(input->offer && request->letter.bulk ? write_offer(rank, request->letter.bulk)
+                                                   : write_request(inlet, request)))
             break;
     }
     if (inlet->fd >= 0)
@@ -120,6 +156,7 @@ void inlets_take(struct local_job *job, struct frame *input)
 {
     arrput(job->inputs, frame_hold(input));
     for (uint32_t i = 0; i < job->count; i++)
-        write_pending(&job->ranks[i]);
+        if (!job->ranks[i].inlet.offered)
+            write_pending(&job->ranks[i]);
     answer_written(job);
 }

@@ -28,6 +28,7 @@ struct inlet {
     size_t request; /* the next one of the job's `inputs` */
     size_t offset;
     ino_t inode;
+    bool offered; /* the pipe holds an offer */
 };
 
 struct rank {
@@ -69,6 +70,7 @@ struct local_job {
     struct trigger *prompt_timer;
 
     struct frame **inputs;
+    uint32_t offer_read;
 
     /* What the head has been told, so that a large job does not tell it for every rank. */
     bool told_joined, told_left_early, told_unfinalized;

@@ -1,6 +1,5 @@
 """What ranks leave running when they end, and what killed daemons leave."""
 
-import os
 import signal
 import subprocess
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import libraries, wait_until
+from support.cluster import _kill_all
 from support.faults import pids_of, script
 from support.libraries import for_libraries
 from support.scripts import sh, until
@@ -101,19 +101,11 @@ def test_an_orphan_that_cannot_be_traced_is_named(start_dvm, cluster):
     assert pids_of(cluster, "sleep 1002") == []
 
 
-def kill_at_once(pids):
-    for number in (signal.SIGSTOP, signal.SIGKILL):
-        for pid in pids:
-            os.kill(pid, number)
-
-
 @for_libraries(*libraries.MAIN)
 def test_the_next_run_removes_the_files_of_a_tree_that_was_killed(brood, cluster, steps):
     job = brood.start("run", "-H", "node1:2,node2:2", *steps("init barrier say=up", HANG))
     job.wait_for("up", count=4)
-    for pid in cluster.processes():
-        os.kill(pid, signal.SIGSTOP)
-    wait_until(lambda: not [os.kill(pid, signal.SIGKILL) for pid in cluster.processes()], "the end")
+    _kill_all(cluster.processes)
     assert cluster["node1"].new_files() and cluster["node2"].new_files()
     brood("run", "-H", "node2", "true", env={"TMPDIR": None})
     assert cluster.leftovers() == []
@@ -126,8 +118,7 @@ def test_the_next_run_ends_what_a_dead_daemon_has_left_and_spares_the_living(bro
     doomed = pids_of(cluster, str(brood.path))
     living = brood.start("run", "-n", 1, *sh("echo up", until("go"), 'ls -d "$PMIX_SERVER_TMPDIR"'))
     living.wait_for("up")
-    kill_at_once(doomed)
-    wait_until(lambda: not set(doomed) & set(cluster.processes()), "the daemon's end")
+    _kill_all(lambda: set(doomed) & set(cluster.processes()))
     brood("run", "-n", 1, "true")
     wait_until(lambda: not pids_of(cluster, "sleep 1001"), "the descendant's end")
     Path("go").touch()

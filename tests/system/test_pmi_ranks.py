@@ -1,4 +1,4 @@
-"""Ranks of the MPICH family: leaving without finalize, a port for PMI, and starts with no launcher."""
+"""The MPICH family: leaving without finalize, a port for PMI, and starts with no launcher."""
 
 import pytest
 

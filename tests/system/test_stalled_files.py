@@ -1,4 +1,4 @@
-"""A file, folder or program that stalls for longer than --link-timeout holds up only its own job."""
+"""A file or program that stalls for longer than --link-timeout holds up only its own job."""
 
 import os
 import shutil

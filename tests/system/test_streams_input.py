@@ -97,3 +97,13 @@ def test_input_that_cannot_be_read_is_a_failure(brood, source, cause):
     result = brood.cluster["node1"].run("sh", "-c", line, brood.path, status=125)
     assert f"cannot read standard input: {cause}" in result.message
     assert result.out == ""
+
+
+@pytest.mark.parametrize("source", ["{} <list", "cat list | {}"], ids=["file", "pipe"])
+@pytest.mark.parametrize(
+    ("rank", "expected"), [("echo $x", "a\nb\nc\nd\n"), ("read y; echo $x$y", "ab\ncd\n")]
+)
+def test_a_job_in_a_loop_takes_only_the_input_that_it_reads(brood, source, rank, expected):
+    Path("list").write_text("a\nb\nc\nd\n")
+    loop = f"while read x; do x=$x {brood.path} run -H node2 sh -c '{rank}'; done"
+    assert brood.cluster["node1"].run("sh", "-c", source.format(loop)).out == expected
