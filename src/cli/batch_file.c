@@ -43,6 +43,7 @@ static JobSpec *job_of(struct batch *batch, size_t index, struct arena *arena)
     job->context->keep_going = own.keep_going;
     job->context->no_inherit = own.no_inherit;
     job->context->no_fabric = own.no_fabric;
+    job->context->pmi_port = own.pmi_port;
     return job;
 }
 
@@ -65,6 +66,7 @@ static bool add_line(struct batch_file *file, const struct settings *defaults,
         scan_programs(&settings, line->words.items, error) ? job_build(&settings, error) : NULL;
     if (!job)
         return lines_blame(file->batch.file, line->number, error);
+    settings_print_notes(&settings);
     struct arena *arena = defaults->arena;
     struct entry entry = {
         .line = line->number,

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/setters.h"
 
 static size_t name_length(const char *entry)
 {
@@ -58,6 +59,103 @@ bool unset_variable(const struct use *use)
 {
     add(use, use->value);
     return check_name(use->value, use->error);
+}
+
+bool unset_variables(const struct use *use)
+{
+    struct use each = *use;
+    for (char **name = names_split(use->settings->arena, use->value).items; *name; name++) {
+        each.value = *name;
+        if (!unset_variable(&each))
+            return false;
+    }
+    return true;
+}
+
+/* `before` is the value that the entries change. */
+static const char *value_after(struct variables variables, const char *name, const char *before)
+{
+    size_t length = strlen(name);
+    for (size_t i = variables.n_entries; i--;) {
+        const char *entry = variables.entries[i];
+        if (name_length(entry) == length && strncmp(entry, name, length) == 0)
+            return entry[length] ? entry + length + 1 : NULL;
+    }
+    return before;
+}
+
+static const char *value_in_group(const struct settings *settings, const struct group *group,
+                                  const char *name)
+{
+    return value_after(group->variables, name,
+                       value_after(settings->variables, name, getenv(name)));
+}
+
+const char *environment_value(struct settings *settings, const char *name)
+{
+    const struct group *first = settings->n_groups ? settings->groups : &settings->group;
+    const char *value = value_in_group(settings, first, name);
+    for (size_t i = 1; i < settings->n_groups; i++) {
+        const char *other = value_in_group(settings, &settings->groups[i], name);
+        if (!text_equal(value ? value : "", other ? other : ""))
+            settings_note(settings, "%s differs between the programs; the first's places all ranks",
+                          name);
+    }
+    return value;
+}
+
+static bool join_variable(const struct use *use, bool in_front)
+{
+    struct settings *settings = use->settings;
+    char *separator = arena_strdup(settings->arena, use->value);
+    const char *name = strsep(&separator, "[");
+    if (separator && (!*separator || !text_equal(separator + 1, "]")))
+        return FAIL(use->error, STATUS_USAGE, "expected NAME or NAME[:], not '%.60s'", use->value);
+    const char *old = value_in_group(settings, &settings->group, name), *added = use->second;
+    old = old ? old : "";
+    add(use, arena_printf(settings->arena, "%s=%s%.*s%s", name, in_front ? added : old,
+                          *old ? 1 : 0, separator ? separator : ":", in_front ? old : added));
+    return check_name(name, use->error);
+}
+
+bool prepend_variable(const struct use *use)
+{
+    return join_variable(use, true);
+}
+
+bool append_variable(const struct use *use)
+{
+    return join_variable(use, false);
+}
+
+bool set_prefix(const struct use *use)
+{
+    struct use path = *use, libraries = *use;
+    path.value = "PATH";
+    path.second = arena_printf(use->settings->arena, "%s/bin", use->value);
+    libraries.value = "LD_LIBRARY_PATH";
+    libraries.second = arena_printf(use->settings->arena, "%s/lib", use->value);
+    return (*use->value || FAIL(use->error, STATUS_USAGE, "the value is empty")) &&
+           prepend_variable(&path) && prepend_variable(&libraries);
+}
+
+static bool set_in_both_versions(const struct use *use, const char *in_4, const char *in_5)
+{
+    return environment_assign(use->settings, "OMPI_MCA_", in_4, use->value, use->error) &&
+           environment_assign(use->settings, "OMPI_MCA_", in_5, use->value, use->error);
+}
+
+bool set_stream_buffering(const struct use *use)
+{
+    uint32_t mode;
+    if (!text_to_number(use->value, 2, &mode))
+        return expected(use, "0 for none, 1 for lines or 2 for blocks");
+    return set_in_both_versions(use, "ess_base_stream_buffering", "ompi_stream_buffering");
+}
+
+bool set_no_help_aggregation(const struct use *use)
+{
+    return set_in_both_versions(use, "orte_base_help_aggregate", "opal_base_help_aggregate");
 }
 
 bool environment_assign(struct settings *settings, const char *prefix, const char *name,

@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "base/limits.h"
+#include "cli/host_options.h"
+#include "cli/host_order.h"
 #include "cli/launch_agent.h"
+#include "cli/launcher_options.h"
 #include "formats/allocation.h"
 #include "formats/hostfile.h"
 #include "formats/mapping.h"
@@ -75,13 +78,41 @@ static bool gather(const struct settings *settings, struct mentions *mentions, s
            add_missing(arena, &mentions->listed, settings->shared.named, error);
 }
 
-static bool default_hosts(const struct settings *settings, const struct allocation *allocation,
+/* Sites install a default host file that has only comments. */
+static bool read_default_hostfile(struct settings *settings, struct host_list *list,
+                                  struct error *error)
+{
+    if (hostfile_read(settings->arena, settings->default_hostfile, LONE_HOST_ALL_CORES, list,
+                      error))
+        return true;
+    if (!settings->hostfile_inherited)
+        return false;
+    settings_note(settings, "the default host file is ignored: %s", error->text);
+    *list = (struct host_list){0};
+    return true;
+}
+
+static bool read_hydra_hostfile(struct settings *settings, struct host_list *list,
+                                struct error *error)
+{
+    if (!hostfile_read(settings->arena, settings->hydra_hostfile, LONE_HOST_ONE_SLOT, list, error))
+        return false;
+    if (settings->place & TAKES_PROGRAM)
+        settings->job.host_order = host_order_of(settings, list);
+    return true;
+}
+
+static bool default_hosts(struct settings *settings, const struct allocation *allocation,
                           struct host_list *list, struct error *error)
 {
-    if (settings->default_hostfile)
-        return hostfile_read(settings->arena, settings->default_hostfile, LONE_HOST_ALL_CORES, list,
-                             error);
-    *list = allocation->list;
+    if (settings->hydra_hostfile)
+        return read_hydra_hostfile(settings, list, error);
+    bool allocated = allocation->list.count && host_options_allow_allocation(settings);
+    if (settings->default_hostfile && !(allocated && settings->hostfile_inherited) &&
+        !read_default_hostfile(settings, list, error))
+        return false;
+    if (!list->count)
+        *list = allocated ? allocation->list : settings->default_hosts;
     if (list->count)
         return true;
     list->hosts = ARENA_ARRAY(settings->arena, HostSlots *, 1);
@@ -112,6 +143,15 @@ static bool add_simulated(const struct settings *settings, struct host_list *lis
     return true;
 }
 
+static void give_default_slots(const struct default_slots *slots, HostSlots *host)
+{
+    if (host->slots && !slots->overrides)
+        return;
+    host->slots = slots->count;
+    host->slot_for_each = slots->for_each;
+    host->counted = slots->count > 0;
+}
+
 static void set_dvm_hosts(struct settings *settings, struct host_list list)
 {
     Mapping per_host = settings->mapping;
@@ -121,6 +161,7 @@ static void set_dvm_hosts(struct settings *settings, struct host_list list)
     }
     for (size_t i = 0; i < list.count; i++) {
         HostSlots *host = arena_copy(settings->arena, list.hosts[i], sizeof *host);
+        give_default_slots(&settings->default_slots, host);
         uint32_t slots = mapping_slots_per_host(&per_host, host->cpus_per_slot);
         host->slots = slots ? slots : host->slots;
         host->counted |= slots > 0;
@@ -147,6 +188,7 @@ static bool describe_dvm(struct settings *settings, struct mentions *mentions, s
         (settings->simulated_hosts && !add_simulated(settings, &list, error)))
         return false;
     set_dvm_hosts(settings, list);
+    launcher_options_pass_on(settings, &allocation);
     return launch_agent_choose(settings, &allocation, error);
 }
 
@@ -164,6 +206,53 @@ static bool check_running_dvm(const struct settings *settings, struct error *err
     return true;
 }
 
+/* The variable's list may be for other hosts than the DVM's. Jobs that are submitted in numbers do
+ * without it, since all would wait for its first host. */
+static void inherit_order(struct settings *settings)
+{
+    struct host_list list = {0};
+    struct error error;
+    if (!settings->hydra_hostfile || job_hosts(settings).count ||
+        !(settings->place & (RUN | MPIEXEC)))
+        return;
+    if (!read_hydra_hostfile(settings, &list, &error))
+        settings_note(settings, "Hydra's host file is ignored: %s", error.text);
+    else if (settings->job.host_order)
+        settings->job.host_order->inherited = true;
+}
+
+/* The one list in Hydra's dialect that holds for the whole job, or NULL. */
+static const struct host_list *ordered_list(const struct settings *settings)
+{
+    const struct group *owner =
+        settings->shared.in_order && !settings->shared.named.count ? &settings->shared : NULL;
+    if (!settings->n_groups)
+        return NULL;
+    for (size_t i = 0; i < settings->n_groups; i++) {
+        const struct group *group = &settings->groups[i];
+        if (group->listed.count && (owner || i || !group->in_order))
+            return NULL;
+        owner = group->listed.count ? group : owner;
+    }
+    return owner ? &owner->listed : NULL;
+}
+
+/* Only a group's own --host narrows it then. */
+static bool follow_order(struct settings *settings)
+{
+    const struct host_list *list = ordered_list(settings);
+    HostOrder *order = list ? host_order_of(settings, list) : NULL;
+    if (!order)
+        return false;
+    settings->job.host_order = order;
+    for (size_t i = 0; i < settings->n_groups; i++) {
+        struct group *group = &settings->groups[i];
+        group->app.hosts = group->named.hosts;
+        group->app.n_hosts = group->named.count;
+    }
+    return true;
+}
+
 bool hosts_finish(struct settings *settings, struct error *error)
 {
     struct mentions mentions = {0};
@@ -171,6 +260,10 @@ bool hosts_finish(struct settings *settings, struct error *error)
     if (!gather(settings, &mentions, error) ||
         !(running ? check_running_dvm(settings, error) : describe_dvm(settings, &mentions, error)))
         return false;
+    if (running)
+        inherit_order(settings);
+    if (follow_order(settings))
+        return true;
     struct host_list fallback = own_hosts(&settings->shared);
     if (!fallback.count && running && job_hosts(settings).count) {
         fallback = mentions.listed;

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "cli/environment.h"
 #include "cli/hosts.h"
+#include "cli/mapping_options.h"
 #include "formats/mapping.h"
 #include "formats/multi_prog.h"
 
@@ -75,7 +76,7 @@ static bool apply_ranks_per_host(const struct settings *settings, Mapping *mappi
         (mapping->map_by != LEVEL__NODE || mapping->per_object != settings->ranks_per_host))
         return FAIL(error, STATUS_USAGE, "-ppn and ppr both count the ranks of a host; give one");
     if (mapping->map_by == LEVEL__PACKAGE || mapping->map_by == LEVEL__NUMA)
-        return !settings_use_running_dvm(settings) ||
+        return !settings_use_running_dvm(settings) || settings->job.host_order ||
                FAIL(error, STATUS_USAGE, "in a running DVM, write ppr:N:%s in place of -ppn",
                     mapping_level_name(mapping->map_by));
     if (mapping->map_by == LEVEL__NODE && !mapping->per_object && !mapping->rank_by)
@@ -102,7 +103,7 @@ static bool check_size(const JobSpec *job, struct error *error)
     return true;
 }
 
-JobSpec *job_build(struct settings *settings, struct error *error)
+static JobSpec *build(struct settings *settings, struct error *error)
 {
     struct arena *arena = settings->arena;
     environment_finish(settings);
@@ -119,4 +120,16 @@ JobSpec *job_build(struct settings *settings, struct error *error)
     else if (!add_multi_prog(settings, job, error))
         return NULL;
     return !job->n_apps || check_size(job, error) ? job : NULL;
+}
+
+JobSpec *job_build(struct settings *settings, struct error *error)
+{
+    /* The lines of a batch start from these, and must still tell options from what is inherited. */
+    Mapping mapping = settings->mapping;
+    uint32_t ranks_per_host = settings->ranks_per_host;
+    mapping_options_finish(settings);
+    JobSpec *job = build(settings, error);
+    settings->mapping = mapping;
+    settings->ranks_per_host = ranks_per_host;
+    return job;
 }

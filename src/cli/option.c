@@ -40,6 +40,12 @@ size_t option_value_count(const struct option *option)
     return strchr(option->values, ' ') ? 2 : 1;
 }
 
+void option_note(const struct option *option, struct settings *settings, const char *name)
+{
+    if (option->kind == IGNORED)
+        settings_note(settings, "%s has no effect: %s", name, option->help);
+}
+
 bool option_apply(const struct option *option, struct settings *settings, const char *value,
                   const char *second, struct error *error)
 {

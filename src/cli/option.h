@@ -18,6 +18,7 @@ enum option_kind {
     HONOURED,
     DIALECT,  /* another launcher's way to say it: honoured, but listed only in the man page */
     ACCEPTED, /* it asks for what brood does anyway, which `help` says */
+    IGNORED,  /* the job means the same without it; a message gives `help` as the reason */
     REFUSED,  /* `help` says why, or what to write instead */
     HEADING,  /* no option: `help` is the title of the rows that follow */
 };
@@ -40,6 +41,8 @@ extern const struct option options[];
 /* The option that has this name, less its dashes, in one of `places`; or NULL. */
 const struct option *option_find(const char *name, size_t length, unsigned places);
 size_t option_value_count(const struct option *option);
+/* For an option that is IGNORED, leaves the message about it. `name` is as the user wrote it. */
+void option_note(const struct option *option, struct settings *settings, const char *name);
 bool option_apply(const struct option *option, struct settings *settings, const char *value,
                   const char *second, struct error *error);
 /* Applies the option of `brood run` that has this name. */

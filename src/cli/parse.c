@@ -6,6 +6,8 @@
 
 #include "cli/hosts.h"
 #include "cli/job.h"
+#include "cli/mapping_options.h"
+#include "cli/output_options.h"
 #include "cli/scan.h"
 #include "cli/steering.h"
 
@@ -53,6 +55,12 @@ static bool describe_job(struct settings *settings, struct invocation *invocatio
     return invocation->job && describe_caller(settings->arena, invocation->job, error);
 }
 
+static bool describe_dvm(struct settings *settings, struct error *error)
+{
+    mapping_options_finish(settings);
+    return hosts_finish(settings, error);
+}
+
 static void fill(const struct settings *settings, struct invocation *invocation)
 {
     struct arena *arena = settings->arena;
@@ -91,8 +99,10 @@ bool parse_command(const struct command *command, char **words, struct settings 
     if (!check_operands(settings, error) ||
         (command->id & (TAKES_PROGRAM | BATCH | DOCTOR) &&
          !describe_job(settings, invocation, error)) ||
-        (command->id == START && !hosts_finish(settings, error)))
+        (command->id == START && !describe_dvm(settings, error)))
         return false;
+    settings_print_notes(settings);
+    output_options_finish(settings);
     fill(settings, invocation);
     return true;
 }

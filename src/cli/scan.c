@@ -65,6 +65,7 @@ static bool take_option(struct settings *settings, char ***words, struct error *
         return false;
     if (flag.option->new_dvm_only)
         settings->new_dvm_option = flag.spelling;
+    option_note(flag.option, settings, flag.spelling);
     if (option_apply(flag.option, settings, flag.values[0], flag.values[1], error))
         return true;
     error_prefix(error, "%s", flag.spelling);
@@ -123,7 +124,8 @@ static bool take_groups(struct settings *settings, char **words, struct error *e
 {
     if (!take_group(settings, &words, error))
         return false;
-    while (*words) {
+    /* Scripts that build a command line in a loop leave a colon at its end. */
+    while (*words && words[1]) {
         size_t before = settings->n_groups;
         words++;
         if (!take_group(settings, &words, error))

@@ -8,10 +8,8 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "formats/hostfile.h"
-#include "formats/mapping.h"
 
-static bool expected(const struct use *use, const char *what)
+bool expected(const struct use *use, const char *what)
 {
     return FAIL(use->error, STATUS_USAGE, "expected %s, not '%.60s'", what, use->value);
 }
@@ -47,6 +45,21 @@ bool set_count(const struct use *use)
     return expected(use, arena_printf(use->settings->arena, "a number from 1 to %d", MAX_RANKS));
 }
 
+bool set_rank_count(const struct use *use)
+{
+    return text_to_number(use->value, MAX_RANKS, use->field) ||
+           expected(use, arena_printf(use->settings->arena,
+                                      "a number from 1 to %d, or 0 for all slots", MAX_RANKS));
+}
+
+bool set_for_all_groups(const struct use *use)
+{
+    struct use shared = *use;
+    shared.field =
+        (char *)&use->settings->shared + ((char *)use->field - (char *)&use->settings->group);
+    return set_text(use) && set_text(&shared);
+}
+
 static double unit_in_ms(const char *unit)
 {
     static const struct {
@@ -80,17 +93,6 @@ bool set_deadline(const struct use *use)
     return set_duration(use) && (*(uint32_t *)use->field || expected(use, "a time above 0"));
 }
 
-bool add_hosts(const struct use *use)
-{
-    return hostlist_parse(use->settings->arena, use->value, use->field, use->error);
-}
-
-bool add_hostfile(const struct use *use)
-{
-    return hostfile_read(use->settings->arena, use->value, LONE_HOST_ALL_CORES, use->field,
-                         use->error);
-}
-
 bool set_dvm_name(const struct use *use)
 {
     const char *name = use->value;
@@ -104,36 +106,6 @@ bool set_dvm_name(const struct use *use)
                     name, MAX_DVM_NAME);
     use->settings->dvm_name = name;
     return true;
-}
-
-bool set_map_by(const struct use *use)
-{
-    /* A level replaces an earlier one together with its count; modifiers alone add to it. */
-    if (*use->value != ':')
-        use->settings->mapping.per_object = 0;
-    return mapping_parse_map_by(use->value, &use->settings->mapping, use->error);
-}
-
-bool set_rank_by(const struct use *use)
-{
-    return mapping_parse_rank_by(use->value, &use->settings->mapping, use->error);
-}
-
-bool set_bind_to(const struct use *use)
-{
-    return mapping_parse_bind_to(use->value, &use->settings->mapping, use->error);
-}
-
-bool set_pattern(const struct use *use)
-{
-    const char *text = arena_printf(use->settings->arena, "ppr:%s", use->value);
-    return mapping_parse_map_by(text, &use->settings->mapping, use->error);
-}
-
-bool set_ranks_per_package(const struct use *use)
-{
-    use->settings->mapping.map_by = LEVEL__PACKAGE;
-    return set_count(use);
 }
 
 bool set_universe(const struct use *use)
@@ -160,7 +132,7 @@ bool set_stdin(const struct use *use)
            expected(use, "a rank, all or none");
 }
 
-static int signal_named(const char *name)
+int signal_named(const char *name)
 {
     uint32_t number;
     if (text_to_number(name, (uint32_t)SIGRTMAX, &number))
@@ -179,50 +151,4 @@ bool set_signal(const struct use *use)
 {
     use->settings->signal = signal_named(use->value);
     return use->settings->signal || expected(use, "a signal such as TERM, USR1 or 9");
-}
-
-/* A word in one of Open MPI 5's lists, and the option of brood's that it stands for. */
-struct keyword {
-    const char *names;
-    const char *option;
-};
-
-static bool apply_keywords(const struct use *use, const struct keyword *keywords,
-                           const char *choices)
-{
-    struct words words = names_split(use->settings->arena, use->value);
-    for (size_t i = 0; i < words.count; i++) {
-        for (char *at = words.items[i]; *at; at++)
-            *at = (char)tolower((unsigned char)*at);
-        const struct keyword *keyword = keywords;
-        while (keyword->names &&
-               !names_hold(keyword->names, words.items[i], strlen(words.items[i])))
-            keyword++;
-        if (!keyword->names)
-            return expected(use, choices);
-        option_apply_named(keyword->option, use->settings, NULL, use->error);
-    }
-    return words.count || expected(use, choices);
-}
-
-bool set_output_words(const struct use *use)
-{
-    static const struct keyword keywords[] = {
-        {"tag", "tag-output"},
-        {"rank", "label"},
-        {"timestamp", "timestamp-output"},
-        {"merge merge-stderr-to-stdout", "merge-stderr"},
-        {0},
-    };
-    return apply_keywords(use, keywords, "tag, rank, timestamp or merge (or use --output-file)");
-}
-
-bool set_display_words(const struct use *use)
-{
-    static const struct keyword keywords[] = {
-        {"map alloc allocation", "display-map"},
-        {"bind bindings", "report-bindings"},
-        {0},
-    };
-    return apply_keywords(use, keywords, "map, allocation or bindings");
 }

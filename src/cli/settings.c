@@ -1,8 +1,9 @@
 #include "cli/settings.h"
 
-#include "model/signals.h"
-
 #include <signal.h>
+
+#include "base/containers.h"
+#include "model/signals.h"
 
 enum {
     DEFAULT_START_TIMEOUT_MS = 30000,
@@ -50,6 +51,7 @@ void settings_share_group(struct settings *settings)
     if (!settings->shared.named.count && !settings->shared.listed.count) {
         settings->shared.named = before.named;
         settings->shared.listed = before.listed;
+        settings->shared.in_order = before.in_order;
     }
     settings_open_group(settings);
 }
@@ -60,9 +62,35 @@ void settings_derive(struct settings *settings, struct arena *arena,
     *settings = *defaults;
     settings->arena = arena;
     settings->place = BATCH_LINE;
+    settings->notes = NULL;
+    settings->n_notes = 0;
+    /* The order of a batch's hosts would send every line to the first. */
+    settings->shared.in_order = false;
     settings->variables = (struct variables){0};
     variables_append(arena, &settings->variables, defaults->variables);
     settings_open_group(settings);
+}
+
+void settings_note(struct settings *settings, const char *format, ...)
+{
+    char *text = XPRINTF_REST(format);
+    PB_APPEND(settings->arena, settings, notes, arena_strdup(settings->arena, text));
+    free(text);
+}
+
+void settings_print_notes(const struct settings *settings)
+{
+    static struct {
+        char *key;
+        bool value;
+    } * printed;
+    for (size_t i = 0; !settings->format.quiet && i < settings->n_notes; i++) {
+        if (!printed)
+            sh_new_strdup(printed);
+        if (!shget(printed, settings->notes[i]))
+            say("%s", settings->notes[i]);
+        shput(printed, settings->notes[i], true);
+    }
 }
 
 bool settings_use_running_dvm(const struct settings *settings)

@@ -20,7 +20,21 @@ struct group {
     struct variables variables;
     struct host_list named;  /* by --host */
     struct host_list listed; /* in host files, among which --host then chooses */
+    bool in_order;           /* `listed` is in Hydra's dialect */
     const char *passed;      /* the only variables to pass on, with commas; NULL for all */
+};
+
+/* The slots of a host whose list gives no number. */
+struct default_slots {
+    uint32_t count;
+    Level for_each;   /* without a count */
+    toggle overrides; /* they hold for all hosts */
+};
+
+/* What variables and files say about mapping and binding, which an option replaces as a whole. */
+struct inherited_mapping {
+    Level map_by, bind_to;
+    uint32_t per_object, cpus_per_rank, ranks_per_host;
 };
 
 struct settings {
@@ -40,19 +54,29 @@ struct settings {
     Mapping mapping;
     Context context;
     Format format;
+    bool has_output_pattern;
     DvmSpec dvm;
     struct variables variables; /* these two as in a group, for all of them */
     const char *passed;
     uint32_t timeout_ms;
     uint32_t ranks_per_host;
+    struct inherited_mapping inherited_mapping;
+    const char *list_delimiter; /* of mca_base_env_list, or NULL */
 
     const char *dvm_name;
     const char *default_hostfile;
+    bool hostfile_inherited;        /* then an allocation comes before that file */
+    const char *hydra_hostfile;     /* comes before both */
+    struct host_list default_hosts; /* come after both */
+    const char *schedulers; /* whose allocations count, as in slurm,pbs or ^slurm; or NULL */
+    struct default_slots default_slots;
+    bool has_machinefile;
     uint32_t simulated_hosts;
     const char *rsh; /* NULL unless the user chose one */
     const char *rsh_options;
-    const char *launcher; /* what set_launcher() was given, or NULL */
-    bool inherited;       /* the option being applied comes from a variable or a site's file */
+    const char *launcher_options; /* Hydra's, for srun or else for the remote shell */
+    const char *launcher;         /* what set_launcher() was given, or NULL */
+    bool inherited; /* the option being applied comes from a variable or a site's file */
     bool launcher_inherited;
     const char *new_dvm_option; /* one that was given and means nothing to a running DVM */
 
@@ -62,6 +86,8 @@ struct settings {
     const char *ranks; /* multi-prog -n */
     char **operands;
     size_t n_operands;
+    char **notes; /* messages about what has no effect */
+    size_t n_notes;
 };
 
 void variables_append(struct arena *arena, struct variables *variables, struct variables more);
@@ -75,5 +101,8 @@ void settings_share_group(struct settings *settings);
 /* Settings for a line of a batch file, in another arena, that leave `defaults` unchanged. */
 void settings_derive(struct settings *settings, struct arena *arena,
                      const struct settings *defaults);
+void settings_note(struct settings *settings, const char *format, ...) PRINTF(2, 3);
+/* Prints the notes that no call has printed before, unless --quiet is set. */
+void settings_print_notes(const struct settings *settings);
 /* Whether the job goes to a DVM that it does not start. */
 bool settings_use_running_dvm(const struct settings *settings);

@@ -1,178 +1,130 @@
 #include "cli/steering.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 #include "base/text.h"
-#include "cli/environment.h"
+#include "cli/host_options.h"
+#include "cli/launcher_options.h"
+#include "cli/mapping_options.h"
+#include "cli/mca_inherited.h"
+#include "cli/setters.h"
+#include "cli/synonym.h"
 
-struct synonym {
-    const char *names;
-    const char *option; /* one that takes no value is applied if the variable is true */
-    setter *translate;  /* NULL if the option takes the value as it is */
+static bool set_hydra_hostfile(const struct use *use)
+{
+    use->settings->hydra_hostfile = use->value;
+    return true;
+}
+
+/* Slurm sets these variables in every job, so a user's choice in any other of them stands. */
+static bool choose_launcher(const struct use *use)
+{
+    struct settings *settings = use->settings;
+    return (text_equal(use->value, "slurm") && (settings->launcher || settings->rsh)) ||
+           option_apply_named("launcher", settings, use->value, use->error);
+}
+
+/* Arguments that come with srun as the launcher are for srun, even if an option chooses ssh. */
+static bool add_arguments(const struct use *use, const char *launcher)
+{
+    bool for_srun = launcher && text_equal(launcher, "slurm");
+    return for_srun ? set_srun_options(use) : set_launcher_options(use);
+}
+
+static bool add_intels_arguments(const struct use *use)
+{
+    return add_arguments(use, getenv("I_MPI_HYDRA_BOOTSTRAP"));
+}
+
+static bool add_hydras_arguments(const struct use *use)
+{
+    const char *launcher = getenv("HYDRA_LAUNCHER");
+    return add_arguments(use, launcher ? launcher : getenv("HYDRA_BOOTSTRAP"));
+}
+
+static bool set_passed_variables(const struct use *use)
+{
+    if (!text_equal(use->value, "all") && !text_equal(use->value, "none"))
+        return expected(use, "all or none");
+    use->settings->passed = text_equal(use->value, "all") ? NULL : "";
+    return true;
+}
+
+static const char ports_reason[] = "brood's daemons listen on ports that the kernel chooses";
+static const char signal_reason[] = "a job is ended with TERM, and then KILL";
+
+/* In both tables, the later of two rows for one option wins. */
+static const struct synonym of_hydra[] = {
+    {"I_MPI_JOB_TIMEOUT", "timeout"},
+    {"I_MPI_MPIEXEC_TIMEOUT", "timeout"},
+    {"I_MPI_JOB_STARTUP_TIMEOUT", "start-timeout"},
+    {"I_MPI_FAULT_CONTINUE", "keep-going"},
+    {"HYDRA_HOST_FILE", "f", set_hydra_hostfile},
+    {"I_MPI_HYDRA_HOST_FILE", "f", set_hydra_hostfile},
+    {"I_MPI_HYDRA_HOSTS_GROUP", "default-hostfile", set_default_hosts},
+    {"HYDRA_RMK", "rmk"},
+    {"I_MPI_HYDRA_RMK", "rmk"},
+    {"I_MPI_HYDRA_BOOTSTRAP", "launcher", choose_launcher},
+    {"HYDRA_BOOTSTRAP", "launcher", choose_launcher},
+    {"HYDRA_LAUNCHER", "launcher", choose_launcher},
+    {"I_MPI_HYDRA_BOOTSTRAP_EXEC", "launcher-exec"},
+    {"HYDRA_BOOTSTRAP_EXEC", "launcher-exec"},
+    {"HYDRA_LAUNCHER_EXEC", "launcher-exec"},
+    {"I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "rsh-options", add_intels_arguments},
+    {"HYDRA_LAUNCHER_EXTRA_ARGS", "rsh-options", add_hydras_arguments},
+    {"HYDRA_IFACE", "iface"},
+    {"I_MPI_HYDRA_IFACE", "iface"},
+    {"HYDRA_PPN", "ppn"},
+    {"HYDRA_BINDING", "bind-to"},
+    {"HYDRA_MAPPING", "map-by"},
+    {"HYDRA_ENV", "genvnone", set_passed_variables},
+    {"I_MPI_GTOOL", "gtool"},
+    {"HYDRA_DEBUG", "debug-daemons"},
+    {"I_MPI_HYDRA_DEBUG", "debug-daemons"},
+    {"HYDRA_MEMBIND", "membind"},
+    {"HYDRA_CONFIG_FILE", .reason = "give its options on the command line"},
+    {"I_MPI_HYDRA_NAMESERVER", "nameserver"},
+    {"I_MPI_JOB_CHECK_LIBS", "check_mpi"},
+    {"I_MPI_JOB_TRACE_LIBS", "trace"},
+    {"I_MPI_JOB_TIMEOUT_SIGNAL", .reason = signal_reason},
+    {"I_MPI_JOB_ABORT_SIGNAL", .reason = signal_reason},
+    {"MPIEXEC_TIMEOUT_SIGNAL", .reason = signal_reason},
+    {"MPIEXEC_PORT_RANGE", .reason = ports_reason},
+    {"MPIEXEC_PORTRANGE", .reason = ports_reason},
+    {"I_MPI_PORT_RANGE", .reason = ports_reason},
+    {0},
 };
 
-static bool set_launch_component(const struct use *use)
-{
-    /* "isolated" promises that there is no other host, so nothing needs choosing. */
-    if (text_equal(use->value, "isolated"))
-        return true;
-    const char *launcher = use->value;
-    if (text_equal(launcher, "rsh") || (*launcher == '^' && strstr(launcher, "slurm")))
-        launcher = "ssh";
-    return *launcher == '^' || option_apply_named("launcher", use->settings, launcher, use->error);
-}
-
-/* Of a list such as "ssh : rsh", takes the first. */
-static bool set_launch_agent(const struct use *use)
-{
-    size_t length = strcspn(use->value, ":");
-    use->settings->rsh = arena_strndup(use->settings->arena, use->value, length);
-    return true;
-}
-
-/* The entries of -x, with semicolons between them. */
-static bool export_list(const struct use *use)
-{
-    struct use entry = *use;
-    entry.field = &use->settings->variables;
-    char *rest = arena_strdup(use->settings->arena, use->value);
-    while ((entry.value = strtok_r(rest, ";", &rest))) {
-        if (!export_variable(&entry))
-            return false;
-    }
-    return true;
-}
-
-/* Of two rows for one option, the later wins. */
-static const struct synonym variables[] = {
+/* These are meant for any launcher, or for brood, so a mistake in one is an error. */
+static const struct synonym own[] = {
     {"MPIEXEC_TIMEOUT", "timeout"},
     {"MPIEXEC_UNIVERSE_SIZE", "usize"},
     {"MPIEXEC_PREFIX_DEFAULT", "label"},
-    {"HYDRA_HOST_FILE", "default-hostfile"},
-    {"I_MPI_HYDRA_HOST_FILE", "default-hostfile"},
-    {"HYDRA_BOOTSTRAP", "launcher"},
-    {"HYDRA_LAUNCHER", "launcher"},
-    {"HYDRA_BOOTSTRAP_EXEC", "rsh"},
-    {"HYDRA_LAUNCHER_EXEC", "rsh"},
-    {"HYDRA_BINDING", "bind-to"},
-    {"HYDRA_MAPPING", "map-by"},
     {"BROOD_RSH", "rsh"},
     {"BROOD_NO_FABRIC", "no-fabric"},
     {"BROOD_DVM", "dvm"},
+    {0},
 };
 
-static const struct synonym parameters[] = {
-    {"rmaps_base_oversubscribe", "oversubscribe"},
-    {"rmaps_base_no_oversubscribe", "no-oversubscribe"},
-    {"rmaps_base_mapping_policy rmaps_default_mapping_policy", "map-by"},
-    {"rmaps_base_ranking_policy rmaps_default_ranking_policy", "rank-by"},
-    {"rmaps_base_display_map", "display-map"},
-    {"hwloc_base_binding_policy hwloc_default_binding_policy", "bind-to"},
-    {"hwloc_base_report_bindings", "report-bindings"},
-    {"hwloc_base_use_hwthreads_as_cpus", "use-hwthread-cpus"},
-    {"orte_default_hostfile prte_default_hostfile", "default-hostfile"},
-    {"orte_tag_output", "tag-output"},
-    {"orte_timestamp_output", "timestamp-output"},
-    {"orte_execute_quiet", "quiet"},
-    {"mca_base_env_list", "genv", export_list},
-    {"plm", "launcher", set_launch_component},
-    {"plm_rsh_agent plm_ssh_agent orte_rsh_agent", "rsh", set_launch_agent},
-    {"plm_rsh_args plm_ssh_args", "rsh-options"},
-};
-
-/* These tune how Open MPI's daemons start and find each other, which brood does unaided. */
-static const char needless_parameters[] =
-    "plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn plm_rsh_num_concurrent plm_ssh_num_concurrent "
-    "plm_rsh_disable_qrsh plm_ssh_disable_qrsh prte_keep_fqdn_hostnames routed routed_radix "
-    "oob_tcp_if_include oob_tcp_if_exclude prte_if_include prte_if_exclude";
-
-static const char launcher_frameworks[] = "plm ras rmaps odls iof errmgr";
-
-static bool apply_synonym(const struct synonym *synonym, struct settings *settings,
-                          const char *value, struct error *error)
+static const char *name_of(const struct settings *settings, const struct synonym *variable)
 {
-    if (synonym->translate)
-        return synonym->translate(&(struct use){settings, .value = value, .error = error});
-    const struct option *option = option_find(synonym->option, strlen(synonym->option), RUN);
-    if (option->values)
-        return option_apply(option, settings, value, NULL, error);
-    static const char *const answers[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
-    for (size_t i = 0; i < COUNT_OF(answers); i++) {
-        if (strcasecmp(value, answers[i]) == 0)
-            return i % 2 == 0 || option_apply(option, settings, NULL, NULL, error);
-    }
-    return FAIL(error, STATUS_USAGE, "expected 1 or 0, not '%.60s'", value);
-}
-
-static const struct synonym *find_parameter(const char *name, size_t length)
-{
-    for (size_t i = 0; i < COUNT_OF(parameters); i++) {
-        if (names_hold(parameters[i].names, name, length))
-            return &parameters[i];
-    }
-    return NULL;
-}
-
-/* `entry` is NAME=VALUE. A variable for an option that the command lacks is not meant for it. */
-static bool apply_variable(const struct synonym *synonym, struct settings *settings,
-                           const char *entry, struct error *error)
-{
-    int length = (int)strcspn(entry, "=");
-    if (!entry[length] || !entry[length + 1] ||
-        !option_find(synonym->option, strlen(synonym->option), settings->place) ||
-        apply_synonym(synonym, settings, entry + length + 1, error))
-        return true;
-    error_prefix(error, "$%.*s", length, entry);
-    return false;
+    return arena_printf(settings->arena, "$%s", variable->names);
 }
 
 bool steering_read_environment(struct settings *settings, struct error *error)
 {
-    for (char **entry = environ; *entry; entry++) {
-        if (!text_starts_with(*entry, "OMPI_MCA_") && !text_starts_with(*entry, "PRTE_MCA_"))
-            continue;
-        const char *name = *entry + strlen("OMPI_MCA_");
-        const struct synonym *synonym = find_parameter(name, strcspn(name, "="));
-        if (synonym && !apply_variable(synonym, settings, *entry, error))
-            return false;
+    mca_inherit(settings);
+    for (const struct synonym *variable = of_hydra; variable->names; variable++) {
+        const char *value = getenv(variable->names);
+        if (value)
+            synonym_inherit(variable, settings, name_of(settings, variable), value);
     }
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *name = variables[i].names, *value = getenv(name);
-        if (value && !apply_variable(&variables[i], settings,
-                                     arena_printf(settings->arena, "%s=%s", name, value), error))
+    mapping_options_set_aside(settings);
+    for (const struct synonym *variable = own; variable->names; variable++) {
+        const char *value = getenv(variable->names);
+        if (text_given(value) && synonym_applies(variable, settings) &&
+            !synonym_apply(variable, settings, name_of(settings, variable), value, error))
             return false;
     }
     return true;
-}
-
-bool set_launcher_mca(const struct use *use)
-{
-    const char *name = use->value;
-    const struct synonym *synonym = find_parameter(name, strlen(name));
-    if (names_hold(needless_parameters, name, strlen(name)))
-        return true;
-    if (!synonym || !option_find(synonym->option, strlen(synonym->option), use->settings->place))
-        return FAIL(use->error, STATUS_USAGE,
-                    "%s steers Open MPI's own launcher, and is not supported here", name);
-    if (apply_synonym(synonym, use->settings, use->second, use->error))
-        return true;
-    error_prefix(use->error, "%s", name);
-    return false;
-}
-
-bool set_mca(const struct use *use)
-{
-    const char *name = use->value;
-    if (find_parameter(name, strlen(name)) ||
-        names_hold(launcher_frameworks, name, strcspn(name, "_")))
-        return set_launcher_mca(use);
-    return environment_assign(use->settings, "OMPI_MCA_", name, use->second, use->error);
-}
-
-bool set_pmix_mca(const struct use *use)
-{
-    return environment_assign(use->settings, "PMIX_MCA_", use->value, use->second, use->error);
 }

@@ -21,7 +21,7 @@ static const char *index_name(const char *name)
 
 struct host_tally host_tally_begin(struct arena *arena, struct host_list *list)
 {
-    struct host_tally tally = {.arena = arena, .list = list};
+    struct host_tally tally = {.arena = arena, .list = list, .known = list->count};
     for (size_t i = 0; i < list->count; i++)
         host_index_add(&tally.index, index_name(list->hosts[i]->name), i);
     return tally;
@@ -30,6 +30,32 @@ struct host_tally host_tally_begin(struct arena *arena, struct host_list *list)
 void host_tally_end(struct host_tally *tally)
 {
     host_index_clear(&tally->index);
+    arrfree(tally->all_cores);
+}
+
+static void add_turn(struct host_tally *tally, uint32_t host, uint32_t slots)
+{
+    struct host_list *list = tally->list;
+    struct host_turn *last = list->n_turns ? &list->turns[list->n_turns - 1] : NULL;
+    if (last && last->host == host)
+        last->slots = MAX(last->slots, 1) + MAX(slots, 1);
+    else
+        PB_APPEND(tally->arena, list, turns, ((struct host_turn){host, slots}));
+}
+
+void host_tally_count_bare_names(struct host_tally *tally)
+{
+    struct host_list *list = tally->list;
+    bool *stays = xcalloc(list->count, sizeof *stays);
+    FOR_EACH (host, tally->all_cores)
+        stays[*host] = true;
+    for (struct host_turn *turn = list->turns; turn < list->turns + list->n_turns; turn++) {
+        if (turn->slots || turn->host < tally->known || stays[turn->host])
+            continue;
+        turn->slots = 1;
+        list->hosts[turn->host]->slots = MAX(list->hosts[turn->host]->slots, 1);
+    }
+    free(stays);
 }
 
 static bool add_host(struct host_tally *tally, const char *name, const HostSlots *mention,
@@ -50,6 +76,10 @@ static bool add_again(HostSlots *host, const HostSlots *mention, struct error *e
 {
     host->slots = MAX(host->slots, 1) + MAX(mention->slots, 1);
     host->counted |= mention->counted;
+    if (host->port && mention->port && host->port != mention->port)
+        return FAIL(error, STATUS_USAGE, "host %s has two ports, %u and %u", host->name, host->port,
+                    mention->port);
+    host->port = MAX(host->port, mention->port);
     bool limited = host->max_slots && mention->max_slots;
     host->max_slots = limited ? MIN(host->max_slots + mention->max_slots, MAX_RANKS) : 0;
     if (host->slots > MAX_RANKS)
@@ -73,6 +103,8 @@ static bool count_mention(struct host_tally *tally, const char *name, const Host
     if (mention->counted && !mention->slots)
         return true;
     ptrdiff_t known = host_index_find(&tally->index, index_name(name));
+    tally->repeats |= known >= (ptrdiff_t)tally->known;
+    add_turn(tally, (uint32_t)(known < 0 ? tally->list->count : (size_t)known), mention->slots);
     return known < 0 ? add_host(tally, name, mention, error)
                      : add_again(tally->list->hosts[known], mention, error);
 }
@@ -178,6 +210,7 @@ static char *cut_count(char *item)
 
 static bool add_item(struct host_tally *tally, char *item, HostSlots mention, struct error *error)
 {
+    bool has_colon = strchr(item, ':');
     const char *count = cut_count(item);
     if (!count)
         return host_tally_add(tally, item, &mention, error);
@@ -190,7 +223,12 @@ static bool add_item(struct host_tally *tally, char *item, HostSlots mention, st
         error_prefix(error, "host %.300s", item);
         return false;
     }
-    return host_tally_add(tally, item, &mention, error);
+    tally->list->hydra_counts |= has_colon;
+    size_t first = tally->list->count;
+    bool ok = host_tally_add(tally, item, &mention, error);
+    for (size_t host = first; !mention.counted && host < tally->list->count; host++)
+        arrput(tally->all_cores, (uint32_t)host);
+    return ok;
 }
 
 /* The next comma that is not in brackets, or the end. */

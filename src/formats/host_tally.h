@@ -8,6 +8,9 @@ struct host_tally {
     struct host_list *list;
     struct host_index index;
     size_t mentions;
+    size_t known;        /* hosts that the list had before */
+    bool repeats;        /* one of the others was mentioned again */
+    uint32_t *all_cores; /* a growing array of the hosts that were given as a:* */
 };
 
 /* Goes on from what the list holds already. */
@@ -22,5 +25,7 @@ bool host_tally_add(struct host_tally *tally, const char *pattern, const HostSlo
  * place of the mention's. The text is taken apart. */
 bool host_tally_add_list(struct host_tally *tally, char *text, const HostSlots *mention,
                          struct error *error);
+/* Gives one slot to each host that was only named. */
+void host_tally_count_bare_names(struct host_tally *tally);
 /* Reads a number of slots, which may be 0. */
 bool host_slots_parse(const char *text, uint32_t *slots, struct error *error);

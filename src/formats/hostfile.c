@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "formats/host_tally.h"
 #include "formats/lines.h"
 
@@ -45,6 +46,12 @@ static bool read_slots(const char *value, HostSlots *mention, struct error *erro
     return host_slots_parse(value, &mention->slots, error);
 }
 
+static bool read_port(const char *value, HostSlots *mention, struct error *error)
+{
+    return (text_to_number(value, UINT16_MAX, &mention->port) && mention->port) ||
+           FAIL(error, STATUS_USAGE, "'%.40s' is not a port from 1 to %d", value, UINT16_MAX);
+}
+
 static bool read_setting(char *word, struct settings *settings, struct error *error)
 {
     static const char *const slots[] = {"slots", "slot", "cpu", "count", NULL};
@@ -60,9 +67,12 @@ static bool read_setting(char *word, struct settings *settings, struct error *er
         return read_slots(word, &settings->mention, error);
     if (is_one_of(key, most))
         return host_slots_parse(word, &settings->mention.max_slots, error);
+    if (strcasecmp(key, "port") == 0)
+        return read_port(word, &settings->mention, error);
     if (!is_one_of(key, user))
-        return FAIL(error, STATUS_USAGE,
-                    "'%.100s=' is not supported; brood has slots=, max_slots= and user=", key);
+        return FAIL(
+            error, STATUS_USAGE,
+            "'%.100s=' is not supported; brood has slots=, max_slots=, user= and port=", key);
     settings->user = word;
     return true;
 }
@@ -94,6 +104,8 @@ bool hostfile_parse(struct arena *arena, struct lines *lines, enum lone_host lon
     bool ok = true;
     for (char *line; ok && (line = lines_next(lines));)
         ok = read_line(&tally, line, lone, error) || lines_blame(lines->file, lines->number, error);
+    if (ok && (tally.repeats || (lone == LONE_HOST_BY_SPELLING && list->hydra_counts)))
+        host_tally_count_bare_names(&tally);
     host_tally_end(&tally);
     if (ok && (!tally.mentions || !list->count))
         return FAIL(error, STATUS_USAGE, "%s: the file names no host with a slot", lines->file);

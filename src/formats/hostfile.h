@@ -6,8 +6,9 @@
 
 /* What a host gets that a file names once and without a count. */
 enum lone_host {
-    LONE_HOST_ALL_CORES, /* --hostfile */
-    LONE_HOST_ONE_SLOT,  /* a scheduler's file */
+    LONE_HOST_ALL_CORES, /* --hostfile, unless the file repeats a name: then it has a line a slot */
+    LONE_HOST_ONE_SLOT,  /* Hydra's file, or a scheduler's */
+    LONE_HOST_BY_SPELLING, /* one slot if the file has counts as in a:4, else as for --hostfile */
 };
 
 /* Adds the file's hosts to the list. A file with no host is an error. */

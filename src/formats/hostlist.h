@@ -5,11 +5,20 @@
 #include "formats/host_name.h"
 #include "schema/schema.h"
 
+/* Mentions of one host that follow each other. */
+struct host_turn {
+    uint32_t host;  /* an index */
+    uint32_t slots; /* 0: all that it has */
+};
+
 /* Each host once, in the order of first mention. A zeroed struct is an empty list. `hosts` is in an
  * arena and grows as PB_APPEND grows a field, so it can become one. */
 struct host_list {
     HostSlots **hosts;
     size_t count;
+    struct host_turn *turns; /* the written order */
+    size_t n_turns;
+    bool hydra_counts; /* a count was written as in a:4, which mpirun does not take in a file */
 };
 
 /* Adds the hosts of a text such as a:2,b,me@c,n[01-64]:4,[fe80::1]:2. A mention is one slot unless

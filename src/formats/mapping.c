@@ -79,10 +79,13 @@ static bool read_map_modifier(const char *word, Mapping *mapping, struct error *
         mapping->oversubscribe = OVERSUBSCRIBE__FORBID;
     else if (is_word(word, "hwtcpus") || is_word(word, "corecpus"))
         mapping->hwthreads_as_cpus = is_word(word, "hwtcpus");
+    else if (is_word(word, "nolocal"))
+        mapping->no_local = true;
     else if (!is_word(word, "noinherit")) /* a spawned job never takes its parent's mapping */
-        return refuse(word,
-                      "the modifiers PE=N, OVERSUBSCRIBE, NOOVERSUBSCRIBE, HWTCPUS and CORECPUS",
-                      error);
+        return refuse(
+            word,
+            "the modifiers PE=N, OVERSUBSCRIBE, NOOVERSUBSCRIBE, NOLOCAL, HWTCPUS and CORECPUS",
+            error);
     return true;
 }
 
@@ -140,7 +143,8 @@ static bool read_bind_modifier(const char *word, Mapping *mapping, struct error 
 static bool read_bind_to(char *rest, Mapping *mapping, struct error *error)
 {
     const char *word = next_part(&rest);
-    Level level = level_of(word);
+    /* Hydra's word for a binding to all that the host has. */
+    Level level = is_word(word, "machine") ? LEVEL__NONE : level_of(word);
     if (level == LEVEL__DEFAULT || level == LEVEL__SLOT || level == LEVEL__NODE)
         return refuse(word, "none, package, numa, core and hwthread", error);
     mapping->bind_to = level;

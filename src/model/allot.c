@@ -10,17 +10,17 @@ static uint32_t less(uint32_t from, uint32_t amount)
     return from > amount ? from - amount : 0;
 }
 
-static uint32_t objects_on(const Shape *shape, Level level)
+uint32_t allot_objects_on(const Shape *shape, Level level)
 {
     switch (shape ? level : LEVEL__NODE) {
     case LEVEL__PACKAGE:
-        return shape->packages;
+        return MAX(shape->packages, 1);
     case LEVEL__NUMA:
-        return shape->numas;
+        return MAX(shape->numas, 1);
     case LEVEL__CORE:
-        return shape->cores;
+        return MAX(shape->cores, 1);
     case LEVEL__HWTHREAD:
-        return shape->threads;
+        return MAX(shape->threads, 1);
     default:
         return 1;
     }
@@ -30,7 +30,7 @@ uint32_t allot_share(const Mapping *mapping, const struct host_offer *offer)
 {
     if (!mapping->per_object)
         return offer->slots / mapping_rank_slots(mapping, offer->cpus_per_slot);
-    uint64_t objects = MAX(objects_on(offer->shape, mapping->map_by), 1);
+    uint64_t objects = allot_objects_on(offer->shape, mapping->map_by);
     return (uint32_t)MIN(objects * mapping->per_object, MAX_RANKS);
 }
 
@@ -88,8 +88,18 @@ static void give(struct allotment *allotment, struct seat *seat, uint32_t ranks)
     allotment->taken[seat->offer] += ranks;
 }
 
+static uint64_t ranks_in_a_round(const struct rank_group *group)
+{
+    uint64_t ranks = 0;
+    for (size_t i = 0; i < group->n_turns; i++)
+        ranks += group->turns[i].ranks;
+    return ranks;
+}
+
 uint64_t allot_capacity(const struct allotment *allotment, const struct rank_group *group)
 {
+    if (group->n_turns)
+        return ranks_in_a_round(group);
     const Mapping *mapping = allotment->mapping;
     size_t count = mapping->nodes ? MIN(mapping->nodes, group->seat_count) : group->seat_count;
     uint64_t ranks = 0, slots = 0;
@@ -231,10 +241,34 @@ static uint32_t give_out_on_some(struct allotment *allotment, struct rank_group 
     return left;
 }
 
+/* The turns settle each rank's host, so no seat takes what another has no room for. */
+static uint32_t give_out_in_turns(struct allotment *allotment, struct rank_group *group)
+{
+    uint64_t round = MAX(ranks_in_a_round(group), 1);
+    uint32_t rounds = (uint32_t)(group->size / round), rest = (uint32_t)(group->size % round);
+    uint32_t *due = xcalloc(group->seat_count, sizeof *due), left = group->size;
+    for (const struct turn *turn = group->turns; turn < group->turns + group->n_turns; turn++) {
+        due[turn->seat] += rounds * turn->ranks + MIN(turn->ranks, rest);
+        rest = less(rest, turn->ranks);
+    }
+    for (size_t i = 0; i < group->seat_count; i++) {
+        struct seat *seat = &group->seats[i];
+        uint32_t room = allotment->may_double
+                            ? doubled_room(allotment, seat)
+                            : room_below(allotment, seat, allotment->offers[seat->offer].slots);
+        give(allotment, seat, MIN(due[i], room));
+        left -= seat->ranks;
+    }
+    free(due);
+    return left;
+}
+
 uint32_t allot(struct allotment *allotment, struct rank_group *group)
 {
     for (size_t i = 0; i < group->seat_count; i++)
         group->seats[i].ranks = 0;
+    if (group->n_turns)
+        return give_out_in_turns(allotment, group);
     uint32_t nodes = allotment->mapping->nodes;
     return nodes ? give_out_on_some(allotment, group, nodes)
                  : give_out(allotment, group, group->size);

@@ -10,11 +10,19 @@ struct seat {
     uint32_t ranks;
 };
 
+/* So many ranks in a row go to one seat. */
+struct turn {
+    uint32_t seat; /* an index */
+    uint32_t ranks;
+};
+
 /* Ranks that have the same choice of hosts. */
 struct rank_group {
     struct seat *seats;
     size_t seat_count;
     uint32_t size;
+    struct turn *turns; /* if there are any, the ranks go round them */
+    size_t n_turns;
 };
 
 /* One attempt to find room for a job's groups. */
@@ -26,6 +34,8 @@ struct allotment {
     bool may_double;
 };
 
+/* How many objects of that level a host has: at least 1. */
+uint32_t allot_objects_on(const Shape *shape, Level level);
 /* The ranks of a host's share: what its slots hold, or what ppr:N:X asks for. */
 uint32_t allot_share(const Mapping *mapping, const struct host_offer *offer);
 /* The slots that one rank takes there. */

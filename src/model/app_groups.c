@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/host_name.h"
+#include "formats/mapping.h"
 
 static bool same_hosts(const App *a, const App *b)
 {
@@ -63,12 +64,15 @@ static void gather_lines(struct arena *arena, const JobSpec *spec, struct app_gr
 struct finder {
     const struct host_offer *offers;
     size_t offer_count;
+    bool no_local;
     struct host_index index;
     const struct app_group **seated; /* for each offer, the last group that has it */
 };
 
 static void finder_prepare(struct arena *arena, struct finder *finder)
 {
+    if (finder->seated)
+        return;
     finder->seated = ARENA_ARRAY(arena, const struct app_group *, finder->offer_count);
     for (size_t i = 0; i < finder->offer_count; i++)
         host_index_add(&finder->index, finder->offers[i].name, i);
@@ -77,12 +81,31 @@ static void finder_prepare(struct arena *arena, struct finder *finder)
             host_index_add(&finder->index, "localhost", i);
 }
 
-static ptrdiff_t find_offer(struct finder *finder, const char *name)
+static ptrdiff_t find_offer(struct finder *finder, const char *name, struct error *error)
 {
     ptrdiff_t found = host_index_find(&finder->index, name);
     if (found < 0 && host_name_is_local(name))
-        return host_index_find(&finder->index, "localhost");
+        found = host_index_find(&finder->index, "localhost");
+    if (found < 0)
+        error_set(error, STATUS_USAGE, "host %s is not in the DVM", name);
     return found;
+}
+
+static bool takes_ranks(const struct finder *finder, size_t offer)
+{
+    return finder->offers[offer].slots && !(finder->no_local && finder->offers[offer].local);
+}
+
+/* `host` is the first that the group names, or NULL. */
+static bool check_seated(const struct finder *finder, const struct rank_group *ranks,
+                         const char *host, struct error *error)
+{
+    if (ranks->seat_count)
+        return true;
+    if (finder->no_local)
+        return FAIL(error, STATUS_USAGE, "--nolocal leaves no host with a slot");
+    return host ? FAIL(error, STATUS_USAGE, "host %s has no slots", host)
+                : FAIL(error, STATUS_RUNTIME, "no host of the DVM has a slot");
 }
 
 static bool seat_on_listed(struct arena *arena, struct finder *finder, struct app_group *group,
@@ -90,31 +113,100 @@ static bool seat_on_listed(struct arena *arena, struct finder *finder, struct ap
 {
     const App *app = group->first;
     struct rank_group *ranks = &group->ranks;
-    if (!finder->seated)
-        finder_prepare(arena, finder);
+    finder_prepare(arena, finder);
     ranks->seats = ARENA_ARRAY(arena, struct seat, app->n_hosts);
     for (size_t i = 0; i < app->n_hosts; i++) {
         const HostSlots *host = app->hosts[i];
-        ptrdiff_t offer = find_offer(finder, host->name);
+        ptrdiff_t offer = find_offer(finder, host->name, error);
         if (offer < 0)
-            return FAIL(error, STATUS_USAGE, "host %s is not in the DVM", host->name);
-        if (finder->offers[offer].slots && finder->seated[offer] != group)
+            return false;
+        if (takes_ranks(finder, (size_t)offer) && finder->seated[offer] != group)
             ranks->seats[ranks->seat_count++] =
                 (struct seat){(uint32_t)offer, host->counted ? MIN(host->slots, MAX_RANKS) : 0};
         finder->seated[offer] = group;
     }
-    return ranks->seat_count ||
-           FAIL(error, STATUS_USAGE, "host %s has no slots", app->hosts[0]->name);
+    return check_seated(finder, ranks, app->hosts[0]->name, error);
 }
 
-static bool seat_anywhere(struct arena *arena, const struct finder *finder,
+/* For each name of the order, the index of its seat counted from 1, or 0 if it gets none. */
+static const uint32_t *seat_names(struct arena *arena, struct finder *finder,
+                                  const HostOrder *order, struct rank_group *ranks,
+                                  struct error *error)
+{
+    uint32_t *of_offer = ARENA_ARRAY(arena, uint32_t, finder->offer_count);
+    uint32_t *of_name = ARENA_ARRAY(arena, uint32_t, order->n_names);
+    finder_prepare(arena, finder);
+    ranks->seats = ARENA_ARRAY(arena, struct seat, order->n_names);
+    for (size_t i = 0; i < order->n_names; i++) {
+        ptrdiff_t offer = find_offer(finder, order->names[i], error);
+        if (offer < 0)
+            return NULL;
+        if (takes_ranks(finder, (size_t)offer) && !of_offer[offer]) {
+            ranks->seats[ranks->seat_count++].offer = (uint32_t)offer;
+            of_offer[offer] = (uint32_t)ranks->seat_count;
+        }
+        of_name[i] = of_offer[offer];
+    }
+    return of_name;
+}
+
+static bool seat_in_order(struct arena *arena, struct finder *finder, const HostOrder *order,
                           struct rank_group *ranks, struct error *error)
 {
+    const uint32_t *seat_of_name = seat_names(arena, finder, order, ranks, error);
+    if (!seat_of_name)
+        return false;
+    for (size_t i = 0; i < MIN(order->n_hosts, order->n_ranks); i++) {
+        uint32_t seat = order->hosts[i] < order->n_names ? seat_of_name[order->hosts[i]] : 0;
+        if (!seat--)
+            continue;
+        uint32_t count =
+            order->ranks[i] ? order->ranks[i] : finder->offers[ranks->seats[seat].offer].slots;
+        PB_APPEND(arena, ranks, turns, ((struct turn){seat, MIN(count, MAX_RANKS)}));
+    }
+    return check_seated(finder, ranks, order->n_names ? order->names[0] : NULL, error);
+}
+
+/* Returns for how many ranks these hosts have free slots. */
+static uint64_t seat_on_added(struct arena *arena, struct finder *finder, const JobSpec *spec,
+                              struct app_group *group)
+{
+    uint64_t room = 0;
+    finder_prepare(arena, finder);
+    for (size_t i = 0; i < spec->n_add_hosts; i++) {
+        struct error ignored;
+        ptrdiff_t found = find_offer(finder, spec->add_hosts[i]->name, &ignored);
+        if (found < 0 || !takes_ranks(finder, (size_t)found) || finder->seated[found] == group)
+            continue;
+        const struct host_offer *offer = &finder->offers[found];
+        room += offer->free / mapping_rank_slots(spec->mapping, offer->cpus_per_slot);
+        group->ranks.seats[group->ranks.seat_count++].offer = (uint32_t)found;
+        finder->seated[found] = group;
+    }
+    return room;
+}
+
+/* A spawn that adds hosts goes to those, and to others only with the ranks that do not fit. */
+static bool seat_anywhere(struct arena *arena, struct finder *finder, const JobSpec *spec,
+                          struct app_group *group, struct error *error)
+{
+    struct rank_group *ranks = &group->ranks;
     ranks->seats = ARENA_ARRAY(arena, struct seat, finder->offer_count);
+    if (spec->n_add_hosts && seat_on_added(arena, finder, spec, group) >= MAX(group->asked, 1))
+        return true;
     for (uint32_t i = 0; i < finder->offer_count; i++)
-        if (finder->offers[i].slots)
+        if (takes_ranks(finder, i) && !(finder->seated && finder->seated[i] == group))
             ranks->seats[ranks->seat_count++].offer = i;
-    return ranks->seat_count || FAIL(error, STATUS_RUNTIME, "no host of the DVM has a slot");
+    return check_seated(finder, ranks, NULL, error);
+}
+
+static bool seat_group(struct arena *arena, struct finder *finder, const JobSpec *spec,
+                       struct app_group *group, struct error *error)
+{
+    if (group->first->n_hosts)
+        return seat_on_listed(arena, finder, group, error);
+    return spec->host_order ? seat_in_order(arena, finder, spec->host_order, &group->ranks, error)
+                            : seat_anywhere(arena, finder, spec, group, error);
 }
 
 /* Apps with the same list share its counts, as when it was given once for them all. If they need
@@ -152,12 +244,11 @@ bool app_groups_form(struct arena *arena, const JobSpec *spec, const struct host
     else
         gather_apps(arena, spec, groups);
 
-    struct finder finder = {offers, offer_count};
+    struct finder finder = {offers, offer_count, spec->mapping->no_local};
     bool ok = true;
     for (size_t i = 0; ok && i < groups->count; i++) {
         struct app_group *group = groups->groups[i];
-        ok = group->first->n_hosts ? seat_on_listed(arena, &finder, group, error)
-                                   : seat_anywhere(arena, &finder, &group->ranks, error);
+        ok = seat_group(arena, &finder, spec, group, error);
         if (ok && group->apps > 1)
             widen_caps(group, &(struct allotment){spec->mapping, offers});
     }

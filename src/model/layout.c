@@ -75,14 +75,37 @@ const AppSpan *layout_span_of(const Layout *layout, uint32_t rank)
     return found ? *found : NULL;
 }
 
+static bool tool_has_rank(const Tool *tool, uint32_t rank)
+{
+    for (size_t i = 0; i < tool->n_ranks; i++)
+        if (rank >= tool->ranks[i]->first && rank - tool->ranks[i]->first < tool->ranks[i]->count)
+            return true;
+    return !tool->n_ranks;
+}
+
+static const Tool *tool_of(const JobSpec *spec, uint32_t rank)
+{
+    static const Tool none = TOOL__INIT;
+    for (size_t i = 0; i < spec->n_tools; i++)
+        if (tool_has_rank(spec->tools[i], rank))
+            return spec->tools[i];
+    return &none;
+}
+
 char **layout_argv(struct arena *arena, const JobSpec *spec, const Layout *layout, uint32_t rank)
 {
     const AppSpan *span = layout_span_of(layout, rank);
     const App *app = spec->apps[span->app];
     uint32_t offset = app->rest ? 0 : span->offset + (rank - span->first);
-    char **argv = ARENA_ARRAY(arena, char *, app->n_argv + 1);
+    const Tool *tool = tool_of(spec, rank);
+    char **argv = ARENA_ARRAY(arena, char *, spec->n_agent + tool->n_argv + app->n_argv + 1);
+    char **next = argv;
+    for (size_t i = 0; i < spec->n_agent; i++)
+        *next++ = spec->agent[i];
+    for (size_t i = 0; i < tool->n_argv; i++)
+        *next++ = tool->argv[i];
     for (size_t i = 0; i < app->n_argv; i++)
-        argv[i] = spec->multi_prog ? multi_prog_substitute(arena, app->argv[i], rank, offset)
+        *next++ = spec->multi_prog ? multi_prog_substitute(arena, app->argv[i], rank, offset)
                                    : app->argv[i];
     return argv;
 }

@@ -15,7 +15,8 @@ uint32_t layout_host_of(const Layout *layout, uint32_t rank);
 uint32_t layout_daemon_of(const Layout *layout, uint32_t rank);
 /* The span that holds the rank. */
 const AppSpan *layout_span_of(const Layout *layout, uint32_t rank);
-/* The NULL-terminated arguments of a rank, with %t and %o replaced in a multi-prog job. */
+/* The NULL-terminated arguments of a rank, behind its agent and tool, with %t and %o replaced in a
+ * multi-prog job. */
 char **layout_argv(struct arena *arena, const JobSpec *spec, const Layout *layout, uint32_t rank);
 /* PMI_process_mapping, spelt out for every rank, or NULL if it is longer than `longest`. */
 char *layout_pmi_mapping(struct arena *arena, const Layout *layout, size_t longest);

@@ -13,9 +13,22 @@ static uint32_t turn_length(const Mapping *mapping, const struct host_offer *off
     return mapping->map_by == LEVEL__NODE && mapping->rank_by == LEVEL__DEFAULT ? 1 : UINT32_MAX;
 }
 
+static uint32_t *deal_in_turns(struct arena *arena, const struct rank_group *group)
+{
+    uint32_t *sequence = ARENA_ARRAY(arena, uint32_t, group->size), rank = 0;
+    for (size_t i = 0; rank < group->size; i = (i + 1) % group->n_turns) {
+        const struct turn *turn = &group->turns[i];
+        for (uint32_t end = MIN(rank + turn->ranks, group->size); rank < end; rank++)
+            sequence[rank] = group->seats[turn->seat].offer;
+    }
+    return sequence;
+}
+
 uint32_t *layout_deal(struct arena *arena, const Mapping *mapping, const struct host_offer *offers,
                       const struct rank_group *group)
 {
+    if (group->n_turns)
+        return deal_in_turns(arena, group);
     uint32_t *sequence = ARENA_ARRAY(arena, uint32_t, group->size), *next = sequence;
     struct seat *waiting = arena_copy(arena, group->seats, group->seat_count * sizeof *waiting);
     for (size_t count = group->seat_count, kept; count; count = kept) {

@@ -46,6 +46,8 @@ static bool refuse_for_room(const struct plan *plan, const struct app_group *gro
         text_append(&text, " on %u host%s", mapping->nodes, text_plural(mapping->nodes));
     if (plan->groups.count > 1 && group->first->n_argv)
         text_append(&text, " of %s", group->first->argv[0]);
+    if (group->ranks.n_turns)
+        text_append(&text, " in the order of the host list");
     error_set(error, STATUS_USAGE, "%s, but there is room for %u%s", text, size - unplaced,
               may_double(plan)                                  ? " within max_slots"
               : mapping->oversubscribe == OVERSUBSCRIBE__FORBID ? ", and --no-oversubscribe is set"
@@ -184,6 +186,11 @@ static enum place_result follow(struct arena *arena, struct plan *plan, Layout *
     return PLACED;
 }
 
+static bool has_inherited_order(const JobSpec *spec)
+{
+    return spec->host_order && spec->host_order->inherited;
+}
+
 enum place_result place_job(struct arena *arena, const JobSpec *spec,
                             const struct host_offer *offers, size_t offer_count,
                             enum place_mode mode, Layout **layout, struct error *error)
@@ -191,7 +198,11 @@ enum place_result place_job(struct arena *arena, const JobSpec *spec,
     struct plan plan = {.spec = spec, .offers = offers, .offer_count = offer_count, .mode = mode};
     enum place_result result = follow(arena, &plan, layout, error);
     arena_clear(&plan.scratch);
-    return result;
+    if (result != PLACE_REFUSED || !has_inherited_order(spec))
+        return result;
+    JobSpec plain = *spec;
+    plain.host_order = NULL;
+    return place_job(arena, &plain, offers, offer_count, mode, layout, error);
 }
 
 void placement_mark_usable(const JobSpec *spec, const struct host_offer *offers, size_t offer_count,
@@ -200,7 +211,10 @@ void placement_mark_usable(const JobSpec *spec, const struct host_offer *offers,
     struct arena scratch = {0};
     struct app_groups groups;
     struct error refusal;
-    bool formed = app_groups_form(&scratch, spec, offers, offer_count, &groups, &refusal);
+    JobSpec plain = *spec;
+    if (has_inherited_order(spec))
+        plain.host_order = NULL;
+    bool formed = app_groups_form(&scratch, &plain, offers, offer_count, &groups, &refusal);
     for (size_t i = 0; formed && i < groups.count; i++) {
         const struct rank_group *ranks = &groups.groups[i]->ranks;
         for (size_t seat = 0; seat < ranks->seat_count; seat++)
@@ -213,5 +227,6 @@ uint32_t placement_host_slots(const HostSlots *host, const Shape *shape, bool hw
 {
     if (host->slots)
         return host->slots;
-    return MAX(hwthreads_as_slots ? shape->threads : shape->cores, 1);
+    Level usual = hwthreads_as_slots ? LEVEL__HWTHREAD : LEVEL__CORE;
+    return allot_objects_on(shape, host->slot_for_each ? host->slot_for_each : usual);
 }

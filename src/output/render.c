@@ -124,9 +124,11 @@ char *render_path(const char *template, const Output *output)
 {
     char *path = NULL;
     for (const char *at = template; *at; at++) {
-        int code = at[0] == '%' && at[1] && strchr("jth%", at[1]) ? *++at : 0;
+        int code = at[0] == '%' && at[1] && strchr("jtTh%", at[1]) ? *++at : 0;
         if (code == 'j' || code == 't')
             text_append(&path, "%u", code == 'j' ? output->job : output->rank);
+        else if (code == 'T')
+            text_append(&path, "%0*u", snprintf(NULL, 0, "%u", output->size), output->rank);
         else if (code == 'h')
             text_append(&path, "%s", output->host);
         else

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/idset.h"
 #include "formats/mapping.h"
+#include "topology/cpu_lists.h"
 
 /* A core's load is the mean of its threads', in parts that 1, 2, 4 or 8 threads divide. */
 enum {
@@ -59,7 +60,11 @@ static Level level_asked_for(const Mapping *mapping)
 
 Level cpu_binding_level(const Mapping *mapping, const Shape *shape, uint32_t ranks)
 {
+    if (mapping->n_rank_cpus || mapping->domain_threads || mapping->equal_domains)
+        return LEVEL__HWTHREAD;
     Level level = level_asked_for(mapping);
+    if (text_given(mapping->cores) && !is_object(level))
+        return unit_level(mapping);
     if (level != LEVEL__DEFAULT)
         return level;
     /* A job that fills the host cannot crowd others out, and gains from staying near its memory. */
@@ -240,9 +245,9 @@ static struct rank_cpus *choose_for_all(struct chooser *chooser, uint32_t ranks)
     return cpus;
 }
 
-struct rank_cpus *cpu_choose(struct arena *arena, const struct cpu_table *table,
-                             const Mapping *mapping, uint32_t ranks, uint32_t *load,
-                             struct error *error)
+static struct rank_cpus *choose_by_level(struct arena *arena, const struct cpu_table *table,
+                                         const Mapping *mapping, uint32_t ranks, uint32_t *load,
+                                         struct error *error)
 {
     Level asked = level_asked_for(mapping);
     struct chooser chooser = {
@@ -266,6 +271,123 @@ struct rank_cpus *cpu_choose(struct arena *arena, const struct cpu_table *table,
     free(chooser.units);
     arrfree(chooser.domains);
     return cpus;
+}
+
+/* Ranks are spread over the packages if each domain fits into one, and numbered along the host. */
+static Mapping mapping_of_domains(const struct cpu_table *table, const Mapping *mapping,
+                                  uint32_t ranks)
+{
+    uint32_t threads = mapping->equal_domains ? table->count / ranks : mapping->domain_threads;
+    threads = MIN(MAX(threads, 1), table->count);
+    uint32_t package = cpu_table_object_end(table, 0, LEVEL__PACKAGE);
+    uint32_t core = cpu_table_object_end(table, 0, LEVEL__CORE);
+    bool fits = (uint64_t)(package / threads) * (table->count / package) >= ranks;
+    bool has_own_core = threads < core && (uint64_t)ranks * core <= table->count;
+    return *PB(mapping, .map_by = fits ? LEVEL__PACKAGE : LEVEL__SLOT,
+               .rank_by = fits ? LEVEL__CORE : LEVEL__DEFAULT, .bind_to = LEVEL__HWTHREAD,
+               .cpus_per_rank = threads, .hwthreads_as_cpus = !has_own_core);
+}
+
+static struct cpu_list all_threads(struct arena *arena, const struct cpu_table *table)
+{
+    struct cpu_list all = {ARENA_ARRAY(arena, uint32_t, table->count), table->count};
+    for (uint32_t i = 0; i < all.count; i++)
+        all.indexes[i] = i;
+    return all;
+}
+
+/* For a list that names no CPU of this host. Is true if the ranks may do without. */
+static bool excuse_list(struct arena *arena, const struct cpu_table *table, const Mapping *mapping,
+                        struct error *error)
+{
+    Level level = mapping->n_rank_cpus ? LEVEL__HWTHREAD : unit_level(mapping);
+    return mapping->cpus_inherited ||
+           FAIL(error, STATUS_USAGE, "cannot bind a rank as listed: the usable %s are %s",
+                level == LEVEL__CORE ? "cores" : "CPUs",
+                cpu_list_format(arena, table, all_threads(arena, table), level));
+}
+
+/* The first `listed` ranks take the lists in turn, and the others may run anywhere. */
+static struct rank_cpus *deal_lists(struct arena *arena, const struct cpu_table *table,
+                                    const struct cpu_list *lists, size_t count, size_t listed,
+                                    uint32_t ranks, uint32_t *load)
+{
+    struct rank_cpus *cpus = ARENA_ARRAY(arena, struct rank_cpus, ranks);
+    struct cpu_list all = all_threads(arena, table);
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        cpus[rank].bound = all;
+        if (!count || rank >= listed)
+            continue;
+        struct cpu_list list = cpus[rank].claimed = cpus[rank].bound = lists[rank % count];
+        for (uint32_t i = 0; i < list.count; i++)
+            load[list.indexes[i]]++;
+    }
+    return cpus;
+}
+
+static struct rank_cpus *choose_as_listed(struct arena *arena, const struct cpu_table *table,
+                                          const Mapping *mapping, uint32_t ranks, uint32_t *load,
+                                          struct error *error)
+{
+    struct cpu_list *lists = cpu_lists_of_ranks(arena, table, mapping);
+    if (!lists && !excuse_list(arena, table, mapping, error))
+        return NULL;
+    size_t count = arrlenu(lists), listed = mapping->rank_cpus_repeat ? ranks : count;
+    struct rank_cpus *cpus = deal_lists(arena, table, lists, count, listed, ranks, load);
+    arrfree(lists);
+    return cpus;
+}
+
+static void translate(struct cpu_list list, const uint32_t *indexes)
+{
+    for (uint32_t i = 0; i < list.count; i++)
+        list.indexes[i] = indexes[list.indexes[i]];
+    numbers_sort(list.indexes, list.count);
+}
+
+/* Chooses as on a host that has only these threads. */
+static struct rank_cpus *choose_among(struct arena *arena, const struct cpu_table *table,
+                                      struct cpu_list some, const Mapping *mapping, uint32_t ranks,
+                                      uint32_t *load, struct error *error)
+{
+    if (!is_object(level_asked_for(mapping))) {
+        numbers_sort(some.indexes, some.count);
+        return deal_lists(arena, table, &some, 1, ranks, ranks, load);
+    }
+    struct cpu_table part = {ARENA_ARRAY(arena, struct cpu, some.count), some.count};
+    uint32_t *part_load = ARENA_ARRAY(arena, uint32_t, some.count);
+    for (uint32_t i = 0; i < some.count; i++) {
+        part.cpus[i] = table->cpus[some.indexes[i]];
+        part_load[i] = load[some.indexes[i]];
+    }
+    struct rank_cpus *cpus = choose_by_level(arena, &part, mapping, ranks, part_load, error);
+    for (uint32_t i = 0; i < some.count; i++)
+        load[some.indexes[i]] = part_load[i];
+    for (uint32_t rank = 0; cpus && rank < ranks; rank++) {
+        translate(cpus[rank].claimed, some.indexes);
+        translate(cpus[rank].bound, some.indexes);
+    }
+    return cpus;
+}
+
+struct rank_cpus *cpu_choose(struct arena *arena, const struct cpu_table *table,
+                             const Mapping *mapping, uint32_t ranks, uint32_t *load,
+                             struct error *error)
+{
+    if (mapping->n_rank_cpus)
+        return choose_as_listed(arena, table, mapping, ranks, load, error);
+    if (mapping->domain_threads || mapping->equal_domains) {
+        Mapping domains = mapping_of_domains(table, mapping, ranks);
+        return choose_by_level(arena, table, &domains, ranks, load, error);
+    }
+    if (!text_given(mapping->cores))
+        return choose_by_level(arena, table, mapping, ranks, load, error);
+    struct cpu_list some = cpu_lists_of_cores(arena, table, mapping);
+    if (some.count)
+        return choose_among(arena, table, some, mapping, ranks, load, error);
+    return excuse_list(arena, table, mapping, error)
+               ? deal_lists(arena, table, NULL, 0, 0, ranks, load)
+               : NULL;
 }
 
 char *cpu_list_format(struct arena *arena, const struct cpu_table *table, struct cpu_list list,

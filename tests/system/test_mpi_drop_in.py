@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import REPOSITORY, for_libraries
-from support.steps import records
+from support.steps import column, records, spawn
 
 SPELLINGS = {
     "colons": "-n 1 ./first a : -n 3 ./second b",
@@ -48,6 +48,21 @@ def test_the_ranks_of_one_program_need_not_be_neighbours(brood, two_programs):
 def test_the_pipeline_example(brood, examples):
     result = brood("run", "--host", "node1,node2:3", "-n", 4, "--multi-prog", "pipeline.conf")
     assert result.out == "rank 1 sent 1\nrank 2 sent 4\nrank 3 sent 9\n"
+
+
+@for_libraries("openmpi4", "mpich5")
+@pytest.mark.parametrize(
+    ("key", "value", "count", "expected"),
+    [
+        ("add-hostfile", "hosts", 2, ["node4", "node4"]),
+        ("add-host", "node4:2", 3, ["node4", "node4", "node1"]),
+    ],
+)
+def test_a_spawn_uses_the_hosts_that_it_adds(brood, steps, key, value, count, expected):
+    Path("hosts").write_text("node4 slots=2\n")
+    child = steps("init report=child disconnect finalize")
+    parent = steps("init", spawn(count, child, {key: value}), "disconnect finalize")
+    assert column(brood("run", "-H", "node1:4", "-n", 1, *parent), "host", "child") == expected
 
 
 @for_libraries("openmpi4", "openmpi5", "mpich4", "mpich5")

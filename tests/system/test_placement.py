@@ -85,10 +85,58 @@ def test_host_files(brood, tmp_path, text):
     assert nodes(brood("run", "--hostfile", "hosts", *WHERE)) == "223"
 
 
-def test_a_host_named_once_in_a_file_gets_its_cores(brood, tmp_path):
-    cores = len(brood("run", *WHERE).lines)
-    (tmp_path / "hosts").write_text("node2\nnode3\nnode3\nnode3\n")
-    assert nodes(brood("run", "--hostfile", "hosts", *WHERE)) == "2" * cores + "333"
+def test_bare_names_get_their_cores_unless_the_file_repeats_one(brood, tmp_path):
+    (tmp_path / "once").write_text("node2\nnode3\n")
+    (tmp_path / "repeated").write_text("node2\nnode3\nnode4\nnode3\n")
+    large = brood.with_env(**TWO_PACKAGES)
+    for file, expected in (("once", "2" * 8 + "3" * 8), ("repeated", "2334")):
+        assert drawn_nodes(large("run", "--dry-run", "--hostfile", file, "true")) == expected
+    assert nodes(brood("run", "--hostfile", "repeated", *WHERE)) == "2334"
+
+
+IN_HYDRAS_DIALECT = [
+    ("node2\nnode3\nnode4\n", "-n 3", "234"),
+    ("node2\nnode3\nnode4\n", "", "234"),
+    ("node3\nnode2\nnode2\nnode3\nnode4\n", "", "32234"),
+    ("node3:2\nnode2\n", "-n 7", "3323323"),
+    ("node2\nnode2\nnode3\n", "-ppn 2 -n 6", "223322"),
+    ("\ufeff# hosts\r\n\tnode2:2 \r\n\r\nnode3\t# small\r\nNODE2", "-n 5", "22322"),
+]
+
+
+@pytest.mark.parametrize("persistent", [False, True], ids=["private", "persistent"])
+def test_ranks_go_round_a_list_in_hydras_dialect(brood, start_dvm, tmp_path, persistent):
+    brood = start_dvm("--host", "node[1-4]:5") if persistent else brood
+    for text, options, expected in IN_HYDRAS_DIALECT:
+        (tmp_path / "hosts").write_bytes(text.encode())
+        words = (*options.split(), *WHERE)
+        assert nodes(brood("run", "-f", "hosts", *words)) == expected
+        for variable in ("HYDRA_HOST_FILE", "I_MPI_HYDRA_HOST_FILE"):
+            assert nodes(brood("run", *words, env={variable: "hosts"})) == expected
+    words = ("-hosts", "node3,node2:2,node3", "-n", 3, *WHERE, ":", "-n", 3, *WHERE)
+    assert nodes(brood("run", *words)) == "322332"
+    assert drawn_nodes(brood("run", "--dry-run", *words)) == "322332"
+
+
+def test_a_list_in_hydras_dialect_must_fit_a_dvm_unless_it_is_inherited(start_dvm, tmp_path):
+    dvm = start_dvm("--host", "node[2-3]:2")
+    words = ("-hosts", "node2:3,node3", *WHERE)
+    assert "in the order of the host list" in dvm("run", *words, status=2).message
+    assert nodes(dvm("run", "--oversubscribe", *words)) == "2223"
+    (tmp_path / "hosts").write_text("node4\n")
+    assert nodes(dvm("run", *WHERE, env={"HYDRA_HOST_FILE": "hosts"})) == "2233"
+
+
+def test_the_lines_of_a_batch_use_all_hosts_of_hydras_file(brood, tmp_path):
+    (tmp_path / "hosts").write_text("node2\nnode3\n")
+    meet = "sh -c 'hostname; touch {}; until [ -e {} ]; do sleep 0.01; done'\n"
+    lines = meet.format("a", "b") + meet.format("b", "a")
+    assert brood("batch", "-f", "hosts", "-", input=lines).lines == ["node2", "node3"]
+
+
+def test_nolocal_keeps_ranks_off_this_host(brood):
+    assert nodes(brood("run", "-H", "node1,node2", "--nolocal", *WHERE)) == "2"
+    assert "--nolocal" in brood("run", "--nolocal", "true", status=2).message
 
 
 def test_doubling_up_stops_at_max_slots(brood, tmp_path):

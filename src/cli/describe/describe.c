@@ -16,11 +16,12 @@ static const struct {
     const char *marker;
     void (*print)(struct arena *arena);
 } parts[] = {
-    {"@MAN_VERSION@", man_print_version},   {"@MAN_COMMANDS@", man_print_commands},
-    {"@MAN_OPTIONS@", man_print_options},   {"@MAN_ACCEPTED@", man_print_accepted},
-    {"@MAN_REFUSED@", man_print_refused},   {"@BASH_COMMANDS@", bash_print_commands},
-    {"@BASH_OPTIONS@", bash_print_options}, {"@BASH_VALUES@", bash_print_values},
-    {"@ZSH_COMMANDS@", zsh_print_commands}, {"@ZSH_OPTIONS@", zsh_print_options},
+    {"@MAN_VERSION@", man_print_version},     {"@MAN_COMMANDS@", man_print_commands},
+    {"@MAN_OPTIONS@", man_print_options},     {"@MAN_ACCEPTED@", man_print_accepted},
+    {"@MAN_IGNORED@", man_print_ignored},     {"@MAN_REFUSED@", man_print_refused},
+    {"@BASH_COMMANDS@", bash_print_commands}, {"@BASH_OPTIONS@", bash_print_options},
+    {"@BASH_VALUES@", bash_print_values},     {"@ZSH_COMMANDS@", zsh_print_commands},
+    {"@ZSH_OPTIONS@", zsh_print_options},
 };
 
 static void print_line(struct arena *arena, const char *line)

@@ -6,6 +6,7 @@
 void man_print_commands(struct arena *arena);
 void man_print_options(struct arena *arena);
 void man_print_accepted(struct arena *arena);
+void man_print_ignored(struct arena *arena);
 void man_print_refused(struct arena *arena);
 void bash_print_commands(struct arena *arena);
 void bash_print_options(struct arena *arena);

@@ -84,6 +84,11 @@ void man_print_accepted(struct arena *arena)
     print_reasons(arena, ACCEPTED, "Accepted");
 }
 
+void man_print_ignored(struct arena *arena)
+{
+    print_reasons(arena, IGNORED, "No effect");
+}
+
 void man_print_refused(struct arena *arena)
 {
     print_reasons(arena, REFUSED, "Refused");

@@ -25,10 +25,10 @@ static void a_private_dvm_has_all_hosts_named(void **state)
 static void host_chooses_among_those_of_a_file(void **state)
 {
     const char *file = file_with("a slots=4\nb\n");
-    check(TEXT("run -f %s p", file), "a:4,b:0", "(0 p)");
-    check(TEXT("run -f %s -H a p", file), "a:4,b:0", "(0@a:1 p)");
+    check(TEXT("run --hostfile %s p", file), "a:4,b:0", "(0 p)");
+    check(TEXT("run --hostfile %s -H a p", file), "a:4,b:0", "(0@a:1 p)");
     check("run -hosts a:2,b:2 -host b -n 1 p : q", "a:2,b:2", "(1@b:1 p)(0 q)");
-    check(TEXT("HYDRA_HOST_FILE=%s run p", file), "a:4,b:0", "(0 p)");
+    check(TEXT("HYDRA_HOST_FILE=%s run p", file), "a:4,b:1", "(0 p)");
     check("HYDRA_HOST_FILE=/missing run -H c p", "c:1", "(0 p)");
 }
 

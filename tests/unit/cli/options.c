@@ -90,7 +90,7 @@ static void mistakes_get_one_clear_answer(void **state)
     static const char *const rows[][2] = {
         {"run", "no program"},
         {"run -n", "-n needs N"},
-        {"run -n 0 p", "-n: expected a number from 1"},
+        {"run -n -1 p", "-n: expected a number from 1"},
         {"run -n 1048576 p : -n 1 q", "more than the limit"},
         {"run --lable p", "did you mean --label?"},
         {"run --oversub p", "did you mean --oversubscribe?"},
@@ -100,7 +100,7 @@ static void mistakes_get_one_clear_answer(void **state)
         {"run --rankfile f p", "--rankfile: not supported"},
         {"run -n 2 --stdin 2 p", "no rank 2"},
         {"run -ppn 2 --map-by ppr:1:numa p", "give one"},
-        {"run p :", "no program after ':'"},
+        {"run p : -n 1", "no program after ':'"},
         {"run : p", "no program before ':'"},
         {"run --app f p", "only one of"},
         {"submit --stdin 0 p", "expected none"},

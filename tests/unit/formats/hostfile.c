@@ -37,7 +37,10 @@ static void every_spelling_gives_the_same_hosts(void **state)
 
 static void a_lone_host_gets_its_cores(void **state)
 {
-    check("a\nb\nb\nc:1\n", LONE_HOST_ALL_CORES, "a=0 b=2 c=1");
+    check("a\nb\nc:1\n", LONE_HOST_ALL_CORES, "a=0 b=0 c=1");
+    check("a\nb\nb\nc:*\n", LONE_HOST_ALL_CORES, "a=1 b=2 c=0");
+    check("a\nb slots=2\n", LONE_HOST_BY_SPELLING, "a=0 b=2");
+    check("a\nb:2\n", LONE_HOST_BY_SPELLING, "a=1 b=2");
     check("a\nb\nb\nc:1\n", LONE_HOST_ONE_SLOT, "a=1 b=2 c=1");
 }
 
@@ -45,6 +48,10 @@ static void settings_are_honoured(void **state)
 {
     check("a slots=2 max_slots=4\nb max-slots=3\nc:2 user=me\n", LONE_HOST_ALL_CORES,
           "a=2<4 b=3<3 me@c=2");
+    struct host_list list;
+    assert_true(parse("a\na Port = 2222\nb\n", LONE_HOST_ALL_CORES, &list));
+    assert_int_equal(list.hosts[0]->port, 2222);
+    assert_int_equal(list.hosts[1]->port, 0);
 }
 
 static void mistakes_are_named_with_their_line(void **state)
@@ -56,7 +63,8 @@ static void mistakes_are_named_with_their_line(void **state)
         {"a slots=2 slots=3\n", "twice"},
         {"a:2 slots=3\n", "twice"},
         {"a b\n", "'b' is not a setting"},
-        {"a port=22\n", "'port=' is not supported"},
+        {"a port=65536\n", "'65536' is not a port"},
+        {"a port=22\na port=23\n", "line 2: host a has two ports"},
         {"a:2 binding=user:0,1\n", "'binding=' is not supported"},
         {"a slots=4 max_slots=2\n", "max_slots=2"},
         {"a user=-oX\n", "not a host name"},

@@ -255,9 +255,22 @@ static void a_slot_may_be_a_task_of_several_cpus(void **state)
     }
 }
 
+static void a_spawn_goes_to_the_hosts_that_it_adds(void **state)
+{
+    static const char *const expected[] = {"c", "cc", "cca"};
+    for (uint32_t count = 1; count <= COUNT_OF(expected); count++) {
+        begin("a:4,b:4,c:2", NULL);
+        spec->add_hosts = hosts_of("c:2").hosts;
+        spec->n_add_hosts = 1;
+        add_app(count, NULL);
+        assert_string_equal(outcome(PLACE_NOW), expected[count - 1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_spawn_goes_to_the_hosts_that_it_adds),
         cmocka_unit_test(a_slot_may_be_a_task_of_several_cpus),
         cmocka_unit_test(ranks_follow_the_mapping),
         cmocka_unit_test(rank_by_orders_what_map_by_placed),

@@ -134,6 +134,41 @@ static void other_jobs_only_delay_a_queued_one(void **state)
     }
 }
 
+/* The host of each rank is what going round the list one rank at a time gives. */
+static void ranks_go_round_an_order(void **state)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        arena_clear(&arena);
+        begin("a:3,b:4,c:2,d:5", NULL);
+        HostOrder *order = spec->host_order = PB_NEW(&arena, host_order);
+        char one_round[32] = "", *end = one_round;
+        for (size_t i = 0; i < offer_count; i++)
+            PB_APPEND(&arena, order, names, (char *)offers[i].name);
+        for (uint32_t turns = 1 + pick(6); turns; turns--) {
+            uint32_t host = pick(4), ranks = pick(4), count = ranks ? ranks : offers[host].slots;
+            PB_APPEND(&arena, order, hosts, host);
+            PB_APPEND(&arena, order, ranks, ranks);
+            end = (char *)memset(end, *offers[host].name, count) + count;
+        }
+        uint32_t first = pick(20), second = first ? pick(9) : 0, on_host[4] = {0};
+        add_app(first, NULL);
+        if (second)
+            add_app(second, NULL);
+        const char *hosts = outcome(PLACE_NOW);
+        assert_int_equal(strlen(hosts), first ? first + second : strlen(one_round));
+        bool fits = true;
+        for (size_t rank = 0; hosts[rank]; rank++) {
+            assert_int_equal(hosts[rank], one_round[rank % strlen(one_round)]);
+            fits &= ++on_host[hosts[rank] - 'a'] <= offers[hosts[rank] - 'a'].slots;
+        }
+        check_views();
+        offers[0].free = 0;
+        assert_int_equal(place(PLACE_QUEUED), !fits        ? PLACE_REFUSED
+                                              : on_host[0] ? PLACE_LATER
+                                                           : PLACED);
+    }
+}
+
 /* Gives out one thing as apportion() is defined to. */
 static bool give_one(struct portion *portions, size_t count)
 {
@@ -165,6 +200,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(layouts_are_whole_and_fit),
         cmocka_unit_test(other_jobs_only_delay_a_queued_one),
+        cmocka_unit_test(ranks_go_round_an_order),
         cmocka_unit_test(apportioning_is_like_giving_one_by_one),
     };
     return cmocka_run_group_tests(tests, NULL, clear_arena);

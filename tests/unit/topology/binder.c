@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "formats/mapping.h"
+#include "formats/pinning.h"
 #include "topology/binder.h"
 #include "topology/cpu_choice.h"
 #include "topology/shape.h"
@@ -107,6 +108,59 @@ static void a_binding_is_described_but_not_applied(void **state)
     binding_destroy(binding);
 }
 
+static void intels_domains_divide_the_host(void **state)
+{
+    static const struct {
+        const char *domain;
+        uint32_t ranks;
+        const char *expected;
+    } cases[] = {
+        {"auto", 2, "0-7 8-15"},
+        {"auto", 1, "0-15"},
+        {"auto:compact", 3, "0-4 5-9 10-14"},
+        {"4", 2, "0-3 8-11"},
+        {"omp", 4, "0-1 2-3 8-9 10-11"},
+        {"1", 4, "0 2 8 10"},
+        {"99", 2, "0-15 0-15"},
+        {"SOCKET", 3, "0-7 8-15 0-7"},
+        {"node", 8, "unbound"},
+        {"[f0,0x3]", 3, "4-7 0-1 4-7"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Mapping *mapping = mapping_of(NULL, NULL, NULL);
+        assert_true(pinning_parse_domain(&arena, cases[i].domain, "2,1", mapping, &error));
+        binding_destroy(bind_job(mapping, cases[i].ranks, cases[i].expected));
+    }
+}
+
+static void listed_cpus_are_used_in_the_order_written(void **state)
+{
+    Mapping *mapping = mapping_of(NULL, NULL, NULL);
+    assert_true(pinning_parse_processors(&arena, "9,99,2-3", mapping, &error));
+    binding_destroy(bind_job(mapping, 4, "9 2 3 9"));
+    assert_true(pinning_parse_user(&arena, "4+0,1-2", mapping, &error));
+    binding_destroy(bind_job(mapping, 3, "0,4 1-2 0-15"));
+
+    mapping = mapping_of(NULL, NULL, NULL);
+    assert_true(pinning_parse_cores(&arena, "5,1-2", mapping, &error));
+    binding_destroy(bind_job(mapping, 2, "2-5,10-11 2-5,10-11"));
+    mapping->bind_to = LEVEL__CORE;
+    struct binding *held = bind_job(mapping, 2, "10-11 2-3");
+    binding_destroy(bind_job(mapping_of(NULL, NULL, "core"), 2, "0-1 4-5"));
+    binding_destroy(held);
+}
+
+static void only_an_inherited_list_may_miss_the_host(void **state)
+{
+    Mapping *mapping = mapping_of(NULL, NULL, NULL);
+    struct binding *binding;
+    assert_true(pinning_parse_cores(&arena, "8-9", mapping, &error));
+    assert_false(binding_create(mapping, 1, &binding, &error));
+    assert_non_null(strstr(error.text, "the usable cores are 0-7"));
+    mapping->cpus_inherited = true;
+    binding_destroy(bind_job(mapping, 1, "0-15"));
+}
+
 /* The synthetic host with some threads missing, as under taskset. */
 static struct cpu_table random_table(uint64_t *seed)
 {
@@ -147,6 +201,9 @@ int main(void)
         cmocka_unit_test(jobs_keep_off_each_others_cores),
         cmocka_unit_test(a_rank_must_fit_its_object),
         cmocka_unit_test(a_binding_is_described_but_not_applied),
+        cmocka_unit_test(intels_domains_divide_the_host),
+        cmocka_unit_test(listed_cpus_are_used_in_the_order_written),
+        cmocka_unit_test(only_an_inherited_list_may_miss_the_host),
         cmocka_unit_test(no_core_is_shared_while_one_is_free),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,131 @@
+#include "cli/host_options.h"
+
+#include <net/if.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "cli/environment.h"
+#include "cli/setters.h"
+#include "formats/hostfile.h"
+
+bool add_hosts(const struct use *use)
+{
+    return hostlist_parse(use->settings->arena, use->value, use->field, use->error);
+}
+
+bool add_hostfile(const struct use *use)
+{
+    return hostfile_read(use->settings->arena, use->value, LONE_HOST_ALL_CORES, use->field,
+                         use->error);
+}
+
+bool add_hydra_hosts(const struct use *use)
+{
+    use->settings->group.in_order = true;
+    return add_hosts(use);
+}
+
+bool add_hydra_hostfile(const struct use *use)
+{
+    use->settings->group.in_order = true;
+    return hostfile_read(use->settings->arena, use->value, LONE_HOST_ONE_SLOT, use->field,
+                         use->error);
+}
+
+bool add_machinefile(const struct use *use)
+{
+    struct group *group = &use->settings->group;
+    use->settings->has_machinefile = true;
+    if (!hostfile_read(use->settings->arena, use->value, LONE_HOST_BY_SPELLING, use->field,
+                       use->error))
+        return false;
+    group->in_order |= group->listed.hydra_counts;
+    return true;
+}
+
+bool set_default_hostfile(const struct use *use)
+{
+    struct settings *settings = use->settings;
+    settings->hostfile_inherited = settings->inherited;
+    if (!settings->inherited)
+        settings->hydra_hostfile = NULL;
+    return set_text(use);
+}
+
+bool set_default_hosts(const struct use *use)
+{
+    struct settings *settings = use->settings;
+    settings->default_hosts = (struct host_list){0};
+    return hostlist_parse(settings->arena, use->value, &settings->default_hosts, use->error);
+}
+
+bool set_default_slots(const struct use *use)
+{
+    static const struct {
+        const char *names;
+        Level level;
+    } levels[] = {{"cores", LEVEL__CORE},
+                  {"hwthreads", LEVEL__HWTHREAD},
+                  {"sockets packages", LEVEL__PACKAGE},
+                  {"numas", LEVEL__NUMA}};
+    struct default_slots *slots = &use->settings->default_slots;
+    slots->count = 0;
+    for (size_t i = 0; i < COUNT_OF(levels); i++) {
+        slots->for_each = levels[i].level;
+        if (names_hold(levels[i].names, use->value, strlen(use->value)))
+            return true;
+    }
+    slots->for_each = LEVEL__DEFAULT;
+    return (text_to_number(use->value, MAX_RANKS, &slots->count) && slots->count) ||
+           expected(use, "a number, cores, hwthreads, sockets or numas");
+}
+
+/* The first whose variable is set is the one that allocation_read() finds. */
+static const struct scheduler {
+    const char *names, *variable;
+} schedulers[] = {
+    {"slurm", "SLURM_JOB_NODELIST"},   {"slurm", "SLURM_NODELIST"}, {"pbs tm", "PBS_NODEFILE"},
+    {"lsf", "LSB_DJOB_HOSTFILE"},      {"lsf", "LSB_MCPU_HOSTS"},   {"lsf", "LSB_HOSTS"},
+    {"sge gridengine", "PE_HOSTFILE"},
+};
+
+bool set_schedulers(const struct use *use)
+{
+    use->settings->schedulers = use->value;
+    if (*use->value == '^')
+        return true;
+    for (char **name = names_split(use->settings->arena, use->value).items; *name; name++) {
+        bool known = names_hold("user hosts", *name, strlen(*name));
+        for (size_t i = 0; i < COUNT_OF(schedulers); i++)
+            known |= names_hold(schedulers[i].names, *name, strlen(*name));
+        if (!known)
+            return expected(use, "slurm, pbs, lsf, sge or user");
+    }
+    return true;
+}
+
+bool host_options_allow_allocation(const struct settings *settings)
+{
+    const char *list = settings->schedulers;
+    for (size_t i = 0; text_given(list) && i < COUNT_OF(schedulers); i++) {
+        if (!text_given(getenv(schedulers[i].variable)))
+            continue;
+        bool excludes = *list == '^', listed = false;
+        for (char **name = names_split(settings->arena, list + excludes).items; *name; name++)
+            listed |= names_hold(schedulers[i].names, *name, strlen(*name));
+        return listed != excludes;
+    }
+    return true;
+}
+
+bool set_interface(const struct use *use)
+{
+    static const char for_mpich[] = "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE";
+    if (!*use->value || strlen(use->value) >= IF_NAMESIZE || strpbrk(use->value, " ,/"))
+        return expected(use, "a network interface such as ib0");
+    use->settings->dvm.interface = (char *)use->value;
+    return getenv(for_mpich) ||
+           environment_assign(use->settings, "", for_mpich, use->value, use->error);
+}

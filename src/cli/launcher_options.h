@@ -1,0 +1,13 @@
+/* Hydra's variables for the arguments of its launcher, which may be srun or a remote shell. */
+#pragma once
+
+#include "cli/option.h"
+#include "formats/allocation.h"
+
+setter set_launcher_options;
+/* The same for the launcher's program. */
+setter set_launcher_program;
+setter set_srun_options;
+
+/* Adds the arguments to those of srun or of the remote shell, whichever starts the daemons. */
+void launcher_options_pass_on(struct settings *settings, const struct allocation *allocation);

@@ -1,0 +1,137 @@
+#include "cli/mapping_options.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/intel.h"
+#include "cli/setters.h"
+#include "formats/mapping.h"
+#include "formats/pinning.h"
+
+static bool begins_with(const char *text, const char *word)
+{
+    return strncasecmp(text, word, strlen(word)) == 0;
+}
+
+bool set_cores(const struct use *use)
+{
+    struct settings *settings = use->settings;
+    settings->mapping.cpus_inherited = settings->inherited;
+    return pinning_parse_cores(settings->arena, use->value, &settings->mapping, use->error);
+}
+
+/* One rank to each of the listed cores. */
+static void bind_in_order(Mapping *mapping)
+{
+    mapping->bind_to = mapping->hwthreads_as_cpus ? LEVEL__HWTHREAD : LEVEL__CORE;
+}
+
+/* Takes PE-LIST=0,2:ORDERED out of a policy, since commas part its other modifiers. */
+static bool cut_core_list(const struct use *use, char *policy)
+{
+    char *start = strcasestr(policy, "pe-list=");
+    if (!start)
+        return true;
+    struct use cores = *use;
+    const char *list = strchr(start, '=') + 1, *end = strchrnul(list, ':');
+    cores.value = arena_strndup(use->settings->arena, list, (size_t)(end - list));
+    if (begins_with(end, ":ordered")) {
+        bind_in_order(&use->settings->mapping);
+        end += strlen(":ordered");
+    }
+    memmove(start - (start > policy), end, strlen(end) + 1);
+    return set_cores(&cores);
+}
+
+bool set_map_by(const struct use *use)
+{
+    char *policy = arena_strdup(use->settings->arena, use->value);
+    if (!cut_core_list(use, policy))
+        return false;
+    if (!*policy && *use->value)
+        return true;
+    /* A level replaces an earlier one together with its count; modifiers alone add to it. */
+    if (*policy != ':')
+        use->settings->mapping.per_object = 0;
+    return mapping_parse_map_by(policy, &use->settings->mapping, use->error);
+}
+
+bool set_rank_by(const struct use *use)
+{
+    return mapping_parse_rank_by(use->value, &use->settings->mapping, use->error);
+}
+
+bool set_bind_to(const struct use *use)
+{
+    struct settings *settings = use->settings;
+    Mapping *mapping = &settings->mapping;
+    mapping->n_rank_cpus = 0;
+    if (begins_with(use->value, "user:")) {
+        mapping->cpus_inherited = settings->inherited;
+        return pinning_parse_user(settings->arena, strchr(use->value, ':') + 1, mapping,
+                                  use->error);
+    }
+    if (strcasecmp(use->value, "cpu-list:ordered") == 0) {
+        bind_in_order(mapping);
+        return true;
+    }
+    const char *policy = strcasecmp(use->value, "cpu-list") == 0 ? "none" : use->value;
+    return mapping_parse_bind_to(policy, mapping, use->error);
+}
+
+bool set_pattern(const struct use *use)
+{
+    const char *text = arena_printf(use->settings->arena, "ppr:%s", use->value);
+    return mapping_parse_map_by(text, &use->settings->mapping, use->error);
+}
+
+bool set_ranks_per_package(const struct use *use)
+{
+    use->settings->mapping.map_by = LEVEL__PACKAGE;
+    return set_count(use);
+}
+
+void mapping_options_set_aside(struct settings *settings)
+{
+    Mapping *mapping = &settings->mapping;
+    settings->inherited_mapping =
+        (struct inherited_mapping){mapping->map_by, mapping->bind_to, mapping->per_object,
+                                   mapping->cpus_per_rank, settings->ranks_per_host};
+    mapping->map_by = mapping->bind_to = LEVEL__DEFAULT;
+    mapping->per_object = mapping->cpus_per_rank = settings->ranks_per_host = 0;
+}
+
+static void take_inherited_level(struct settings *settings)
+{
+    const struct inherited_mapping *inherited = &settings->inherited_mapping;
+    Mapping *mapping = &settings->mapping;
+    bool counts_ranks = settings->ranks_per_host || mapping->nodes;
+    if (!counts_ranks && !inherited->per_object)
+        settings->ranks_per_host = inherited->ranks_per_host;
+    /* An inherited level yields where the options could not go with it. */
+    bool yields = (counts_ranks && (inherited->per_object || inherited->map_by == LEVEL__NODE)) ||
+                  (settings->ranks_per_host && settings_use_running_dvm(settings));
+    if (!yields) {
+        mapping->map_by = inherited->map_by;
+        mapping->per_object = inherited->per_object;
+    }
+    if (!mapping->cpus_per_rank)
+        mapping->cpus_per_rank = inherited->cpus_per_rank;
+}
+
+void mapping_options_finish(struct settings *settings)
+{
+    Mapping *mapping = &settings->mapping;
+    bool has_level = mapping->map_by;
+    bool binds = mapping->bind_to || mapping->cpus_per_rank || mapping->n_rank_cpus ||
+                 text_given(mapping->cores) ||
+                 (has_level && mapping->map_by != LEVEL__SLOT && mapping->map_by != LEVEL__NODE);
+    if (!binds)
+        intel_take_pinning(settings);
+    if (!has_level && !settings->ranks_per_host && !mapping->nodes)
+        intel_take_ranks_per_host(settings);
+    if (!has_level)
+        take_inherited_level(settings);
+    if (!mapping->bind_to)
+        mapping->bind_to = settings->inherited_mapping.bind_to;
+}
