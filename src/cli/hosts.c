@@ -188,7 +188,7 @@ static bool describe_dvm(struct settings *settings, struct mentions *mentions, s
         (settings->simulated_hosts && !add_simulated(settings, &list, error)))
         return false;
     set_dvm_hosts(settings, list);
-    launcher_options_pass_on(settings, &allocation);
+    launcher_options_finish(settings);
     return launch_agent_choose(settings, &allocation, error);
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/option.h"
-#include "formats/allocation.h"
 
 setter set_launcher_options;
 /* The same for the launcher's program. */
@@ -10,4 +9,4 @@ setter set_launcher_program;
 setter set_srun_options;
 
 /* Adds the arguments to those of srun or of the remote shell, whichever starts the daemons. */
-void launcher_options_pass_on(struct settings *settings, const struct allocation *allocation);
+void launcher_options_finish(struct settings *settings);

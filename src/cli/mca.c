@@ -1,5 +1,6 @@
 #include "cli/mca.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -27,6 +28,14 @@ static bool set_launch_agent(const struct use *use)
     size_t length = strcspn(use->value, ":");
     use->settings->rsh = arena_strndup(use->settings->arena, use->value, length);
     return true;
+}
+
+static bool avoid_qrsh(const struct use *use)
+{
+    bool yes;
+    return answer_parse(use->value, &yes, use->error) &&
+           (!yes || !getenv("PE_HOSTFILE") ||
+            option_apply_named("launcher", use->settings, "ssh", use->error));
 }
 
 static bool set_list_delimiter(const struct use *use)
@@ -113,6 +122,8 @@ static const struct synonym parameters[] = {
     {"mca_base_env_list_delimiter", "genv", set_list_delimiter},
     {"mca_base_env_list", "genv", export_list},
     {"plm", "launcher", set_launch_component},
+    {"plm_rsh_disable_qrsh plm_ssh_disable_qrsh plm_rsh_force_rsh plm_ssh_force_ssh", "launcher",
+     avoid_qrsh},
     {"plm_rsh_agent plm_ssh_agent orte_rsh_agent prte_ssh_agent", "rsh", set_launch_agent},
     {"plm_rsh_args plm_ssh_args", "rsh-options"},
     {"plm_slurm_args", "rsh-options", set_srun_options},
@@ -143,7 +154,7 @@ static const struct synonym parameters[] = {
 /* These tune how Open MPI's daemons start and find each other, which brood does unaided. */
 static const char needless_parameters[] =
     "plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn plm_rsh_num_concurrent plm_ssh_num_concurrent "
-    "plm_rsh_disable_qrsh plm_ssh_disable_qrsh plm_rsh_daemonize_qrsh plm_rsh_disable_llspawn "
+    "plm_rsh_daemonize_qrsh plm_rsh_disable_llspawn "
     "plm_rsh_assume_same_shell plm_ssh_assume_same_shell plm_rsh_pass_environ_mca_params "
     "plm_ssh_pass_environ_mca_params plm_rsh_pass_libpath plm_ssh_pass_libpath plm_slurm_warning "
     "ras_base_launch_orted_on_hn odls_base_max_threads odls_base_num_threads odls_base_cutoff "

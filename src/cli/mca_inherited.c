@@ -12,6 +12,7 @@ struct setting {
     const struct synonym *synonym;
     const char *source; /* for messages */
     const char *value;
+    bool in_file;
     int place; /* among those found */
 };
 
@@ -40,7 +41,7 @@ static void add_entry(struct found *found, const struct lines *lines, struct mca
         add(found, (struct setting){synonym,
                                     arena_printf(found->arena, "%s: line %u: %s", lines->file,
                                                  lines->number, entry.name ? entry.name : "-x"),
-                                    entry.value});
+                                    entry.value, true});
 }
 
 /* The ranks' library reads the same files, and names the lines that are no parameters. */
@@ -143,6 +144,12 @@ void mca_inherit(struct settings *settings)
         qsort(found.settings, found.n_settings, sizeof *found.settings, by_row);
     for (size_t i = 0; i < found.n_settings; i++) {
         const struct setting *setting = &found.settings[i];
+        const char *rsh = settings->rsh;
         synonym_inherit(setting->synonym, settings, setting->source, setting->value);
+        /* A file holds for every job, and mpirun prefers srun to its remote shell too. */
+        if (setting->in_file && settings->rsh != rsh) {
+            settings->default_rsh = settings->rsh;
+            settings->rsh = rsh;
+        }
     }
 }

@@ -54,7 +54,6 @@ struct settings {
     Mapping mapping;
     Context context;
     Format format;
-    bool has_output_pattern;
     DvmSpec dvm;
     struct variables variables; /* these two as in a group, for all of them */
     const char *passed;
@@ -65,19 +64,21 @@ struct settings {
 
     const char *dvm_name;
     const char *default_hostfile;
-    bool hostfile_inherited;        /* then an allocation comes before that file */
-    const char *hydra_hostfile;     /* comes before both */
-    struct host_list default_hosts; /* come after both */
+    const char *hydra_hostfile;     /* comes before that, and before an allocation */
+    struct host_list default_hosts; /* come after all those */
     const char *schedulers; /* whose allocations count, as in slurm,pbs or ^slurm; or NULL */
     struct default_slots default_slots;
-    bool has_machinefile;
     uint32_t simulated_hosts;
-    const char *rsh; /* NULL unless the user chose one */
+    const char *rsh;         /* NULL unless the user chose one */
+    const char *default_rsh; /* from a file: where srun does not start the daemons */
     const char *rsh_options;
     const char *launcher_options; /* Hydra's, for srun or else for the remote shell */
     const char *launcher;         /* what set_launcher() was given, or NULL */
     bool inherited; /* the option being applied comes from a variable or a site's file */
     bool launcher_inherited;
+    bool hostfile_inherited; /* then an allocation comes before `default_hostfile` */
+    bool has_machinefile;
+    bool has_output_pattern;
     const char *new_dvm_option; /* one that was given and means nothing to a running DVM */
 
     toggle help, version, dry_run, show_map, json, all, force, only_new;

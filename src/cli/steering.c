@@ -24,11 +24,14 @@ static bool choose_launcher(const struct use *use)
            option_apply_named("launcher", settings, use->value, use->error);
 }
 
-/* Arguments that come with srun as the launcher are for srun, even if an option chooses ssh. */
+/* The arguments are for the launcher that comes with them, even if an option chooses another. */
 static bool add_arguments(const struct use *use, const char *launcher)
 {
-    bool for_srun = launcher && text_equal(launcher, "slurm");
-    return for_srun ? set_srun_options(use) : set_launcher_options(use);
+    if (!text_given(launcher) || text_equal(launcher, "ssh") || text_equal(launcher, "rsh"))
+        return set_launcher_options(use);
+    if (text_equal(launcher, "slurm") || text_equal(launcher, "srun"))
+        return set_srun_options(use);
+    return FAIL(use->error, STATUS_USAGE, "give %.60s its arguments with --rsh", launcher);
 }
 
 static bool add_intels_arguments(const struct use *use)

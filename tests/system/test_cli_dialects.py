@@ -7,12 +7,6 @@ from pathlib import Path
 import pytest
 
 BOTH = ("sh", "-c", "echo out $BROOD_RANK; echo err $BROOD_RANK >&2")
-# Rank 1 writes once brood has reaped rank 0.
-OUTLIVE = """
-[ $BROOD_RANK = 0 ] && { echo $$ >pid.new; mv pid.new pid; exit 3; }
-until [ -e pid ] && [ ! -e /proc/$(cat pid) ]; do sleep 0.01; done
-sleep 0.2; echo survived
-"""
 
 
 def write(name, text):
@@ -60,17 +54,10 @@ def test_a_users_or_a_sites_parameters_count(brood, cluster, noting_shell, tmp_p
     assert f"{Path(file).name}: line 4: rmaps is ignored" in result.message
 
 
-@pytest.mark.parametrize(
-    ("options", "env"),
-    [
-        ("--mca orte_abort_on_non_zero_status 0", {}),
-        ("--runtime-options error-nonzero-status=false", {}),
-        ("", {"OMPI_MCA_orte_abort_on_non_zero_status": "false"}),
-    ],
-)
-def test_a_failure_can_spare_the_other_ranks(brood, options, env):
-    result = brood("run", "-n", 2, *options.split(), "sh", "-c", OUTLIVE, env=env, status=3)
-    assert result.out == "survived\n"
+def test_a_parameter_spares_the_other_ranks_after_a_failure(brood):
+    groups = ("-n", 1, "missing", ":", "-n", 2, "echo", "ran")
+    env = {"OMPI_MCA_orte_abort_on_non_zero_status": "false"}
+    assert brood("run", *groups, env=env, status=127).lines == ["ran"] * 2
 
 
 def test_output_filename_makes_the_folders_of_mpirun(brood):
@@ -126,7 +113,9 @@ def test_a_batch_names_an_inherited_setting_once(brood):
 
 
 def test_an_inherited_list_of_cpus_for_another_machine_stops_nothing(brood):
-    assert brood("run", "-n", 1, "echo", "ran", env={"I_MPI_PIN_PROCESSOR_LIST": 8000}).out == "ran\n"
+    assert (
+        brood("run", "-n", 1, "echo", "ran", env={"I_MPI_PIN_PROCESSOR_LIST": 8000}).out == "ran\n"
+    )
     assert "usable" in brood("run", "-n", 1, "--cpu-set", 8000, "true", status=2).message
 
 

@@ -1,4 +1,4 @@
-"""Command lines like those of public scripts, under brood and under the launchers that they are for.
+"""Command lines like those of public scripts, under brood and under the real launchers.
 
 Each rank's host, directory, arguments, variables and CPUs are compared. See command_lines.txt.
 """
@@ -81,7 +81,9 @@ def seen_under(cluster, launcher, line, folder):
         env = {"OMPI_MCA_orte_tmpdir_base": place, "PRTE_MCA_prte_tmpdir_base": place}
         limit = ("timeout", "--signal=KILL", seconds)
         with open(folder / "log", "a") as log:
-            result, seen = run(cluster, launcher, line, place, *limit, env=env, stdout=log, stderr=log)
+            result, seen = run(
+                cluster, launcher, line, place, *limit, env=env, stdout=log, stderr=log
+            )
         if result.status == 0 and seen:
             return seen
     pytest.fail(f"{launcher} failed on: {line.text}\n{(folder / 'log').read_text()}")

@@ -93,7 +93,9 @@ static void a_launchers_arguments_go_to_that_launcher(void **state)
     assert_string_equal(JOINED(invocation.dvm, rsh), "my");
     parse(SLURM "HYDRA_BOOTSTRAP=slurm I_MPI_HYDRA_BOOTSTRAP=ssh run p");
     assert_string_equal(JOINED(invocation.dvm, rsh), "ssh");
-    assert_int_equal(invocation.dvm->n_slurm_hosts, 0);
+    assert_true(settings.rsh || text_equal(settings.launcher, "ssh"));
+    parse(with_file("plm_rsh_agent = my\n", SLURM "run p"));
+    assert_null(settings.rsh);
 }
 
 static void settings_choose_the_default_hosts(void **state)
@@ -135,6 +137,14 @@ static void variables_are_joined(void **state)
     assert_true(parse("run -pmi-port p")->context->pmi_port);
 }
 
+static void keep_going_has_several_spellings(void **state)
+{
+    assert_true(parse("run --mca orte_abort_on_non_zero_status 0 p")->context->keep_going);
+    assert_true(parse("run --runtime-options error-nonzero-status=false p")->context->keep_going);
+    assert_false(
+        parse("I_MPI_FAULT_CONTINUE=on run --rtos error-nonzero-status p")->context->keep_going);
+}
+
 static void mistakes_name_their_cause(void **state)
 {
     static const char *const rows[][2] = {
@@ -170,6 +180,7 @@ int main(void)
         cmocka_unit_test(settings_choose_the_default_hosts),
         cmocka_unit_test(only_hydras_lists_have_an_order),
         cmocka_unit_test(variables_are_joined),
+        cmocka_unit_test(keep_going_has_several_spellings),
         cmocka_unit_test(mistakes_name_their_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -50,8 +50,7 @@ static void settings_are_honoured(void **state)
           "a=2<4 b=3<3 me@c=2");
     struct host_list list;
     assert_true(parse("a\na Port = 2222\nb\n", LONE_HOST_ALL_CORES, &list));
-    assert_int_equal(list.hosts[0]->port, 2222);
-    assert_int_equal(list.hosts[1]->port, 0);
+    assert_true(list.count == 2 && list.hosts[0]->port == 2222 && list.hosts[1]->port == 0);
 }
 
 static void mistakes_are_named_with_their_line(void **state)
