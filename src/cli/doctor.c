@@ -11,20 +11,22 @@
 #include "base/loop.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "cli/doctor_lines.h"
 #include "cli/doctor_report.h"
-#include "formats/host_name.h"
+#include "link/line_reader.h"
 #include "process/child.h"
-#include "process/remote_shell.h"
-#include "tree/carrier.h"
+#include "tree/agent.h"
 #include "tree/direct.h"
+#include "tree/greeting.h"
 #include "tree/self.h"
 
 struct patient {
     size_t index;
+    Agent agent;
+    StartDaemon host;
     struct carrier *carrier; /* NULL once it has ended */
     struct line_reader *reader;
-    int input; /* -1 once nothing more is wanted of it */
+    int input; /* -1 once it is closed */
+    bool heeded;
     bool awaited;
     bool spoke; /* the probe has, rather than only a login script */
     const char *contact;
@@ -37,7 +39,8 @@ static struct {
     struct finding *findings;
     size_t n_findings;
     size_t awaited;
-    struct host_index slurm_hosts;
+    const char *directory;
+    char secret[SECRET_SIZE];
 } doctor;
 
 static void note(const struct patient *patient, enum verdict verdict, enum topic topic,
@@ -61,8 +64,14 @@ static void await(struct patient *patient, bool awaited)
 static void hear(void *context, char *line)
 {
     struct patient *patient = context;
-    if (!line || !*line || patient->input < 0)
+    if (!line || !*line || !patient->heeded)
         return;
+    struct greeting greeting;
+    if (greeting_parse(line, &greeting)) {
+        if (!greeting.same_build)
+            note(patient, PROBLEM, TOPIC_BROOD, ANOTHER_BUILD);
+        return;
+    }
     const char *at = text_starts_with(line, PROBE_MARK) ? line + strlen(PROBE_MARK) : "";
     if (strlen(at) < 4 || at[0] < '0' || at[0] > '0' + CONTACT || at[2] < '0' ||
         at[2] >= '0' + TOPIC_COUNT) {
@@ -80,7 +89,13 @@ static void hear(void *context, char *line)
         note(patient, verdict, topic, at + 4);
 }
 
-static void give_up_on(struct patient *patient, const char *what)
+/* Whether a daemon would be tried again, through the remote shell. */
+static bool falls_back(const struct patient *patient)
+{
+    return !patient->spoke && patient->host.allocated && doctor.dvm->scheduler->may_fall_back;
+}
+
+static void give_up_on(struct patient *patient, const char *what, enum verdict verdict)
 {
     char *account = NULL;
     text_append(&account, "%s", what);
@@ -88,57 +103,75 @@ static void give_up_on(struct patient *patient, const char *what)
     /* A shell's statuses for a program that it could not run. */
     bool lacks_brood = strstr(account, "exited with 127") || strstr(account, "exited with 126");
     if (lacks_brood && !patient->spoke)
-        note(patient, PROBLEM, TOPIC_BROOD,
+        note(patient, verdict, TOPIC_BROOD,
              arena_printf(doctor.arena, "it must run as %s there too%s", install_program(),
                           account + strlen(what)));
     else
-        note(patient, PROBLEM, patient->spoke ? TOPIC_BROOD : TOPIC_LOGIN, account);
+        note(patient, verdict, patient->spoke ? TOPIC_BROOD : TOPIC_LOGIN, account);
     arrfree(account);
     patient->contact = NULL;
 }
+
+static void admit(struct patient *patient);
 
 static void on_ended(void *context)
 {
     struct patient *patient = context;
     line_reader_destroy(patient->reader);
-    if (patient->awaited && patient->input >= 0)
-        give_up_on(patient, patient->spoke ? "the checks broke off" : "failed");
+    bool failed = patient->awaited && patient->heeded, again = failed && falls_back(patient);
+    if (failed)
+        give_up_on(patient, patient->spoke ? "the checks broke off" : "failed",
+                   again ? WARNING : PROBLEM);
     carrier_destroy(patient->carrier);
     patient->carrier = NULL;
     fd_close(&patient->input);
-    await(patient, false);
+    if (again) {
+        patient->agent = AGENT__REMOTE_SHELL;
+        patient->host.allocated = NULL;
+        admit(patient);
+    }
+    await(patient, patient->carrier);
 }
 
-static char **probe_argv(const char *host, const char *directory)
+static struct carrier *start_probe(struct patient *patient, int *output, struct error *error)
 {
-    static char *const srun[] = {
-        "srun",       "--nodes=1",       "--ntasks=1", "--ntasks-per-node=1", "--overlap",
-        "--mpi=none", "--cpu-bind=none", "--chdir=/",  "--nodelist"};
-    const char *probe[] = {install_program(), PROBE_COMMAND, BROOD_VERSION, directory, NULL};
-    if (doctor.dvm->simulated || host_name_is_local(host))
-        return arena_copy(doctor.arena, probe, sizeof probe);
-    if (host_index_find(&doctor.slurm_hosts, host) < 0)
-        return remote_shell_argv(doctor.arena, doctor.dvm->rsh, doctor.dvm->n_rsh, host, probe);
-    /* No shell reads the words that srun passes on, so they are not quoted. */
-    char **argv = arena_alloc(doctor.arena, sizeof srun + sizeof host + sizeof probe);
-    memcpy(mempcpy(mempcpy(argv, srun, sizeof srun), &host, sizeof host), probe, sizeof probe);
-    return argv;
+    /* The daemon only greets, which tells its build as it would tell a job. */
+    static char script[] = "\"$0\" daemon </dev/null 2>/dev/null; exec \"$0\" \"$@\"";
+    const DvmSpec *dvm = doctor.dvm;
+    struct agent_order order = {
+        .own = {dvm->rsh, dvm->n_rsh},
+        .hosts = (const StartDaemon *[]){&patient->host},
+        .host_count = 1,
+        .command = (char *[]){"/bin/sh", "-c", script, (char *)install_program(), PROBE_COMMAND,
+                              BROOD_VERSION, (char *)doctor.directory, NULL},
+    };
+    if (patient->host.allocated)
+        order.own = (struct words){dvm->scheduler->command, dvm->scheduler->n_command};
+    return agent_start(patient->agent, &order, &patient->input, output, on_ended, patient, error);
 }
 
-static void admit(struct patient *patient, const char *directory, const char *secret)
+static void admit(struct patient *patient)
 {
     struct error error;
     int output;
-    patient->carrier = carrier_start(probe_argv(doctor.dvm->hosts[patient->index]->name, directory),
-                                     true, &patient->input, &output, on_ended, patient, &error);
+    patient->carrier = start_probe(patient, &output, &error);
     if (!patient->carrier) {
-        error_prefix(&error, "cannot run the remote shell");
         note(patient, PROBLEM, TOPIC_LOGIN, error.text);
         return;
     }
     patient->reader = line_reader_create(output, hear, patient);
-    dprintf(patient->input, "%s\n", secret);
+    patient->heeded = true;
+    dprintf(patient->input, "%s\n", doctor.secret);
+    if (agent_of(patient->agent)->streams_are_late)
+        fd_close(&patient->input);
     await(patient, true);
+}
+
+static void dismiss(struct patient *patient, int signal)
+{
+    patient->heeded = false;
+    fd_close(&patient->input);
+    carrier_dismiss(patient->carrier, signal);
 }
 
 static void on_deadline(void *context)
@@ -150,9 +183,9 @@ static void on_deadline(void *context)
             continue;
         give_up_on(patient,
                    arena_printf(doctor.arena, "%s in %g s",
-                                patient->spoke ? "the checks did not end" : "no answer", seconds));
-        fd_close(&patient->input);
-        carrier_dismiss(patient->carrier, SIGTERM);
+                                patient->spoke ? "the checks did not end" : "no answer", seconds),
+                   PROBLEM);
+        dismiss(patient, SIGTERM);
         await(patient, false);
     }
 }
@@ -171,7 +204,7 @@ static void introduce_neighbours(void)
 {
     struct patient **ring = NULL;
     for (size_t i = 0; i < doctor.dvm->n_hosts; i++) {
-        if (doctor.patients[i].carrier && text_given(doctor.patients[i].contact))
+        if (doctor.patients[i].input >= 0 && text_given(doctor.patients[i].contact))
             arrput(ring, &doctor.patients[i]);
     }
     for (size_t i = 0; arrlenu(ring) > 1 && i < arrlenu(ring); i++) {
@@ -188,8 +221,7 @@ static void discharge_all(void)
         struct patient *patient = &doctor.patients[i];
         if (!patient->carrier)
             continue;
-        fd_close(&patient->input);
-        carrier_dismiss(patient->carrier, 0);
+        dismiss(patient, 0);
         await(patient, true);
     }
     if (doctor.awaited)
@@ -207,17 +239,18 @@ int command_doctor(struct invocation *invocation)
     const DvmSpec *dvm = doctor.dvm = invocation->dvm;
     doctor.arena = &invocation->arena;
     doctor.patients = ARENA_ARRAY(doctor.arena, struct patient, dvm->n_hosts);
-    for (size_t i = 0; i < dvm->n_slurm_hosts; i++)
-        host_index_add(&doctor.slurm_hosts, dvm->slurm_hosts[i], i);
-    char secret[SECRET_SIZE];
-    random_hex(secret, sizeof secret);
+    doctor.directory = invocation->job->cwd;
+    random_hex(doctor.secret, sizeof doctor.secret);
     self.open_files = open_files_raise();
     loop_init(LOOP_MANY_DESCRIPTORS);
     loop_catch_signals((const int[]){SIGCHLD, SIGPIPE, 0}, on_signal);
 
     for (size_t i = 0; i < dvm->n_hosts; i++) {
-        doctor.patients[i].index = i;
-        admit(&doctor.patients[i], invocation->job->cwd, secret);
+        struct patient *patient = &doctor.patients[i];
+        patient->index = i;
+        patient->host = *PB(start_daemon, .host = dvm->hosts[i]->name, .port = dvm->hosts[i]->port);
+        patient->agent = agent_choose(dvm, patient->host.host, &patient->host.allocated);
+        admit(patient);
     }
     wait_for_answers(dvm->start_timeout_ms);
     introduce_neighbours();

@@ -1,38 +1,174 @@
 #include "cli/launch_agent.h"
 
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "base/text.h"
+#include "tree/agent.h"
+
+/* The scheduler's agent that has this name, or the remote shell. */
+static Agent agent_named(const char *name)
+{
+    for (Agent kind = 0; agent_of(kind); kind++)
+        if (agent_of(kind)->scheduler && names_hold(agent_of(kind)->names, name, strlen(name)))
+            return kind;
+    return AGENT__REMOTE_SHELL;
+}
+
+static bool names_remote_shell(const char *launcher)
+{
+    return launcher && (text_equal(launcher, "ssh") || text_equal(launcher, "rsh"));
+}
 
 bool set_launcher(const struct use *use)
 {
     struct settings *settings = use->settings;
-    if (text_equal(use->value, "fork"))
-        settings->dvm.simulated = true;
-    else if (text_equal(use->value, "ssh") || text_equal(use->value, "rsh"))
-        settings->rsh = settings->rsh ? settings->rsh : use->value;
-    else if (!text_equal(use->value, "slurm"))
-        return FAIL(use->error, STATUS_USAGE,
-                    "expected ssh, rsh, slurm or fork (--rsh takes any other remote shell), "
-                    "not '%.60s'",
-                    use->value);
+    if (names_remote_shell(use->value) || text_equal(use->value, "fork") ||
+        agent_named(use->value) != AGENT__REMOTE_SHELL) {
+        settings->launcher = use->value;
+        settings->launcher_inherited = settings->inherited;
+        return true;
+    }
+    return settings->inherited ||
+           FAIL(use->error, STATUS_USAGE,
+                "expected ssh, rsh, slurm, pbs, lsf, sge or fork (--rsh takes any other remote "
+                "shell), not '%.60s'",
+                use->value);
+}
+
+static bool split(struct arena *arena, const char *text, const char *what, struct words *words,
+                  struct error *error)
+{
+    if (words_split(arena, text ? text : "", DIALECT_SHELL, words, error))
+        return true;
+    error_prefix(error, "%s", what);
+    return false;
+}
+
+static char *find_program(struct arena *arena, const struct agent *agent)
+{
+    const char *path = getenv("PATH"), *own = agent->folder ? agent->folder(arena) : NULL;
+    char *rest = arena_printf(arena, "%s:%s", path ? path : "/bin:/usr/bin", own ? own : "");
+    for (const char *folder; (folder = strtok_r(rest, ":", &rest));) {
+        char *program = arena_printf(arena, "%s/%s", folder, agent->program);
+        if (access(program, X_OK) == 0)
+            return program;
+    }
+    return NULL;
+}
+
+static void list_hosts(struct arena *arena, const struct allocation *allocation,
+                       Scheduler *scheduler)
+{
+    for (uint32_t i = 0; i < allocation->list.count; i++) {
+        AllocatedHost *host =
+            PB_IN(arena, allocated_host, .name = allocation->list.hosts[i]->name, .place = i,
+                  .component = allocation->components ? allocation->components[i] : 0);
+        PB_APPEND(arena, scheduler, hosts, host);
+    }
+}
+
+/* What the options ask for. */
+struct wish {
+    struct words rsh; /* may be empty */
+    struct words options;
+    Agent agent; /* the scheduler's that is named, as the launcher or as the remote shell */
+    bool rsh_is_agent;
+};
+
+static bool read_wish(const struct settings *settings, struct wish *wish, struct error *error)
+{
+    static const char what[] = "the remote shell";
+    const char *launcher = settings->launcher;
+    const char *rsh = settings->rsh || !names_remote_shell(launcher) ? settings->rsh : launcher;
+    if (!split(settings->arena, rsh, what, &wish->rsh, error) ||
+        !split(settings->arena, settings->rsh_options, what, &wish->options, error))
+        return false;
+    if (rsh && !wish->rsh.count)
+        return FAIL(error, STATUS_USAGE, "%s: it is empty", what);
+    wish->agent = agent_named(rsh ? basename(wish->rsh.items[0]) : launcher ? launcher : "");
+    wish->rsh_is_agent = rsh && wish->agent != AGENT__REMOTE_SHELL;
     return true;
+}
+
+static void add_to_rsh(struct settings *settings, struct words words)
+{
+    for (size_t i = 0; i < words.count; i++)
+        PB_APPEND(settings->arena, &settings->dvm, rsh, words.items[i]);
+}
+
+static void add_to_agent(struct arena *arena, Scheduler *scheduler, struct words words)
+{
+    for (size_t i = 0; i < words.count; i++)
+        PB_APPEND(arena, scheduler, command, words.items[i]);
+}
+
+/* Leaves it unset if the agent's program is missing, as in a container. */
+static bool use_scheduler(struct settings *settings, const struct allocation *allocation,
+                          const struct wish *wish, struct error *error)
+{
+    struct arena *arena = settings->arena;
+    bool named = wish->agent == allocation->agent, by_rsh = named && wish->rsh_is_agent;
+    char *program = by_rsh ? NULL : find_program(arena, agent_of(allocation->agent));
+    if (!by_rsh && !program)
+        return true;
+    Scheduler *scheduler = settings->dvm.scheduler = PB_NEW(arena, scheduler);
+    scheduler->agent = allocation->agent;
+    /* Sites set up the other schedulers both with and without their agents, and do not say. */
+    scheduler->may_fall_back =
+        scheduler->agent != AGENT__SRUN && (!named || (!by_rsh && settings->launcher_inherited));
+    list_hosts(arena, allocation, scheduler);
+    add_to_agent(arena, scheduler, by_rsh ? wish->rsh : (struct words){&program, 1});
+    if (named)
+        add_to_agent(arena, scheduler, wish->options);
+    struct words extra = {0};
+    if (scheduler->agent == AGENT__SRUN &&
+        !split(arena, settings->dvm.srun_options, "the options for srun", &extra, error))
+        return false;
+    add_to_agent(arena, scheduler, extra);
+    return true;
+}
+
+static bool has_other_hosts(const DvmSpec *dvm)
+{
+    for (size_t i = 0; i < dvm->n_hosts; i++)
+        if (!host_name_is_local(dvm->hosts[i]->name))
+            return !dvm->simulated;
+    return false;
+}
+
+static void report_unmet(const struct settings *settings, const struct wish *wish)
+{
+    const DvmSpec *dvm = &settings->dvm;
+    const struct agent *agent = agent_of(wish->agent);
+    bool met = !agent->scheduler || (dvm->scheduler && dvm->scheduler->agent == wish->agent);
+    if (!met && !(settings->launcher && settings->launcher_inherited) && has_other_hosts(dvm))
+        say("using %s, since %s is missing or this is no job of %s",
+            dvm->scheduler ? agent_of(dvm->scheduler->agent)->program : "ssh", agent->program,
+            agent->scheduler);
 }
 
 bool launch_agent_choose(struct settings *settings, const struct allocation *allocation,
                          struct error *error)
 {
     DvmSpec *dvm = &settings->dvm;
-    const char *line = arena_printf(settings->arena, "%s %s", settings->rsh ? settings->rsh : "ssh",
-                                    settings->rsh_options ? settings->rsh_options : "");
-    struct words words;
-    if (!words_split(settings->arena, line, DIALECT_SHELL, &words, error) ||
-        !(words.count || FAIL(error, STATUS_USAGE, "it is empty"))) {
-        error_prefix(error, "the remote shell");
+    struct wish wish;
+    if (!read_wish(settings, &wish, error))
         return false;
+    dvm->simulated |= settings->launcher && text_equal(settings->launcher, "fork");
+    bool has_rsh = wish.rsh.count && !wish.rsh_is_agent;
+    add_to_rsh(settings, has_rsh ? wish.rsh : (struct words){(char *[]){"ssh"}, 1});
+    /* A launcher that the site names must not take the options that the user gives for ssh. */
+    bool options_are_agents =
+        wish.rsh_is_agent || (wish.agent != AGENT__REMOTE_SHELL && !settings->launcher_inherited);
+    if (!options_are_agents) {
+        add_to_rsh(settings, wish.options);
+        wish.options = (struct words){0};
     }
-    dvm->rsh = words.items;
-    dvm->n_rsh = words.count;
-    bool use_srun = allocation->slurm && !settings->rsh && !dvm->simulated;
-    for (size_t i = 0; use_srun && i < allocation->list.count; i++)
-        PB_APPEND(settings->arena, dvm, slurm_hosts, allocation->list.hosts[i]->name);
+    if (!has_rsh && !dvm->simulated && allocation->agent != AGENT__REMOTE_SHELL &&
+        !use_scheduler(settings, allocation, &wish, error))
+        return false;
+    report_unmet(settings, &wish);
     return true;
 }

@@ -1,4 +1,5 @@
-/* Makes a daemon that joins a DVM: over its own stdin and stdout, or under srun by calling back. */
+/* Makes a daemon that joins a DVM: over its own stdin and stdout, or by calling the head, as
+ * tree/start_calling.c describes. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,39 +11,86 @@
 #include "link/reader.h"
 #include "process/child.h"
 #include "process/keeper.h"
+#include "tree/agent.h"
 #include "tree/direct.h"
+#include "tree/greeting.h"
 #include "tree/self.h"
 #include "tree/tree.h"
 
-static const Welcome *welcome;
+static const Welcome *first_welcome;
+static struct link *call;
 
-/* Slurm numbers tasks in its own order of hosts, not in ours. */
-static bool find_in_roster(struct error *error)
+/* One srun starts many daemons, in its own order of hosts, and tells each where it is. */
+static char *name_in_step(void)
 {
-    const char *name = getenv("SLURMD_NODENAME");
-    for (size_t i = 0; name && i < welcome->n_roster; i++) {
-        if (host_names_match(welcome->roster[i]->host, name)) {
-            self.daemon = welcome->roster[i]->daemon;
-            self.host = welcome->roster[i]->host;
-            return true;
-        }
-    }
-    return FAIL(error, STATUS_RUNTIME, "srun started a daemon on %s, which was not asked for",
-                name ? name : "a host without a name");
+    return getenv("SLURM_STEP_ID") ? getenv("SLURMD_NODENAME") : NULL;
 }
 
-/* No file is made before this: srun kills the daemons that the head has given up. */
-static void on_dialled(struct stream *stream)
+/* No file is made before this: a scheduler kills the daemons that the head has given up. */
+static void take_place(const Welcome *welcome)
 {
     struct error error;
-    if (!stream && direct_failure())
-        error_set(&error, STATUS_RUNTIME, "on %s, %s", self.host, direct_failure());
-    else if (!stream)
-        error_set(&error, STATUS_RUNTIME, "%s cannot connect to port %u of %s", self.host,
-                  welcome->parent->port, welcome->parent_host);
-    if (!stream || !serve_open(&error))
+    const struct agent *agent = agent_of(welcome->agent);
+    self.dvm = welcome->dvm;
+    self.daemon = welcome->you->daemon;
+    self.host = welcome->you->host;
+    if (agent && agent->settle)
+        agent->settle(welcome->you);
+    if (!serve_open(&error))
         serve_fail(&error);
-    tree_join(stream, welcome->parent_host);
+}
+
+static void on_frame_of_head(void *context, struct frame *frame)
+{
+    static struct frame *kept;
+    if (frame->envelope->body_case != ENVELOPE__BODY_WELCOME)
+        return;
+    const Welcome *welcome = frame->envelope->welcome;
+    if (!welcome->dvm || !welcome->you) {
+        dprintf(STDOUT_FILENO, ANSWER "%s\n", welcome->challenge);
+        return;
+    }
+    kept = frame_hold(frame);
+    take_place(kept->envelope->welcome);
+    tree_join(call, welcome->parent_host);
+}
+
+static void on_turned_away(void *context, const char *reason)
+{
+    struct error error;
+    error_set(&error, STATUS_RUNTIME, "%s no longer waits for a daemon on %s",
+              first_welcome->parent_host, self.host);
+    serve_fail(&error);
+}
+
+static _Noreturn void fail_to_call(void)
+{
+    struct error error;
+    if (direct_failure())
+        error_set(&error, STATUS_RUNTIME, "on %s, %s", self.host, direct_failure());
+    else
+        error_set(&error, STATUS_RUNTIME, "%s cannot connect to port %u of %s", self.host,
+                  first_welcome->invitation->head->port, first_welcome->parent_host);
+    serve_fail(&error);
+}
+
+static void on_dialled(struct stream *stream)
+{
+    static const struct link_handlers handlers = {on_frame_of_head, on_turned_away};
+    if (!stream)
+        fail_to_call();
+    call = link_create(stream, &handlers, NULL);
+    link_send(call, &(struct letter){.body = PB(hello, .host = name_in_step(),
+                                                .password = first_welcome->invitation->password)});
+}
+
+static void call_head(const Invitation *invitation)
+{
+    struct error error;
+    self.host = name_in_step() ? name_in_step() : host_name_of_machine();
+    if (!direct_dial_openly(invitation->head_key, invitation->head, invitation->timeout_ms,
+                            on_dialled, &error))
+        serve_fail(&error);
 }
 
 static int take_descriptor(int fd)
@@ -52,37 +100,36 @@ static int take_descriptor(int fd)
     return taken;
 }
 
-static bool join(struct error *error)
+static void join_on_streams(const Welcome *welcome)
 {
-    self.dvm = welcome->dvm;
-    self.daemon = welcome->daemon;
-    self.host = welcome->host;
-    if (welcome->parent)
-        return find_in_roster(error) && direct_dial(self.dvm->secret, welcome->parent,
-                                                    self.dvm->start_timeout_ms, on_dialled, error);
-    if (!serve_open(error))
-        return false;
+    take_place(welcome);
     int input = take_descriptor(STDIN_FILENO);
-    tree_join(stream_from_fds(input, take_descriptor(STDOUT_FILENO)), welcome->parent_host);
-    return true;
+    struct stream *stream = stream_from_fds(input, take_descriptor(STDOUT_FILENO));
+    tree_join(link_create(stream, NULL, NULL), welcome->parent_host);
+}
+
+static bool is_complete(const Welcome *welcome)
+{
+    return welcome->invitation ? welcome->invitation->head != NULL : welcome->dvm && welcome->you;
 }
 
 void daemon_join(void)
 {
     static struct frame *first;
-    struct error error;
     closefrom(STDERR_FILENO + 1);
-    dprintf(STDOUT_FILENO, "\n" GREETING "%d\n", FRAME_VERSION);
+    greeting_print(name_in_step());
     /* Before signals are blocked, so that any of them ends a wait that has no other end. */
     first = reader_await_first(STDIN_FILENO, ENVELOPE__BODY_WELCOME);
-    if (!first || !first->envelope->welcome->dvm)
-        die("`brood daemon` is started by brood, which sends it a welcome");
-    welcome = first->envelope->welcome;
+    if (!first || !is_complete(first->envelope->welcome))
+        die("`brood daemon` is started by the same build of brood, which sends it a welcome");
+    first_welcome = first->envelope->welcome;
     pid_t daemon = keeper_fork();
     if (daemon)
         keeper_stand_by(daemon);
     serve_prepare();
-    if (!join(&error))
-        serve_fail(&error);
+    if (first_welcome->invitation)
+        call_head(first_welcome->invitation);
+    else
+        join_on_streams(first_welcome);
     serve_until_end();
 }

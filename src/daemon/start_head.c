@@ -32,7 +32,8 @@ static const Dvm *describe_dvm(const DvmSpec *spec)
     dvm = *PB(dvm, .unique = unique, .name = spec->name ? spec->name : "", .secret = secret,
               .transport_key = transport_key, .rsh = spec->rsh, .n_rsh = spec->n_rsh,
               .simulated = spec->simulated, .start_timeout_ms = spec->start_timeout_ms,
-              .link_timeout_ms = spec->link_timeout_ms, .program = (char *)install_program());
+              .link_timeout_ms = spec->link_timeout_ms, .program = (char *)install_program(),
+              .interface = spec->interface);
     return &dvm;
 }
 

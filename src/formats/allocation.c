@@ -55,20 +55,61 @@ static uint32_t number_from(const char *variable, uint32_t otherwise)
     return value && text_to_number(value, UINT32_MAX, &number) ? number : otherwise;
 }
 
-/* Slots are the job's tasks. Inside a step those are known only from its CPUs. */
-static bool count_slurm_slots(struct arena *arena, struct host_list *list, struct error *error)
+/* Slots are the job's tasks. Inside a step those are known only from its CPUs, except in the
+ * variables of a component, which have a `suffix` and which no step changes. */
+static bool count_slurm_slots(struct arena *arena, const char *suffix, struct host_list *list,
+                              struct error *error)
 {
-    uint32_t *counts = NULL, divisor = 1;
-    bool in_step = number_from("SLURM_STEP_ID", UINT32_MAX) < first_special_step;
-    if (!in_step && !read_slurm_counts(arena, "SLURM_TASKS_PER_NODE", list->count, &counts, error))
+    uint32_t *tasks = NULL, *cpus;
+    uint32_t asked = MAX(number_from(arena_printf(arena, "SLURM_CPUS_PER_TASK%s", suffix), 1), 1);
+    bool of_step = !*suffix && number_from("SLURM_STEP_ID", UINT32_MAX) < first_special_step;
+    if ((!of_step &&
+         !read_slurm_counts(arena, arena_printf(arena, "SLURM_TASKS_PER_NODE%s", suffix),
+                            list->count, &tasks, error)) ||
+        !read_slurm_counts(arena, arena_printf(arena, "SLURM_JOB_CPUS_PER_NODE%s", suffix),
+                           list->count, &cpus, error))
         return false;
-    if (!counts) {
-        if (!read_slurm_counts(arena, "SLURM_JOB_CPUS_PER_NODE", list->count, &counts, error))
-            return false;
-        divisor = MAX(number_from("SLURM_CPUS_PER_TASK", 1), 1);
+    for (size_t i = 0; i < list->count; i++) {
+        HostSlots *host = list->hosts[i];
+        host->slots = tasks ? MAX(tasks[i], 1) : cpus ? MAX(cpus[i] / asked, 1) : 0;
+        /* A task of a job with whole hosts has more CPUs than it asked for. */
+        host->cpus_per_slot = MAX(asked, cpus ? cpus[i] / host->slots : 0);
     }
-    for (size_t i = 0; i < list->count; i++)
-        list->hosts[i]->slots = counts ? MAX(counts[i] / divisor, 1) : 0;
+    return true;
+}
+
+static bool add_component(struct arena *arena, uint32_t number, struct allocation *allocation,
+                          struct error *error)
+{
+    const char *suffix = arena_printf(arena, "_HET_GROUP_%u", number);
+    const char *variable = arena_printf(arena, "SLURM_JOB_NODELIST%s", suffix);
+    const char *names = getenv(variable);
+    struct host_list own = {0};
+    if (!text_given(names))
+        return FAIL(error, STATUS_USAGE, "SLURM_HET_SIZE is set, but %s is not", variable);
+    if (!hostlist_parse(arena, names, &own, error)) {
+        error_prefix(error, "%s", variable);
+        return false;
+    }
+    size_t known = allocation->list.count;
+    if (!count_slurm_slots(arena, suffix, &own, error) ||
+        !hostlist_merge(arena, own.hosts, own.count, &allocation->list, error))
+        return false;
+    for (; known < allocation->list.count; known++) {
+        allocation->components = pb_grow(arena, allocation->components, known, sizeof number);
+        allocation->components[known] = number;
+    }
+    return true;
+}
+
+/* The plain variables speak of one component at most. */
+static bool read_heterogeneous(struct arena *arena, struct allocation *allocation,
+                               struct error *error)
+{
+    uint32_t count = number_from("SLURM_HET_SIZE", 0);
+    for (uint32_t number = 0; number < count; number++)
+        if (!add_component(arena, number, allocation, error))
+            return false;
     return true;
 }
 
@@ -132,16 +173,33 @@ static bool read_grid_engine_file(struct arena *arena, const char *path, struct 
 static const struct source {
     const char *variable;
     bool (*read)(struct arena *, const char *value, struct host_list *, struct error *);
-    bool slurm;
+    Agent agent;
 } sources[] = {
-    {"SLURM_JOB_NODELIST", hostlist_parse, true},
-    {"SLURM_NODELIST", hostlist_parse, true},
-    {"PBS_NODEFILE", read_slot_file},
-    {"LSB_DJOB_HOSTFILE", read_slot_file},
-    {"LSB_MCPU_HOSTS", read_lsf_pairs},
-    {"LSB_HOSTS", read_lsf_names},
-    {"PE_HOSTFILE", read_grid_engine_file},
+    {"SLURM_JOB_NODELIST", hostlist_parse, AGENT__SRUN},
+    {"SLURM_NODELIST", hostlist_parse, AGENT__SRUN},
+    {"PBS_NODEFILE", read_slot_file, AGENT__PBS_TMRSH},
+    {"LSB_DJOB_HOSTFILE", read_slot_file, AGENT__BLAUNCH},
+    {"LSB_MCPU_HOSTS", read_lsf_pairs, AGENT__BLAUNCH},
+    {"LSB_HOSTS", read_lsf_names, AGENT__BLAUNCH},
+    {"PE_HOSTFILE", read_grid_engine_file, AGENT__QRSH},
 };
+
+/* Without a job an agent cannot work, and srun would even ask for a new allocation. */
+static Agent agent_if_in_job(Agent agent)
+{
+    static const struct {
+        Agent agent;
+        const char *job;
+    } jobs[] = {
+        {AGENT__SRUN, "SLURM_JOB_ID"},   {AGENT__SRUN, "SLURM_JOBID"},
+        {AGENT__PBS_TMRSH, "PBS_JOBID"}, {AGENT__BLAUNCH, "LSB_JOBID"},
+        {AGENT__QRSH, "JOB_ID"},
+    };
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        if (jobs[i].agent == agent && text_given(getenv(jobs[i].job)))
+            return agent;
+    return AGENT__REMOTE_SHELL;
+}
 
 static bool read_source(struct arena *arena, const struct source *source, const char *value,
                         struct allocation *allocation, struct error *error)
@@ -153,15 +211,19 @@ static bool read_source(struct arena *arena, const struct source *source, const 
     }
     if (!list->count)
         return FAIL(error, STATUS_USAGE, "%s names no host with a slot", source->variable);
-    /* Without a job, srun would ask for a new allocation. */
-    allocation->slurm =
-        source->slurm && (text_given(getenv("SLURM_JOB_ID")) || text_given(getenv("SLURM_JOBID")));
-    return !source->slurm || count_slurm_slots(arena, list, error);
+    allocation->agent = agent_if_in_job(source->agent);
+    return source->agent != AGENT__SRUN || count_slurm_slots(arena, "", list, error);
 }
 
 bool allocation_read(struct arena *arena, struct allocation *allocation, struct error *error)
 {
     *allocation = (struct allocation){0};
+    if (!read_heterogeneous(arena, allocation, error))
+        return false;
+    if (allocation->list.count) {
+        allocation->agent = agent_if_in_job(AGENT__SRUN);
+        return true;
+    }
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         const char *value = getenv(sources[i].variable);
         if (text_given(value))

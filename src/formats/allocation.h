@@ -5,7 +5,8 @@
 
 struct allocation {
     struct host_list list; /* empty outside an allocation */
-    bool slurm;            /* srun reaches these hosts */
+    uint32_t *components;  /* for each host of a heterogeneous job of Slurm; otherwise NULL */
+    Agent agent;           /* the scheduler's own, or the remote shell if there is no job */
 };
 
 /* Reads the environment, and the file that it names. */

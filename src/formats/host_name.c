@@ -11,6 +11,7 @@
 #include "base/containers.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "formats/own_names.h"
 
 struct host_index_entry {
     char *key;
@@ -118,7 +119,17 @@ bool host_name_is_local(const char *name)
     const char *host = host_name_bare(name);
     if (is_address(host))
         return text_equal(host, "127.0.0.1") || text_equal(host, "::1") || is_own_address(host);
-    return host_names_match(host, "localhost") || host_names_match(host, host_name_of_machine());
+    const char *own = host_name_of_machine();
+    if (!host_names_match(host, own))
+        return host_names_match(host, "localhost");
+    return strlen(host) <= strlen(own) || own_names_hold(own, host);
+}
+
+bool host_name_is_this_machine(const char *name)
+{
+    const char *in_slurm = getenv("SLURMD_NODENAME");
+    return host_name_is_local(name) ||
+           (in_slurm && strcasecmp(in_slurm, host_name_bare(name)) == 0);
 }
 
 /* The index holds each name in lower case, and for a.example.org also "a.", which stands for a in

@@ -15,8 +15,11 @@ bool host_name_is_ipv6(const char *name);
 bool host_names_match(const char *a, const char *b);
 /* What the kernel calls this machine. */
 const char *host_name_of_machine(void);
-/* Whether it is "localhost", or this machine's name or one of its addresses. */
+/* Whether it is "localhost", or this machine's name or one of its addresses. A domain that the
+ * kernel's name lacks must be the machine's by formats/own_names.h. */
 bool host_name_is_local(const char *name);
+/* The same, or the name that Slurm has for this machine, which need not be the kernel's. */
+bool host_name_is_this_machine(const char *name);
 
 /* Finds, in constant time, the number that was stored under a matching name. A zeroed struct is an
  * empty index. */

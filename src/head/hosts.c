@@ -9,6 +9,7 @@
 #include "head/head.h"
 #include "model/placement.h"
 #include "topology/shape.h"
+#include "tree/agent.h"
 #include "tree/router.h"
 #include "tree/self.h"
 #include "tree/tree.h"
@@ -30,7 +31,6 @@ static struct {
     struct host *all;
     size_t listed_before_head;
     struct growth *growths;
-    struct host_index reached_by_srun;
     /* An inner daemon has failed to start a child. At some sites only the first host may log in. */
     bool head_starts_all;
 } hosts;
@@ -52,6 +52,11 @@ const char *host_name(uint32_t daemon)
     return hosts.all[daemon].wanted.name;
 }
 
+bool host_is_at(const struct host *host, uint32_t daemon)
+{
+    return host->daemon == daemon || (daemon == HEAD_DAEMON && host->is_on_heads_machine);
+}
+
 uint32_t host_free_slots(const struct host *host)
 {
     return host->state == HOST_UP && host->slots > host->used ? host->slots - host->used : 0;
@@ -70,26 +75,13 @@ uint32_t hosts_total_slots(uint32_t *host_count)
     return (uint32_t)MIN(slots, INT32_MAX);
 }
 
-static bool srun_reaches(const DvmSpec *spec, const char *name)
-{
-    struct host_index *index = &hosts.reached_by_srun;
-    if (!index->entries)
-        for (size_t i = 0; i < spec->n_slurm_hosts; i++)
-            host_index_add(index, spec->slurm_hosts[i], i);
-    return host_index_find(index, name) >= 0;
-}
-
-/* Whether the head's own daemon serves this host. In Slurm only a batch script is inside the job's
- * limits with all its CPUs; from salloc or a step, even this machine gets its daemon through srun.
- */
+/* Whether the head's own daemon serves this host. */
 static bool head_serves(const DvmSpec *spec, const char *name)
 {
+    AllocatedHost *ignored;
     if (spec->simulated)
         return text_equal(name, spec->hosts[0]->name);
-    const char *batch_host = getenv("SLURM_STEP_ID") ? NULL : getenv("SLURMD_NODENAME");
-    if (batch_host && host_names_match(batch_host, name))
-        return true;
-    return host_name_is_local(name) && !srun_reaches(spec, name);
+    return agent_choose(spec, name, &ignored) == AGENT__SAME_HOST;
 }
 
 const char *head_host_name(const DvmSpec *spec)
@@ -104,27 +96,27 @@ const char *head_host_name(const DvmSpec *spec)
 static StartDaemon *order_for(struct arena *arena, struct host *host)
 {
     host->state = HOST_STARTING;
-    return PB_IN(arena, start_daemon, .daemon = host->daemon, .host = host->wanted.name);
+    return PB_IN(arena, start_daemon, .daemon = host->daemon, .host = host->wanted.name,
+                 .port = host->wanted.port, .allocated = host->allocated);
 }
 
 static void start_planned(void)
 {
     struct arena arena = {0};
-    StartDaemon **by_srun = NULL;
+    StartDaemon **by_scheduler = NULL;
     FOR_EACH (host, hosts.all) {
         if (host->state != HOST_PLANNED)
             continue;
-        bool srun = srun_reaches(hosts.spec, host->wanted.name);
-        if (srun || hosts.head_starts_all || hosts.all[host->parent].state == HOST_LOST)
+        if (host->allocated || hosts.head_starts_all || hosts.all[host->parent].state == HOST_LOST)
             host->parent = HEAD_DAEMON;
-        if (srun)
-            arrput(by_srun, order_for(&arena, host));
+        if (host->allocated)
+            arrput(by_scheduler, order_for(&arena, host));
         else if (hosts.all[host->parent].state == HOST_UP)
             post(PORT_HEAD, (struct address){host->parent, PORT_TREE}, order_for(&arena, host));
     }
-    if (by_srun)
-        tree_start_by_srun(by_srun, arrlenu(by_srun));
-    arrfree(by_srun);
+    if (by_scheduler)
+        tree_start_by_scheduler(hosts.spec->scheduler, by_scheduler, arrlenu(by_scheduler));
+    arrfree(by_scheduler);
     arena_clear(&arena);
 }
 
@@ -156,14 +148,22 @@ static struct host *find_or_add(const HostSlots *wanted, size_t known)
             head->slots += slots_of(wanted, &head->shape);
         return head;
     }
+    AllocatedHost *allocated;
+    agent_choose(hosts.spec, wanted->name, &allocated);
+    HostSlots named = *wanted;
+    if (allocated && host_name_is_local(wanted->name))
+        named.name = allocated->name;
     for (struct host *host = hosts.all + 1; host < hosts.all + known; host++) {
-        if (!host_names_match(host->wanted.name, wanted->name))
+        if (!host_names_match(host->wanted.name, named.name))
             continue;
         if (host->state != HOST_LOST)
             return host;
         host->replaced = true;
     }
-    return add_record(wanted);
+    struct host *added = add_record(&named);
+    added->allocated = allocated;
+    added->is_on_heads_machine = allocated && host_name_is_this_machine(allocated->name);
+    return added;
 }
 
 /* Ends the growths whose hosts are all up, and those that have lost one. */
@@ -233,13 +233,26 @@ void hosts_take_hello(const struct frame *frame)
     check_growths(NULL);
 }
 
+/* Returns whether there is another way to start the host's daemon. */
+static bool plan_again(struct host *host, const char *reason)
+{
+    if (host->parent != HEAD_DAEMON) {
+        hosts.head_starts_all = true;
+    } else if (host->allocated && hosts.spec->scheduler->may_fall_back) {
+        host->allocated = NULL;
+        host->first_failure = arena_printf(&hosts.names, "%s; and then ", reason);
+    } else {
+        return false;
+    }
+    host->state = HOST_PLANNED;
+    return true;
+}
+
 bool hosts_take_lost(const Lost *lost)
 {
     struct host *first = &hosts.all[lost->daemons[0]];
     bool was_up = first->state == HOST_UP;
-    if (!was_up && first->parent != HEAD_DAEMON) {
-        hosts.head_starts_all = true;
-        first->state = HOST_PLANNED;
+    if (!was_up && plan_again(first, lost->reason)) {
         start_planned();
         return false;
     }
@@ -250,8 +263,9 @@ bool hosts_take_lost(const Lost *lost)
             host->state = HOST_PLANNED;
     start_planned();
     struct error error;
-    error_set(&error, STATUS_RUNTIME, was_up ? "lost host %s: %s" : "host %s did not come up: %s",
-              first->wanted.name, lost->reason);
+    error_set(&error, STATUS_RUNTIME,
+              was_up ? "lost host %s: %s%s" : "host %s did not come up: %s%s", first->wanted.name,
+              !was_up && first->first_failure ? first->first_failure : "", lost->reason);
     check_growths(&error);
     return was_up;
 }

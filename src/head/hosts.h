@@ -13,6 +13,9 @@ enum host_state {
 struct host {
     uint32_t daemon, parent;
     HostSlots wanted;
+    AllocatedHost *allocated;  /* NULL unless a scheduler's agent starts its daemon */
+    const char *first_failure; /* that agent's, when the remote shell is tried instead */
+    bool is_on_heads_machine;  /* as a second daemon there, which the scheduler controls */
     enum host_state state;
     bool replaced; /* it was lost, and has been added again under another number */
     bool leaving;  /* it is up until its jobs have ended, and takes no more */
@@ -36,6 +39,8 @@ struct host *hosts_all(void);
 /* The same hosts in the order that the user listed them, which ranks follow. */
 struct host *hosts_listed_at(size_t position);
 const char *host_name(uint32_t daemon);
+/* Whether it is what "localhost" means to a command that is connected to this daemon. */
+bool host_is_at(const struct host *host, uint32_t daemon);
 uint32_t host_free_slots(const struct host *host);
 /* The slots of all hosts that are up, and how many of them have any. */
 uint32_t hosts_total_slots(uint32_t *host_count);

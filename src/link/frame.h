@@ -9,9 +9,11 @@
 #include "base/error.h"
 #include "schema/schema.h"
 
+#include "protocol.h"
+
 enum {
-    FRAME_VERSION = 1,
-    FRAME_MAGIC = 0x62726400 | FRAME_VERSION,
+    FRAME_VERSION = PROTOCOL_DIGEST, /* 24 bits, which the build derives from the schema */
+    FRAME_MAGIC = 'b' << 24 | FRAME_VERSION,
     FRAME_HEADER_SIZE = 12,
     MAX_ENVELOPE_SIZE = 256 << 20,
     MAX_BULK_SIZE = 1 << 30,

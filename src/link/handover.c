@@ -28,6 +28,8 @@ void handover_send(int socket, int fd)
     *header = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(header), &fd, sizeof fd);
+    if (fd < 0)
+        message.msg_controllen = 0;
     sendmsg(socket, &message, MSG_NOSIGNAL);
 }
 

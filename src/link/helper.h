@@ -7,6 +7,9 @@ enum {
     HELPER_LINK_FD = 3,
     HELPER_LISTENER_FD = 4, /* where clients and tools, or other daemons, arrive */
     HELPER_POOL_FD = 5,     /* base/blob_pool.h, for brood-tls */
+    /* Hexadecimal digits and a NUL. A brood-tls that answers calls without a secret writes its
+     * public key to the link before anything else. */
+    KEY_SIZE = 65,
 };
 
 /* The first frame on the link, which stays valid. The helper ends unless it is of this kind. */

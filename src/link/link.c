@@ -40,6 +40,11 @@ static struct lane *reading_lane(const struct link *link)
     return link->peer_moved ? link->second : link->first;
 }
 
+static struct lane *writing_lane(const struct link *link)
+{
+    return link->second ? link->second : link->first;
+}
+
 static void write_lane(struct lane *lane)
 {
     while (!blob_queue_is_empty(&lane->queue)) {
@@ -53,7 +58,8 @@ static void write_lane(struct lane *lane)
             blob_queue_clear(&lane->queue);
             break;
         }
-        lane->link->bytes_out += (size_t)written;
+        if (lane == writing_lane(lane->link))
+            lane->link->bytes_out += (size_t)written;
         blob_queue_drop(&lane->queue, (size_t)written);
     }
     lane->blocked = !blob_queue_is_empty(&lane->queue);
@@ -86,7 +92,7 @@ static void destroy_lane(struct lane *lane)
 static void choose_reading_lane(struct link *link)
 {
     struct lane *lane = reading_lane(link);
-    trigger_enable(link->first->readable, lane == link->first);
+    trigger_enable(link->first->readable, lane == link->first || link->peer_moved);
     if (link->second)
         trigger_enable(link->second->readable, lane == link->second);
     if (lane)
@@ -138,14 +144,29 @@ static bool read_frames(struct link *link, struct lane *lane, struct error *erro
     return false;
 }
 
+/* Only pings follow Moved, and the end of that stream is not the link's. */
+static void drain(struct lane *lane)
+{
+    char pings[512];
+    ssize_t count = lane->stream->read(lane->stream, pings, sizeof pings);
+    if (count == 0 || (count < 0 && errno != EAGAIN))
+        trigger_enable(lane->readable, false);
+}
+
 static void on_readable(void *context)
 {
     struct lane *lane = context;
     struct link *link = lane->link;
     struct error error;
+    if (link->peer_moved && lane == link->first) {
+        drain(lane);
+        return;
+    }
     link->in_handler = true;
     if (!read_frames(link, lane, &error))
         link->handlers->closed(link->context, error.text);
+    else if (!link->destroyed && link->handlers->receiving && reader_is_inside_frame(&lane->reader))
+        link->handlers->receiving(link->context);
     link->in_handler = false;
     if (link->destroyed)
         free(link);
@@ -183,14 +204,8 @@ void link_set_handlers(struct link *link, const struct link_handlers *handlers, 
     link->context = context;
 }
 
-static struct lane *writing_lane(const struct link *link)
+static void send_on(struct lane *lane, const struct letter *letter)
 {
-    return link->second ? link->second : link->first;
-}
-
-void link_send(struct link *link, const struct letter *letter)
-{
-    struct lane *lane = writing_lane(link);
     struct letter sent = *letter;
     sent.pooled_bulk = lane->stream->shares_pool ? blob_pool_number(letter->bulk) : 0;
     if (sent.pooled_bulk) {
@@ -203,6 +218,11 @@ void link_send(struct link *link, const struct letter *letter)
     blob_release(start);
     if (!lane->blocked)
         trigger_soon(lane->writable);
+}
+
+void link_send(struct link *link, const struct letter *letter)
+{
+    send_on(writing_lane(link), letter);
 }
 
 void link_flush(struct link *link)
@@ -248,4 +268,15 @@ void link_move(struct link *link, struct link *fresh)
         choose_reading_lane(link);
     }
     link_destroy(fresh);
+}
+
+bool link_has_moved(const struct link *link)
+{
+    return link->second && link->peer_moved;
+}
+
+void link_keep_first_stream_busy(struct link *link)
+{
+    if (!link->first->blocked)
+        send_on(link->first, &(struct letter){.body = PB(ping)});
 }

@@ -12,8 +12,11 @@ struct link_handlers {
     void (*frame)(void *context, struct frame *frame);
     /* The stream has ended or is broken. The owner must destroy the link. */
     void (*closed)(void *context, const char *reason);
+    /* May be NULL. Bytes have come, but not the end of a frame. */
+    void (*receiving)(void *context);
 };
 
+/* `handlers` may be NULL, if they are set before the loop goes on. */
 struct link *link_create(struct stream *stream, const struct link_handlers *handlers,
                          void *context);
 /* Writes what the stream takes at once and closes it. Accepts NULL; safe inside a handler. */
@@ -38,3 +41,7 @@ uint64_t link_bytes_out(const struct link *link);
 /* Moves `link`, once, to the stream of `fresh`, which is destroyed. Both sides do this; each writes
  * Moved as its last frame on the old stream, so no order is lost. */
 void link_move(struct link *link, struct link *fresh);
+/* Whether both sides have moved, so that the old stream may end. */
+bool link_has_moved(const struct link *link);
+/* Sends a Ping on the stream that the link began with, whether or not it has moved. */
+void link_keep_first_stream_busy(struct link *link);

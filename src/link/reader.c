@@ -71,6 +71,11 @@ bool reader_next(struct reader *reader, struct frame **frame, struct error *erro
     return true;
 }
 
+bool reader_is_inside_frame(const struct reader *reader)
+{
+    return reader->partial || arrlenu(reader->staged) > reader->taken;
+}
+
 void reader_clear(struct reader *reader)
 {
     arrfree(reader->staged);

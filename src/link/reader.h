@@ -15,6 +15,8 @@ void *reader_space(struct reader *reader, size_t *size);
 void reader_filled(struct reader *reader, size_t count);
 /* Sets *frame to the next whole frame, which the caller releases, or to NULL. */
 bool reader_next(struct reader *reader, struct frame **frame, struct error *error);
+/* Whether it holds bytes that reader_next() has not made into a frame. */
+bool reader_is_inside_frame(const struct reader *reader);
 void reader_clear(struct reader *reader);
 
 /* Waits for one frame without bulk on a blocking descriptor, and takes nothing of what follows it.

@@ -5,7 +5,8 @@
 #include "link/stream.h"
 #include "schema/schema.h"
 
-/* `arrived` gets only peers that have proved the secret. */
+/* `arrived` gets only peers that have proved the secret. If that is NULL, it is the one that each
+ * has agreed with this process's key pair. */
 void handshakes_answer(int listening_fd, const char *secret,
                        void (*arrived)(struct stream *stream));
 /* Tries all addresses at once, as some will be wrong or filtered. `done` gets the first peer that

@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include "base/blob_pool.h"
+#include "base/files.h"
 #include "base/loop.h"
 #include "link/handover.h"
 #include "link/helper.h"
 #include "process/child.h"
 #include "tls/handshakes.h"
+#include "tls/key_pair.h"
 #include "tls/relays.h"
 
 static struct trigger *dismissed;
@@ -29,8 +31,10 @@ static void on_dismissed(void *context)
 
 static void on_peer(struct stream *peer)
 {
-    if (!peer)
+    if (!peer) {
+        handover_send(HELPER_LINK_FD, -1);
         leave();
+    }
     int ends[2];
     if (!trigger_is_on(dismissed) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
         peer->close(peer);
@@ -50,6 +54,20 @@ static void ignore_signals(void)
         signal(signals[i], SIG_IGN);
 }
 
+/* The secret for the handshakes, or NULL if each caller has its own. */
+static const char *choose_secret(const TlsSetup *setup)
+{
+    static char agreed[KEY_SIZE];
+    if (*setup->secret)
+        return setup->secret;
+    if (!key_pair_create() || (setup->callee && !key_pair_agree(setup->callee_key, agreed)))
+        die("brood-tls cannot use X25519 keys");
+    if (setup->callee)
+        return agreed;
+    fd_write_all(HELPER_LINK_FD, key_pair_public(), KEY_SIZE);
+    return NULL;
+}
+
 int main(void)
 {
     const TlsSetup *setup = helper_await_setup(ENVELOPE__BODY_TLS_SETUP)->tls_setup;
@@ -61,9 +79,10 @@ int main(void)
     loop_init(LOOP_MANY_DESCRIPTORS);
     dismissed = trigger_on_fd(HELPER_LINK_FD, EV_READ, on_dismissed, NULL);
     trigger_enable(dismissed, true);
+    const char *secret = choose_secret(setup);
     if (setup->callee)
-        handshakes_dial(setup->callee, setup->secret, setup->timeout_ms, on_peer);
+        handshakes_dial(setup->callee, secret, setup->timeout_ms, on_peer);
     else
-        handshakes_answer(HELPER_LISTENER_FD, setup->secret, on_peer);
+        handshakes_answer(HELPER_LISTENER_FD, secret, on_peer);
     loop_run();
 }

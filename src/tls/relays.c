@@ -8,7 +8,9 @@
 
 enum {
     /* For a peer to take what is left, once the daemon has closed its side. */
-    PATIENCE_MS = 30 * 1000
+    PATIENCE_MS = 30 * 1000,
+    /* Well below any time-out of a link, and above the time that a frame usually takes. */
+    PING_EVERY_MS = 50,
 };
 
 struct side {
@@ -20,6 +22,7 @@ struct side {
 struct relay {
     struct side peer, daemon;
     int daemon_fd;
+    uint64_t quiet_since_ms; /* 0 unless a frame of the peer's is on its way */
     struct trigger *patience;
     LIST_ENTRY(relay) among_all;
 };
@@ -36,8 +39,23 @@ static void check_all_ended(void)
 static void on_frame(void *context, struct frame *frame)
 {
     const struct side *side = context;
+    if (side == &side->relay->peer)
+        side->relay->quiet_since_ms = 0;
     if (side->opposite->link)
         link_send(side->opposite->link, &frame->letter);
+}
+
+/* The daemon gets only whole frames, and would take a long one on a slow network for silence. */
+static void on_receiving(void *context)
+{
+    const struct side *peer = context;
+    struct relay *relay = peer->relay;
+    uint64_t now = clock_ms();
+    if (relay->quiet_since_ms && now - relay->quiet_since_ms < PING_EVERY_MS)
+        return;
+    if (relay->quiet_since_ms && relay->daemon.link)
+        link_send(relay->daemon.link, &(struct letter){.body = PB(ping)});
+    relay->quiet_since_ms = now;
 }
 
 static void on_closed(void *context, const char *reason)
@@ -64,13 +82,13 @@ static void lose_patience(void *context)
 
 void relays_add(struct stream *peer, struct stream *daemon)
 {
-    static const struct link_handlers handlers = {on_frame, on_closed};
+    static const struct link_handlers outer = {on_frame, on_closed, on_receiving};
+    static const struct link_handlers inner = {on_frame, on_closed};
     struct relay *relay = NEW(struct relay);
     relay->daemon_fd = daemon->read_fd;
     relay->patience = trigger_timer(lose_patience, &relay->peer);
-    relay->peer = (struct side){relay, link_create(peer, &handlers, &relay->peer), &relay->daemon};
-    relay->daemon =
-        (struct side){relay, link_create(daemon, &handlers, &relay->daemon), &relay->peer};
+    relay->peer = (struct side){relay, link_create(peer, &outer, &relay->peer), &relay->daemon};
+    relay->daemon = (struct side){relay, link_create(daemon, &inner, &relay->daemon), &relay->peer};
     LIST_INSERT_HEAD(&relays, relay, among_all);
 }
 

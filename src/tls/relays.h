@@ -1,5 +1,6 @@
 /* Passes frames both ways between each peer and a socket of the daemon. When one side closes, the
- * other still gets all that came before. */
+ * other still gets all that came before. While a frame of the peer is slow to arrive, the daemon
+ * gets pings. */
 #pragma once
 
 #include "link/stream.h"

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "tls/key_pair.h"
 
 enum {
     RECORD_SIZE = 16 * 1024,
@@ -31,7 +32,10 @@ static SSL *ssl_of(struct stream *stream)
 
 static unsigned give_server_key(SSL *ssl, const char *identity, unsigned char *key, unsigned room)
 {
+    char agreed[KEY_SIZE];
     const char *secret = SSL_get_app_data(ssl);
+    if (!secret)
+        secret = key_pair_agree(identity, agreed) ? agreed : "";
     size_t length = strnlen(secret, room);
     memcpy(key, secret, length);
     return (unsigned)length;
@@ -40,7 +44,7 @@ static unsigned give_server_key(SSL *ssl, const char *identity, unsigned char *k
 static unsigned give_client_key(SSL *ssl, const char *hint, char *identity, unsigned identity_room,
                                 unsigned char *key, unsigned room)
 {
-    snprintf(identity, identity_room, "brood");
+    snprintf(identity, identity_room, "%s", key_pair_public() ? key_pair_public() : "brood");
     return give_server_key(ssl, identity, key, room);
 }
 

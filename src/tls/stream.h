@@ -10,7 +10,8 @@ enum handshake {
     HANDSHAKE_FAILED,
 };
 
-/* Takes the socket, unless it returns NULL. `secret` must outlive the stream. */
+/* Takes the socket, unless it returns NULL. `secret` must outlive the stream. A server without one
+ * agrees it with its client: tls/key_pair.h. */
 struct stream *tls_open(int fd, bool as_server, const char *secret);
 /* Done only when the peer has proved that it knows the secret. */
 enum handshake tls_shake_hands(struct stream *stream);

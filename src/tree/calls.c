@@ -1,5 +1,4 @@
-/* Direct connections from children: one that srun has started calls to say Hello, and one behind a
- * remote shell calls to move its link, when its parent asks it to. */
+/* A child behind a remote shell calls its parent to move their link, when the parent asks it to. */
 #include <stdlib.h>
 
 #include "tree/direct.h"
@@ -27,15 +26,14 @@ static void on_first_frame(void *context, struct frame *frame)
     struct neighbour *child = neighbour_find(frame->letter.from.daemon);
     struct neighbour *parent = neighbour_parent();
     Envelope__BodyCase kind = frame->envelope->body_case;
+    if (kind == ENVELOPE__BODY_PING)
+        return;
     if (parent && kind == ENVELOPE__BODY_MOVE) {
         link_move(parent->link, *caller);
         *caller = NULL;
     } else if (child && child->link && kind == ENVELOPE__BODY_MOVING) {
         link_send(*caller, &(struct letter){.body = PB(move)});
         link_move(child->link, *caller);
-        *caller = NULL;
-    } else if (child && !child->link && kind == ENVELOPE__BODY_HELLO) {
-        neighbour_adopt(child, *caller, frame);
         *caller = NULL;
     }
     drop_caller(caller, NULL);
@@ -48,7 +46,7 @@ static struct link *await_first_frame(struct stream *stream)
     return *caller = link_create(stream, &caller_handlers, caller);
 }
 
-void calls_take(struct stream *stream)
+static void take_call(struct stream *stream)
 {
     await_first_frame(stream);
 }
@@ -56,7 +54,7 @@ void calls_take(struct stream *stream)
 static void offer_contact(struct neighbour *child)
 {
     struct error ignored;
-    const Contact *contact = direct_listen(self.dvm->secret, calls_take, &ignored);
+    const Contact *contact = direct_listen(self.dvm->secret, take_call, &ignored);
     if (contact)
         neighbour_send(child, contact);
 }

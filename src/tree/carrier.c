@@ -68,37 +68,37 @@ static pid_t start_with_pipes(struct carrier *carrier, struct child_plan *plan, 
     bool piped = true;
     for (int stream = 0; stream < 3; stream++) {
         int ends[2] = {-1, -1};
-        if (ours[stream]) {
-            piped = piped && pipe2(ends, O_CLOEXEC) == 0;
-            theirs[stream] = ends[stream != STDIN_FILENO];
-            *ours[stream] = ends[stream == STDIN_FILENO];
-        }
-        child_plan_fd(plan, ours[stream] ? theirs[stream] : null_fd(), stream);
+        piped = piped && pipe2(ends, O_CLOEXEC) == 0;
+        theirs[stream] = ends[stream != STDIN_FILENO];
+        *ours[stream] = ends[stream == STDIN_FILENO];
+        child_plan_fd(plan, theirs[stream], stream);
     }
     if (!piped)
         error_set(error, STATUS_RUNTIME, "cannot make a pipe: %m");
     pid_t pid = piped ? child_start(plan, on_exit_of, carrier, error) : -1;
     for (int stream = 0; stream < 3; stream++) {
         fd_close(&theirs[stream]);
-        if (pid < 0 && ours[stream])
+        if (pid < 0)
             fd_close(ours[stream]);
     }
     return pid;
 }
 
-struct carrier *carrier_start(char *const *argv, bool dies_with_us, int *input, int *output,
+struct carrier *carrier_start(const struct carrier_plan *plan, int *input, int *output,
                               void (*ended)(void *context), void *context, struct error *error)
 {
     struct carrier *carrier = NEW(struct carrier);
-    struct child_plan plan = {
-        .argv = argv, .open_files = self.open_files, .death_signal = dies_with_us ? SIGTERM : 0};
+    struct child_plan child = {.argv = plan->argv,
+                               .env = plan->env,
+                               .open_files = self.open_files,
+                               .death_signal = plan->dies_with_us ? SIGTERM : 0};
     int *const ours[] = {input, output, &carrier->stderr_fd};
-    carrier->pid = start_with_pipes(carrier, &plan, ours, error);
+    carrier->pid = start_with_pipes(carrier, &child, ours, error);
     if (carrier->pid < 0) {
         free(carrier);
         return NULL;
     }
-    carrier->name = xstrdup(basename(argv[0]));
+    carrier->name = xstrdup(basename(plan->name ? plan->name : plan->argv[0]));
     carrier->ended = ended;
     carrier->context = context;
     carrier->patience = trigger_timer(lose_patience, carrier);
@@ -127,28 +127,31 @@ void carrier_dismiss(struct carrier *carrier, int signal)
     trigger_after(carrier->patience, PATIENCE_MS);
 }
 
-/* On one line, and with nothing that a terminal would act on. */
-static void append_words(char **text, const char *words)
+/* A growing array: on one line, and with nothing that a terminal would act on. NULL for none. */
+static char *printable_words(const struct carrier *carrier)
 {
-    const char *gap = ": ";
-    FOR_EACH (letter, words) {
-        if (!iscntrl((unsigned char)*letter)) {
-            text_append(text, "%s%c", gap, *letter);
-            gap = "";
-        } else if (!*gap) {
-            gap = " ";
-        }
+    char *text = NULL;
+    bool gap = false;
+    FOR_EACH (letter, carrier->words) {
+        bool blank = iscntrl((unsigned char)*letter) || *letter == ' ';
+        if (!blank)
+            text_append(&text, "%s%c", gap && text ? " " : "", *letter);
+        gap = blank;
     }
+    return text;
 }
 
 void carrier_account(struct carrier *carrier, char **text)
 {
     listen_to(carrier);
+    char *words = printable_words(carrier);
     if (!carrier->pid) {
         text_append(text, "; %s ", carrier->name);
         child_describe_end(text, carrier->wait_status);
-    } else if (arrlen(carrier->words)) {
+    } else if (words) {
         text_append(text, "; %s said", carrier->name);
     }
-    append_words(text, carrier->words);
+    if (words)
+        text_append(text, ": %s", words);
+    arrfree(words);
 }

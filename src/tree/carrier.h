@@ -1,14 +1,22 @@
-/* A process that carries daemons to their hosts: a remote shell, srun, or for a simulated host
- * brood itself. It keeps what the process says, since that is the best account of a failure. */
+/* A process that carries daemons to their hosts: that of a launch agent, or for a simulated
+ * host brood itself. It keeps what the process says, since that is the best account of a failure.
+ */
 #pragma once
 
 #include "base/error.h"
 
 struct carrier;
 
+struct carrier_plan {
+    const char *name; /* for messages; NULL for that of the program */
+    char **argv;
+    char **env; /* NULL for our own */
+    bool dies_with_us;
+};
+
 /* `ended` is called once, and must destroy the carrier. *input and *output become our ends of its
- * stdin and stdout; `output` may be NULL. */
-struct carrier *carrier_start(char *const *argv, bool dies_with_us, int *input, int *output,
+ * stdin and stdout. */
+struct carrier *carrier_start(const struct carrier_plan *plan, int *input, int *output,
                               void (*ended)(void *context), void *context, struct error *error);
 void carrier_destroy(struct carrier *carrier);
 

@@ -15,10 +15,12 @@
 #include "link/helper.h"
 #include "link/tcp_port.h"
 #include "tree/helpers.h"
+#include "tree/self.h"
 
 enum {
     /* For a peer that does not take the last frames. */
     CLOSING_PATIENCE_MS = 1000,
+    REAPING_PATIENCE_MS = 1000,
     /* The helper's, beside two for each peer. */
     OWN_DESCRIPTORS = 16,
 };
@@ -27,44 +29,78 @@ struct helper {
     pid_t pid; /* 0 once it is reaped */
     int socket;
     struct trigger *speaks; /* NULL once its socket has closed */
+    struct trigger *unreaped;
     void (*connected)(struct stream *stream);
     bool owes_answer;
+    void (*keyed)(void); /* NULL unless it owes its public key */
+    char key[KEY_SIZE];
+    struct arena arena;
+    Contact contact;
 };
 
-static struct helper listener, dialler;
+static struct helper listener, open_listener, dialler;
 static char *failure;
+
+static void report_key(struct helper *helper)
+{
+    void (*keyed)(void) = helper->keyed;
+    helper->keyed = NULL;
+    if (keyed)
+        keyed();
+}
+
+static void report_connection(struct helper *helper, int fd)
+{
+    bool awaited = helper->owes_answer;
+    helper->owes_answer = false;
+    if (fd >= 0 || awaited)
+        helper->connected(fd >= 0 ? stream_with_pool(fd) : NULL);
+}
+
+static void report_end(void *context)
+{
+    struct helper *helper = context;
+    trigger_destroy(helper->unreaped);
+    helper->unreaped = NULL;
+    report_key(helper);
+    report_connection(helper, -1);
+}
 
 static void on_exit_of(void *context, int wait_status)
 {
     struct helper *helper = context;
     helper->pid = 0;
-    if (!wait_status)
-        return;
-    arrfree(failure);
-    text_append(&failure, "brood-tls ");
-    child_describe_end(&failure, wait_status);
+    if (wait_status) {
+        arrfree(failure);
+        text_append(&failure, "brood-tls ");
+        child_describe_end(&failure, wait_status);
+    }
+    if (helper->unreaped)
+        report_end(helper);
 }
 
-/* Its connections end with it, and their links report that. */
+/* Its connections end with it, and their links report that. Who waits for it is told once it is
+ * reaped, so that the cause can be named. */
 static void see_off(struct helper *helper)
 {
     trigger_destroy(helper->speaks);
     helper->speaks = NULL;
+    *helper->key = '\0';
     close(helper->socket);
-    if (helper->pid && waitid(P_PID, (id_t)helper->pid, &(siginfo_t){0}, WEXITED | WNOWAIT) == 0)
-        children_reap();
+    helper->unreaped = trigger_timer(report_end, helper);
+    trigger_after(helper->unreaped, helper->pid ? REAPING_PATIENCE_MS : 0);
 }
 
-static void take_connection(void *context)
+static void listen_to(void *context)
 {
     struct helper *helper = context;
     int fd;
-    if (!handover_receive(helper->socket, &fd))
+    if (helper->keyed && read(helper->socket, helper->key, KEY_SIZE) == KEY_SIZE)
+        report_key(helper);
+    else if (!helper->keyed && handover_receive(helper->socket, &fd))
+        report_connection(helper, fd);
+    else
         see_off(helper);
-    bool awaited = helper->owes_answer;
-    helper->owes_answer = false;
-    if (fd >= 0 || awaited)
-        helper->connected(fd >= 0 ? stream_with_pool(fd) : NULL);
 }
 
 /* It has no death signal, but leaves when its socket closes. */
@@ -85,9 +121,11 @@ static bool start_helper(struct helper *helper, TlsSetup *setup, int listening_f
         return false;
     }
     arrfree(failure);
+    trigger_destroy(helper->unreaped);
+    helper->unreaped = NULL;
     helper->pid = pid;
     helper->socket = ends[0];
-    helper->speaks = trigger_on_fd(ends[0], EV_READ, take_connection, helper);
+    helper->speaks = trigger_on_fd(ends[0], EV_READ, listen_to, helper);
     trigger_enable(helper->speaks, true);
     setup->has_pool = pool_fd >= 0;
     struct blob *packed = frame_pack(&(struct letter){.body = setup});
@@ -96,33 +134,61 @@ static bool start_helper(struct helper *helper, TlsSetup *setup, int listening_f
     return true;
 }
 
+static const Contact *open_port(struct helper *helper, const char *secret,
+                                void (*arrived)(struct stream *stream), struct error *error)
+{
+    if (helper->speaks)
+        return &helper->contact;
+    arena_clear(&helper->arena);
+    const char *interface = self.dvm ? self.dvm->interface : NULL;
+    int fd = tcp_port_open(&helper->arena, interface, &helper->contact, error);
+    if (fd < 0)
+        return NULL;
+    helper->connected = arrived;
+    bool started = start_helper(helper, PB(tls_setup, .secret = (char *)secret), fd, error);
+    close(fd);
+    return started ? &helper->contact : NULL;
+}
+
 const Contact *direct_listen(const char *secret, void (*arrived)(struct stream *stream),
                              struct error *error)
 {
-    static struct arena arena;
-    static Contact contact;
-    if (listener.speaks)
-        return &contact;
-    arena_clear(&arena);
-    int fd = tcp_port_open(&arena, &contact);
-    if (fd < 0) {
-        error_set(error, STATUS_RUNTIME, "cannot open a port for other daemons: %m");
-        return NULL;
-    }
-    listener.connected = arrived;
-    bool started = start_helper(&listener, PB(tls_setup, .secret = (char *)secret), fd, error);
-    close(fd);
-    return started ? &contact : NULL;
+    return open_port(&listener, secret, arrived, error);
+}
+
+const Contact *direct_listen_openly(void (*arrived)(struct stream *stream), void (*keyed)(void),
+                                    struct error *error)
+{
+    if (!open_listener.speaks)
+        open_listener.keyed = keyed;
+    return open_port(&open_listener, NULL, arrived, error);
+}
+
+const char *direct_public_key(void)
+{
+    return *open_listener.key ? open_listener.key : NULL;
+}
+
+static bool dial(TlsSetup *setup, const Contact *contact, uint32_t timeout_ms,
+                 void (*done)(struct stream *stream), struct error *error)
+{
+    setup->callee = (Contact *)contact;
+    setup->timeout_ms = timeout_ms;
+    dialler.connected = done;
+    dialler.owes_answer = start_helper(&dialler, setup, -1, error);
+    return dialler.owes_answer;
 }
 
 bool direct_dial(const char *secret, const Contact *contact, uint32_t timeout_ms,
                  void (*done)(struct stream *stream), struct error *error)
 {
-    TlsSetup *setup = PB(tls_setup, .secret = (char *)secret, .callee = (Contact *)contact,
-                         .timeout_ms = timeout_ms);
-    dialler.connected = done;
-    dialler.owes_answer = start_helper(&dialler, setup, -1, error);
-    return dialler.owes_answer;
+    return dial(PB(tls_setup, .secret = (char *)secret), contact, timeout_ms, done, error);
+}
+
+bool direct_dial_openly(const char *key, const Contact *contact, uint32_t timeout_ms,
+                        void (*done)(struct stream *stream), struct error *error)
+{
+    return dial(PB(tls_setup, .callee_key = (char *)key), contact, timeout_ms, done, error);
 }
 
 const char *direct_failure(void)
@@ -154,5 +220,6 @@ static void close_helper(const struct helper *helper)
 void direct_close(void)
 {
     close_helper(&listener);
+    close_helper(&open_listener);
     close_helper(&dialler);
 }

@@ -1,5 +1,5 @@
-/* Direct connections between daemons: TCP, with TLS keyed by the DVM's secret. Each of the two ways
- * to get one starts a brood-tls. A daemon has at most one port, and dials at most once. */
+/* Direct connections between daemons: TCP, with TLS. Each of the ways to get one starts a
+ * brood-tls. A daemon has at most one port of each kind, and dials at most once. */
 #pragma once
 
 #include "base/error.h"
@@ -18,6 +18,16 @@ const Contact *direct_listen(const char *secret, void (*arrived)(struct stream *
 /* `done` gets the first peer at any of the addresses that proves the secret, or NULL. */
 bool direct_dial(const char *secret, const Contact *contact, uint32_t timeout_ms,
                  void (*done)(struct stream *stream), struct error *error);
+
+/* Likewise for daemons that do not know the secret yet. `arrived` gets anybody who knows the port's
+ * public key. `keyed` is called when direct_public_key() has that, or the port has failed. */
+const Contact *direct_listen_openly(void (*arrived)(struct stream *stream), void (*keyed)(void),
+                                    struct error *error);
+/* NULL unless that port is ready. */
+const char *direct_public_key(void);
+/* `done` gets the first peer that proves to have the private half of `key`, or NULL. */
+bool direct_dial_openly(const char *key, const Contact *contact, uint32_t timeout_ms,
+                        void (*done)(struct stream *stream), struct error *error);
 
 /* How the last helper has failed, or NULL. */
 const char *direct_failure(void);

@@ -13,6 +13,7 @@
 enum {
     /* An inner daemon that cannot reach a child gives up early, to let the head try. */
     INNER_SHARE_OF_TIMEOUT = 3,
+    LAST_WORDS_MS = 500,
 };
 
 static struct {
@@ -99,10 +100,10 @@ static void report_lost(struct neighbour *child, const char *reason, const uint3
             arrput(daemons, *daemon);
     char *text = NULL;
     text_append(&text, "%s", reason);
-    struct carrier *witness = child->carrier ? child->carrier : child->srun;
+    struct carrier *witness = child->carrier ? child->carrier : child->starter;
     if (witness)
         carrier_account(witness, &text);
-    if (child->srun && direct_failure())
+    if (child->starter && direct_failure())
         text_append(&text, "; on %s, %s", self.host, direct_failure());
     post(PORT_TREE, HEAD,
          PB(lost, .daemons = daemons, .n_daemons = arrlenu(daemons), .reason = text));
@@ -121,12 +122,27 @@ void neighbour_lose(struct neighbour *neighbour, const char *reason)
     arrfree(below);
     neighbour->lost = true;
     trigger_enable(neighbour->deadline, false);
+    if (neighbour->starter && !neighbour->starter_is_shared)
+        carrier_dismiss(neighbour->starter, SIGTERM);
     if (neighbour->carrier)
         carrier_dismiss(neighbour->carrier, SIGTERM);
     else
         remove_neighbour(neighbour);
     if (was_parent)
         tree.handlers->must_leave();
+}
+
+static void on_last_words(void *context)
+{
+    struct neighbour *child = context;
+    neighbour_lose(child, child->stage);
+}
+
+static void lose_after_last_words(struct neighbour *child)
+{
+    trigger_destroy(child->deadline);
+    child->deadline = trigger_timer(on_last_words, child);
+    trigger_after(child->deadline, LAST_WORDS_MS);
 }
 
 static const char *account_of_end(const struct neighbour *neighbour)
@@ -137,6 +153,12 @@ static const char *account_of_end(const struct neighbour *neighbour)
 void neighbour_carrier_ended(void *context)
 {
     struct neighbour *neighbour = context;
+    if (neighbour->link && link_has_moved(neighbour->link)) {
+        /* A site may cut ssh sessions, and this one is no longer needed. */
+        carrier_destroy(neighbour->carrier);
+        neighbour->carrier = NULL;
+        return;
+    }
     neighbour_lose(neighbour, account_of_end(neighbour));
     carrier_destroy(neighbour->carrier);
     remove_neighbour(neighbour);
@@ -145,14 +167,17 @@ void neighbour_carrier_ended(void *context)
 static void on_closed(void *context, const char *reason)
 {
     struct neighbour *neighbour = context;
-    if (neighbour->up || !neighbour->carrier) {
+    if (neighbour->up) {
         neighbour_lose(neighbour, account_of_end(neighbour));
         return;
     }
-    /* The remote shell is about to exit, and its status and last words will tell why. */
+    /* Its launch agent is about to exit, or to pass on last words that tell why. */
     uint32_t *none = disconnect(neighbour);
     arrfree(none);
-    carrier_dismiss(neighbour->carrier, 0);
+    if (neighbour->carrier)
+        carrier_dismiss(neighbour->carrier, 0);
+    else
+        lose_after_last_words(neighbour);
 }
 
 void neighbour_send(struct neighbour *neighbour, const void *body)
@@ -166,7 +191,7 @@ static void learn_routes(struct neighbour *child, const struct frame *frame)
     if (envelope->body_case == ENVELOPE__BODY_HELLO) {
         router_set_route(frame->letter.from.daemon, child->link);
         child->up = true;
-        child->srun = NULL;
+        child->starter = NULL;
         trigger_enable(child->deadline, false);
     } else if (envelope->body_case == ENVELOPE__BODY_LOST) {
         for (size_t i = 0; i < envelope->lost->n_daemons; i++)
@@ -253,16 +278,17 @@ struct neighbour *neighbour_find(uint32_t daemon)
     return NULL;
 }
 
-void neighbour_connect(struct neighbour *neighbour, struct stream *stream)
+void neighbour_adopt(struct neighbour *neighbour, struct link *link)
 {
-    neighbour->link = link_create(stream, &link_handlers, neighbour);
+    neighbour->link = link;
+    link_set_handlers(link, &link_handlers, neighbour);
 }
 
-void neighbour_adopt(struct neighbour *child, struct link *link, struct frame *hello)
+void neighbour_welcome(struct neighbour *child, const StartDaemon *start, Agent agent)
 {
-    child->link = link;
-    link_set_handlers(link, &link_handlers, child);
-    on_frame(child, hello);
+    neighbour_send(child, PB(welcome, .dvm = (Dvm *)self.dvm, .you = (StartDaemon *)start,
+                             .parent_host = (char *)self.host, .agent = agent));
+    link_flush(child->link);
 }
 
 static void on_tree_frame(struct frame *frame)
@@ -280,12 +306,12 @@ void tree_init(const struct tree_handlers *handlers)
     port_open(PORT_TREE, on_tree_frame);
 }
 
-void tree_join(struct stream *stream, const char *parent_host)
+void tree_join(struct link *link, const char *parent_host)
 {
     tree.parent_host = parent_host;
     tree.parent = add_neighbour();
     tree.parent->is_parent = tree.parent->up = true;
-    neighbour_connect(tree.parent, stream);
+    neighbour_adopt(tree.parent, link);
     router_set_parent(tree.parent->link);
     post(PORT_TREE, HEAD,
          PB(hello, .shape = (Shape *)shape_of_this_host(), .pid = (uint32_t)getpid()));

@@ -5,14 +5,17 @@
 #include "link/link.h"
 #include "tree/carrier.h"
 
+#define DAEMON_NOT_READY "brood had started there, but its daemon was not ready"
+
 struct neighbour {
     uint32_t daemon;
     bool is_parent;
     bool up;                 /* its Hello has come */
     bool lost;               /* the head has been told */
-    struct link *link;       /* NULL before a child under srun calls, and once it has closed */
+    struct link *link;       /* NULL before a child calls back, and once it has closed */
     struct carrier *carrier; /* the remote shell of this child alone, until that ends */
-    struct carrier *srun;    /* the one that starts it with others, until it is up */
+    struct carrier *starter; /* that of a child which is to call back, until it is up */
+    bool starter_is_shared;  /* with other children */
     const char *stage;       /* how far a child has got, for the message if it gets no further */
     struct trigger *deadline;
 
@@ -33,9 +36,9 @@ struct neighbour *neighbour_parent(void);
 struct neighbour *neighbour_add_child(uint32_t daemon, const char *stage);
 /* The child with this number that is not lost, or NULL. */
 struct neighbour *neighbour_find(uint32_t daemon);
-void neighbour_connect(struct neighbour *neighbour, struct stream *stream);
-/* Gives a child that has called the link on which its Hello came. */
-void neighbour_adopt(struct neighbour *child, struct link *link, struct frame *hello);
+void neighbour_adopt(struct neighbour *neighbour, struct link *link);
+/* Sends the child all that it needs to be a daemon. */
+void neighbour_welcome(struct neighbour *child, const StartDaemon *start, Agent agent);
 void neighbour_send(struct neighbour *neighbour, const void *body);
 /* Closes the link and tells the head, once. The neighbour is freed when its carrier has ended. */
 void neighbour_lose(struct neighbour *neighbour, const char *reason);
@@ -49,10 +52,9 @@ bool tree_is_leaving(void);
 
 /* pulse.c */
 void pulse_start(void);
+void pulse_keep_shells_busy(void);
 
 /* calls.c */
-/* Takes a direct connection from a child. */
-void calls_take(struct stream *stream);
 /* Asks the child to call, once, if its link carries much. */
 void calls_consider_moving(struct neighbour *child);
 /* Answers that request. */

@@ -4,10 +4,12 @@
 #include "tree/self.h"
 
 enum {
-    BEATS_PER_TIMEOUT = 20
+    BEATS_PER_TIMEOUT = 20,
+    /* sshd and firewalls may be set to cut a session that is idle. */
+    SHELL_PING_MS = 1000,
 };
 
-static struct trigger *beat;
+static struct trigger *beat, *shell_ping;
 
 /* Beats are counted, not seconds, so that a daemon that was itself held up blames nobody. */
 static void check_pulse(struct neighbour *neighbour)
@@ -39,6 +41,22 @@ static void on_beat(void *context)
         if (neighbour->up && neighbour->link)
             check_pulse(neighbour);
     }
+}
+
+static void ping_remote_shells(void *context)
+{
+    trigger_after(shell_ping, SHELL_PING_MS);
+    FOR_EACH (neighbour, neighbours_all())
+        if ((*neighbour)->up && (*neighbour)->link && (*neighbour)->carrier)
+            link_keep_first_stream_busy((*neighbour)->link);
+}
+
+void pulse_keep_shells_busy(void)
+{
+    if (shell_ping)
+        return;
+    shell_ping = trigger_timer(ping_remote_shells, NULL);
+    trigger_after(shell_ping, SHELL_PING_MS);
 }
 
 void pulse_start(void)

@@ -5,7 +5,8 @@
 
 #include "base/containers.h"
 #include "base/text.h"
-#include "process/remote_shell.h"
+#include "tree/agent.h"
+#include "tree/greeting.h"
 #include "tree/neighbour.h"
 #include "tree/self.h"
 #include "tree/tree.h"
@@ -17,13 +18,16 @@ enum {
 
 static void take_greeting(struct neighbour *child, const char *line)
 {
-    uint32_t version;
-    if (!text_to_number(line + strlen(GREETING), UINT32_MAX, &version) ||
-        version != FRAME_VERSION) {
-        neighbour_lose(child, "it has another version of brood");
+    struct greeting greeting;
+    if (!greeting_parse(line, &greeting) || !greeting.same_build) {
+        neighbour_lose(child, ANOTHER_BUILD);
         return;
     }
-    child->stage = "brood had started there, but its daemon was not ready";
+    if (line[strlen(line) - 1] == '\r') {
+        neighbour_lose(child, "the remote shell runs brood on a terminal, which garbles messages");
+        return;
+    }
+    child->stage = DAEMON_NOT_READY;
     trigger_enable(child->greeting_readable, false);
     link_resume(child->link);
 }
@@ -78,29 +82,26 @@ static void read_greeting(void *context)
 void tree_start_child(const StartDaemon *start)
 {
     const Dvm *dvm = self.dvm;
-    const char *command[] = {dvm->program, "daemon", NULL};
-    struct arena arena = {0};
-    char **argv = dvm->simulated
-                      ? (char **)command
-                      : remote_shell_argv(&arena, dvm->rsh, dvm->n_rsh, start->host, command);
+    Agent agent = dvm->simulated ? AGENT__SAME_HOST : AGENT__REMOTE_SHELL;
+    struct agent_order order = {.own = {dvm->rsh, dvm->n_rsh},
+                                .hosts = &start,
+                                .host_count = 1,
+                                .command = (char *[]){dvm->program, "daemon", NULL}};
     struct neighbour *child =
         neighbour_add_child(start->daemon, "the remote shell had not started brood");
     struct error error;
     int input;
-    child->carrier = carrier_start(argv, true, &input, &child->greeting_fd, neighbour_carrier_ended,
-                                   child, &error);
-    arena_clear(&arena);
+    child->carrier = agent_start(agent, &order, &input, &child->greeting_fd,
+                                 neighbour_carrier_ended, child, &error);
     if (!child->carrier) {
-        error_prefix(&error, "cannot run the remote shell");
         neighbour_lose(child, error.text);
         return;
     }
-    neighbour_connect(child, stream_from_fds(child->greeting_fd, input));
+    neighbour_adopt(child, link_create(stream_from_fds(child->greeting_fd, input), NULL, NULL));
     link_pause(child->link);
-    link_send(child->link,
-              &(struct letter){.body = PB(welcome, .dvm = (Dvm *)dvm, .daemon = start->daemon,
-                                          .host = start->host, .parent_host = (char *)self.host)});
-    link_flush(child->link);
+    neighbour_welcome(child, start, agent);
     child->greeting_readable = trigger_on_fd(child->greeting_fd, EV_READ, read_greeting, child);
     trigger_enable(child->greeting_readable, true);
+    if (!dvm->simulated)
+        pulse_keep_shells_busy();
 }

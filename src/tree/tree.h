@@ -3,9 +3,6 @@
 
 #include "link/link.h"
 
-/* What a new daemon prints before its first frame, on a line of its own. */
-#define GREETING "brood-daemon-speaks-"
-
 struct tree_handlers {
     /* The daemon must go: it was told to, or has lost its parent. */
     void (*must_leave)(void);
@@ -14,8 +11,8 @@ struct tree_handlers {
 };
 
 void tree_init(const struct tree_handlers *handlers);
-/* Joins the parent at the other end of the stream, and says hello to the head. */
-void tree_join(struct stream *stream, const char *parent_host);
+/* Joins the parent at the other end of the link, and says hello to the head. */
+void tree_join(struct link *link, const char *parent_host);
 /* Passes Shutdown to every neighbour but the one that sent it; if none did, only to children. */
 void tree_leave(void);
 /* After `left`. If the parent did not ask this daemon to leave, it may not have all its output yet.
@@ -26,4 +23,4 @@ const char *tree_loss(void);
 
 /* Start daemons as children of this one. The head hears of each by Hello or Lost. */
 void tree_start_child(const StartDaemon *start);
-void tree_start_by_srun(StartDaemon **children, size_t count);
+void tree_start_by_scheduler(const Scheduler *scheduler, StartDaemon **children, size_t count);

@@ -17,6 +17,7 @@ from support.faults import (
     script,
     up_until,
 )
+from support.protocol import protocol_version
 from support.steps import HANG, spawn
 
 HOSTS = ("--host", "node[1-3]:2")
@@ -221,7 +222,10 @@ def test_a_host_that_never_answers_is_named(brood, cluster):
     [
         ("echo 'Password:' >&2; exec sleep 1000", ["had not started brood", "said: Password:"]),
         ("echo Welcome; exec sleep 1000", ["the login had worked", "said: Welcome"]),
-        ("trap '' TERM; echo brood-daemon-speaks-1; sleep 1000", ["its daemon was not ready"]),
+        (
+            f"trap '' TERM; echo brood-daemon-speaks-{protocol_version()}; sleep 1000",
+            ["its daemon was not ready"],
+        ),
         ("echo brood-daemon-speaks-0; exec sleep 1000", ["another version of brood"]),
         ("printf 'no\\033[2J\\r\\nway' >&2; exit 255", ["exited with 255: no [2J way"]),
         ('exec on-node "$1" /missing/brood', ["exited with 127", "/missing/brood: not found"]),

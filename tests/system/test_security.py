@@ -14,13 +14,14 @@ from pathlib import Path
 
 import pytest
 
-from support import REPOSITORY
+from support import REPOSITORY, wait_until
 from support.faults import move_link, script, tls_helper_on, up_until
 from support.process import DEADLINE
+from support.protocol import protocol_version
 
-MAGIC = 0x62726401
+MAGIC = ord("b") << 24 | protocol_version()
 PORTS = range(6)
-WIRE = (REPOSITORY / "src/schema/wire.proto").read_text().partition("oneof body")[2]
+WIRE = (REPOSITORY / "src/schema/envelope.proto").read_text().partition("oneof body")[2]
 KINDS = {name: int(number) for name, number in re.findall(r"(\w+) = (\d+);", WIRE)}
 
 
@@ -231,17 +232,42 @@ def test_the_secret_is_in_no_command_line_environment_or_file(cluster, secret):
     assert places_that_hold(secret, cluster) == []
 
 
-def test_nor_is_it_under_srun(slurm, cluster, brood):
-    script("srun", 'tee sent | /usr/bin/srun "$@"')
-    path = f"PATH={Path.cwd()}:{cluster.env['PATH']}"
-    job = slurm.start(
-        "salloc", "--quiet", "--nodelist=node2", "env", path, brood.path, "run", *up_until("go")
+@pytest.fixture
+def overheard(slurm, cluster, brood):
+    """Starts a DVM in Slurm with an srun that keeps its streams in "sent" and "received", and waits
+    for "go". The DVM's key is in "sent.node3", as that host is reached by a remote shell."""
+    script(
+        "srun",
+        """cat >sent; touch invited; until [ -e go ]; do sleep 0.01; done
+        /usr/bin/srun "$@" <sent | tee received""",
     )
-    job.wait_for("up")
-    secret = re.search(rb"\x1a\x40([0-9a-f]{64})", Path("sent").read_bytes())[1]
-    assert places_that_hold(secret, cluster) == []
+    script("ssh", f"""exec bash -c 'exec on-node "$@" < <(tee {Path.cwd()}/sent.node3)' - "$@" """)
+    path = f"PATH={Path.cwd()}:{cluster.env['PATH']}"
+    run = (brood.path, "run", "-H", "node2,node3", *up_until("end"))
+    job = slurm.start("salloc", "--quiet", "--nodelist=node2", "env", path, *run)
+    wait_until(Path("invited").exists, "the invitation")
+    yield job
     Path("go").touch()
-    job.wait()
+    Path("end").touch()
+    assert job.wait().lines == ["done", "done", "up", "up"]
+
+
+def test_the_secret_is_not_in_the_streams_of_srun_either(overheard, cluster):
+    Path("go").touch()
+    overheard.wait_for("up", count=2)
+    secret = re.search(rb"\x1a\x40([0-9a-f]{64})", Path("sent.node3").read_bytes())[1]
+    assert secret not in Path("sent").read_bytes() + Path("received").read_bytes()
+    assert places_that_hold(secret, cluster) == []
+
+
+def test_what_srun_carries_does_not_let_another_user_in(overheard, stranger):
+    as_daemon = {"SLURM_STEP_ID": 0, "SLURMD_NODENAME": "node2"}
+    impostor = stranger.on("node2").start("daemon", input=Path("sent").read_bytes(), env=as_daemon)
+    impostor.wait_for("brood-daemon-answers-")
+    Path("go").touch()
+    overheard.wait_for("up", count=2)
+    Path("end").touch()
+    assert "no longer waits" in impostor.wait(status=125).message
 
 
 AWKWARD = "a b'c\"d $(touch injected) `touch injected`;*\\ !é"

@@ -1,6 +1,7 @@
 """brood in the allocations of a real Slurm."""
 
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -93,3 +94,77 @@ def test_multi_prog_works_under_srun(allocate, brood):
     Path("tasks.conf").write_text("0 echo first\n* sh -c 'echo $0 $(hostname)' %t\n")
     result = allocate(UNEVEN, "srun", brood.path, "multi-prog", "tasks.conf")
     assert result.lines == ["1 node2", "2 node2", "3 node2", "4 node3", "first"]
+
+
+def test_every_hosts_daemon_is_in_the_step(allocate, brood):
+    report = "squeue --steps --noheader --format=%j,%N | grep ^brood"
+    request = ("--nodelist=node[1-3]",)
+    assert (
+        allocate(request, brood.path, "run", "-n", 1, "sh", "-c", report).out == "brood,node[1-3]\n"
+    )
+
+
+def test_a_rank_of_several_cpus_takes_one_task(allocate, brood):
+    request = ("--nodelist=node2,node3", "--ntasks-per-node=2", "--cpus-per-task=2")
+    run = (brood.path, "run", "--map-by", "slot:PE=2", "--bind-to", "none", "hostname")
+    assert allocate(request, *run).lines == ["node2", "node2", "node3", "node3"]
+
+
+@pytest.mark.parametrize("hosts", ["node[2-3]", "localhost"])
+def test_a_signal_from_scancel_reaches_every_rank_once(slurm, brood, hosts):
+    rank = """import os, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1, signal.SIGUSR2})
+open("up." + os.environ["BROOD_RANK"], "w").close()
+while (number := signal.sigwait({signal.SIGUSR1, signal.SIGUSR2})) == signal.SIGUSR1:
+    print(os.environ["BROOD_RANK"], flush=True)"""
+    run = [str(brood.path), "run", "-H", hosts, "-n", "2", sys.executable, "-c", rank]
+    script = f"{shlex.join(run)} >out; echo $? >part; mv part status"
+    job = slurm.run("sbatch", "--parsable", *UNEVEN, "--wrap", script).out.strip()
+    wait_until(lambda: len(list(Path().glob("up.*"))) == 2, "the ranks to start")
+    slurm.run("scancel", "--signal=USR1", job)
+    wait_until(lambda: len(Path("out").read_text().split()) >= 2, "the signal")
+    slurm.run("scancel", "--signal=USR2", job)
+    wait_until(Path("status").exists, "the batch job")
+    assert sorted(Path("out").read_text().split()) == ["0", "1"]
+    assert Path("status").read_text() == "0\n"
+
+
+def test_ranks_get_what_only_a_step_is_given(allocate, brood):
+    assert (
+        allocate(UNEVEN, brood.path, "run", "printenv", "TASK_PROLOG_RAN_ON").lines == UNEVEN_HOSTS
+    )
+
+
+def test_the_node_id_is_the_place_in_the_allocation_also_with_only_some_hosts(allocate, brood):
+    run = (brood.path, "run", "-H", "node4,node3", "sh", "-c", "echo $(hostname) $SLURM_NODEID")
+    assert allocate(("--nodelist=node[2-4]",), *run).lines == ["node3 1", "node4 2"]
+
+
+@pytest.mark.parametrize("hosts", [None, "node3"])
+def test_any_hosts_of_a_heterogeneous_allocation(slurm, brood, hosts):
+    request = ("-w", "node1", "-n1", ":", "-w", "node[2-3]", "--ntasks-per-node=2")
+    run = (brood.path, "run", *(("-H", hosts) if hosts else ()), "hostname")
+    expected = hosts.split(",") if hosts else ["node1", "node2", "node2", "node3", "node3"]
+    assert slurm.run("salloc", "--quiet", *request, *run).lines == expected
+
+
+def test_ranks_see_the_jobs_options_and_not_those_of_the_daemons_step(allocate, brood):
+    def options(name):
+        kinds = "NTASKS|NPROCS|GPUS=|GPUS_PER|MEM_|CPUS_PER|DISTRIB|EXTERNAL|OVER|JOB_NAME|NNODES"
+        return f"env | grep -E '^SLURM_({kinds})' | sort >{name}"
+
+    script = f'{options("job")}; "$0" run -n 1 -H node3 sh -c "$1"'
+    request = ("--nodelist=node2,node3", "--gpus=4", "--mem-per-cpu=50")
+    allocate(request, "sh", "-ec", script, brood.path, options("rank"))
+    assert "SLURM_GPUS=4" in Path("job").read_text()
+    assert Path("rank").read_text() == Path("job").read_text()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["SLURM_LABELIO=1", "SLURM_UNBUFFEREDIO=1", "SLURM_STDOUTMODE=none", "SLURM_GRES=none"],
+)
+def test_options_for_the_users_own_srun_do_not_reach_the_daemons(slurm, brood, setting):
+    request = ("--nodelist=node2", "--gres=gpu:2")
+    run = ("env", setting, brood.path, "run", "printenv", "CUDA_VISIBLE_DEVICES")
+    assert slurm.run("salloc", "--quiet", *request, *run).out == "0,1\n"

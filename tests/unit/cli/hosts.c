@@ -50,25 +50,6 @@ static void simulated_hosts_are_made_up_to_their_number(void **state)
     assert_refused("run --simulate-hosts 65537 p", "limit");
 }
 
-static void srun_is_used_unless_a_remote_shell_is_chosen(void **state)
-{
-    check(SLURM "run p", "s1:3,s2:1", "(0 p)");
-    assert_string_equal(JOINED(invocation.dvm, slurm_hosts), "s1 s2");
-    static const char *const rows[][2] = {
-        {"run -launcher ssh", "ssh"},
-        {"run --mca plm rsh", "ssh"},
-        {"BROOD_RSH='my -o \"A b\"' run", "my -o 'A b'"},
-        {"BROOD_RSH=my run --rsh other", "other"},
-        {"OMPI_MCA_plm_rsh_agent='oarsh : ssh' run -mca plm_rsh_args '-p 22'", "oarsh -p 22"},
-    };
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        parse(TEXT(SLURM "%s p", rows[i][0]));
-        assert_string_equal(JOINED(invocation.dvm, rsh), rows[i][1]);
-        assert_int_equal(invocation.dvm->n_slurm_hosts, 0);
-    }
-    assert_refused("run --rsh ' ' p", "the remote shell");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -76,7 +57,6 @@ int main(void)
         cmocka_unit_test(host_chooses_among_those_of_a_file),
         cmocka_unit_test(in_a_running_dvm_hosts_only_narrow),
         cmocka_unit_test(simulated_hosts_are_made_up_to_their_number),
-        cmocka_unit_test(srun_is_used_unless_a_remote_shell_is_chosen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

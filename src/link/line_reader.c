@@ -1,4 +1,4 @@
-#include "cli/doctor_lines.h"
+#include "link/line_reader.h"
 
 #include <event2/buffer.h>
 #include <poll.h>

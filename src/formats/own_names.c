@@ -1,0 +1,59 @@
+#include "formats/own_names.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+static bool line_has(const char *line, const char *word)
+{
+    for (size_t length = 0;; line += length) {
+        line += strspn(line, " \t\r");
+        length = strcspn(line, " \t\r\n#;");
+        if (!length)
+            return false;
+        size_t undotted = length - (line[length - 1] == '.');
+        if (undotted == strlen(word) && strncasecmp(line, word, undotted) == 0)
+            return true;
+    }
+}
+
+static bool some_line_has(const char *text, const char *one, const char *other)
+{
+    for (const char *line = text; *line; line += *line == '\n') {
+        if (line_has(line, one) && line_has(line, other))
+            return true;
+        line = strchrnul(line, '\n');
+    }
+    return false;
+}
+
+bool own_names_in_hosts(const char *text, const char *own, const char *full)
+{
+    return some_line_has(text, own, full);
+}
+
+bool own_names_in_resolver(const char *text, const char *domain)
+{
+    return some_line_has(text, "search", domain) || some_line_has(text, "domain", domain);
+}
+
+static const char *text_of(const char *path)
+{
+    static struct arena arena;
+    struct error ignored;
+    const char *text = file_read(&arena, path, NULL, &ignored);
+    return text ? text : "";
+}
+
+bool own_names_hold(const char *own, const char *full)
+{
+    static const char *hosts, *resolver;
+    if (!hosts) {
+        hosts = text_of("/etc/hosts");
+        resolver = text_of("/etc/resolv.conf");
+    }
+    const char *domain = full + strlen(own) + 1;
+    return !*domain || text_equal(domain, "local") || text_equal(domain, "localdomain") ||
+           own_names_in_hosts(hosts, own, full) || own_names_in_resolver(resolver, domain);
+}

@@ -1,0 +1,13 @@
+/* The full names of a machine whose kernel knows only a short one. They come from /etc/hosts and
+ * /etc/resolv.conf, since asking DNS could take any time. */
+#pragma once
+
+#include <stdbool.h>
+
+/* `full` is `own`, a dot and a domain. The first call reads the two files. */
+bool own_names_hold(const char *own, const char *full);
+
+/* Whether a line of this text of /etc/hosts has both names. */
+bool own_names_in_hosts(const char *text, const char *own, const char *full);
+/* Whether this text of /etc/resolv.conf completes short names with that domain. */
+bool own_names_in_resolver(const char *text, const char *domain);
