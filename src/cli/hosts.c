@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/containers.h"
 #include "base/limits.h"
 #include "cli/host_options.h"
 #include "cli/host_order.h"
@@ -152,8 +153,21 @@ static void give_default_slots(const struct default_slots *slots, HostSlots *hos
     host->counted = slots->count > 0;
 }
 
-static void set_dvm_hosts(struct settings *settings, struct host_list list)
+/* A list that is made from an allocation counts its tasks too, so its slots divide the same CPUs.
+ */
+static void share_allocated_cpus(const HostSlots *allocated, HostSlots *host)
 {
+    if (host->slots && allocated->cpus_per_slot > 1)
+        host->cpus_per_slot = (uint32_t)MIN(
+            (uint64_t)allocated->slots * allocated->cpus_per_slot / host->slots, MAX_RANKS);
+}
+
+static void set_dvm_hosts(struct settings *settings, struct host_list list,
+                          struct host_list allocated)
+{
+    struct host_index index = {0};
+    for (size_t i = 0; list.hosts != allocated.hosts && i < allocated.count; i++)
+        host_index_add(&index, allocated.hosts[i]->name, i);
     Mapping per_host = settings->mapping;
     if (settings->ranks_per_host) {
         per_host.map_by = LEVEL__NODE;
@@ -162,11 +176,15 @@ static void set_dvm_hosts(struct settings *settings, struct host_list list)
     for (size_t i = 0; i < list.count; i++) {
         HostSlots *host = arena_copy(settings->arena, list.hosts[i], sizeof *host);
         give_default_slots(&settings->default_slots, host);
+        ptrdiff_t found = index.entries ? host_index_find(&index, host->name) : -1;
+        if (found >= 0)
+            share_allocated_cpus(allocated.hosts[found], host);
         uint32_t slots = mapping_slots_per_host(&per_host, host->cpus_per_slot);
         host->slots = slots ? slots : host->slots;
         host->counted |= slots > 0;
         PB_APPEND(settings->arena, &settings->dvm, hosts, host);
     }
+    host_index_clear(&index);
 }
 
 static bool describe_dvm(struct settings *settings, struct mentions *mentions, struct error *error)
@@ -187,7 +205,7 @@ static bool describe_dvm(struct settings *settings, struct mentions *mentions, s
     if (!add_missing(settings->arena, &list, mentions->named, error) ||
         (settings->simulated_hosts && !add_simulated(settings, &list, error)))
         return false;
-    set_dvm_hosts(settings, list);
+    set_dvm_hosts(settings, list, allocation.list);
     launcher_options_finish(settings);
     return launch_agent_choose(settings, &allocation, error);
 }

@@ -82,8 +82,8 @@ const struct option options[] = {
     {"--simulate-hosts", "N", NEW_DVM, "Run N daemons on this machine, as hosts sim1 to simN",
      set_count, TO(simulated_hosts)},
     {"--rsh", "COMMAND", NEW_DVM,
-     "Reach other hosts with COMMAND (default: $BROOD_RSH; else srun in a Slurm allocation; "
-     "else ssh)", set_text, TO(rsh), .new_dvm_only = true},
+     "Reach other hosts with COMMAND (default: $BROOD_RSH; else the scheduler's own command in "
+     "an allocation; else ssh)", set_text, TO(rsh), .new_dvm_only = true},
     {"-launcher-exec -bootstrap-exec", "COMMAND", NEW_DVM, "The same as --rsh, unless it is srun",
      set_launcher_program, .kind = DIALECT, .new_dvm_only = true},
     {"-bootstrap-exec-args", "WORDS", NEW_DVM, "Add WORDS to srun, or else to the remote shell",
@@ -91,7 +91,7 @@ const struct option options[] = {
     {"--rsh-options", "WORDS", NEW_DVM, "Add WORDS to the remote shell",
      set_list, TO(rsh_options), .kind = DIALECT, .new_dvm_only = true},
     {"-launcher -bootstrap", "KIND", NEW_DVM,
-     "Reach hosts by ssh, rsh or slurm, or simulate them with fork",
+     "Reach hosts by ssh or rsh, as slurm, pbs, lsf or sge does, or simulate them with fork",
      set_launcher, .kind = DIALECT, .new_dvm_only = true},
     {"--start-timeout", "TIME", NEW_DVM,
      "Give up on a host that is not ready after TIME (default: 30 seconds)",

@@ -115,6 +115,14 @@ static void settings_choose_the_default_hosts(void **state)
     assert_int_equal(invocation.dvm->hosts[0]->slot_for_each, LEVEL__PACKAGE);
 }
 
+static void a_list_within_an_allocation_divides_its_cpus(void **state)
+{
+    parse(SLURM "SLURM_CPUS_PER_TASK=4 run -H s1:3,s2:4,other:2 p");
+    static const uint32_t expected[] = {4, 1, 0};
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        assert_int_equal(invocation.dvm->hosts[i]->cpus_per_slot, expected[i]);
+}
+
 static void only_hydras_lists_have_an_order(void **state)
 {
     const char *colons = file_with("a:2\nb\n"), *bare = file_with("a\nb\n");
@@ -178,6 +186,7 @@ int main(void)
         cmocka_unit_test(what_is_inherited_and_cannot_be_honoured_is_named),
         cmocka_unit_test(a_launchers_arguments_go_to_that_launcher),
         cmocka_unit_test(settings_choose_the_default_hosts),
+        cmocka_unit_test(a_list_within_an_allocation_divides_its_cpus),
         cmocka_unit_test(only_hydras_lists_have_an_order),
         cmocka_unit_test(variables_are_joined),
         cmocka_unit_test(keep_going_has_several_spellings),

@@ -32,7 +32,7 @@ static void mca_parameters_reach_ranks_or_steer_brood(void **state)
           "A=1 PATH=/bin", "(0 p)");
     assert_int_equal(invocation.job->mapping->oversubscribe, OVERSUBSCRIBE__ALLOW);
     assert_refused("run --mca rmaps seq p", "rmaps steers Open MPI's own launcher");
-    assert_refused("run --mca plm tm p", "--mca: plm: expected ssh");
+    assert_refused("run --mca plm alps p", "--mca: plm: expected ssh");
 }
 
 static void options_win_over_variables(void **state)
