@@ -125,6 +125,8 @@ bool set_interface(const struct use *use)
     static const char for_mpich[] = "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE";
     if (!*use->value || strlen(use->value) >= IF_NAMESIZE || strpbrk(use->value, " ,/"))
         return expected(use, "a network interface such as ib0");
+    if (use->settings->inherited && !if_nametoindex(use->value))
+        return FAIL(use->error, STATUS_USAGE, "this host has no interface %s", use->value);
     use->settings->dvm.interface = (char *)use->value;
     return getenv(for_mpich) ||
            environment_assign(use->settings, "", for_mpich, use->value, use->error);

@@ -176,8 +176,8 @@ static void set_dvm_hosts(struct settings *settings, struct host_list list,
     for (size_t i = 0; i < list.count; i++) {
         HostSlots *host = arena_copy(settings->arena, list.hosts[i], sizeof *host);
         give_default_slots(&settings->default_slots, host);
-        ptrdiff_t found = index.entries ? host_index_find(&index, host->name) : -1;
-        if (found >= 0)
+        ptrdiff_t found = host_index_find(&index, host->name);
+        if (found >= 0 && allocated.count)
             share_allocated_cpus(allocated.hosts[found], host);
         uint32_t slots = mapping_slots_per_host(&per_host, host->cpus_per_slot);
         host->slots = slots ? slots : host->slots;

@@ -54,6 +54,13 @@ def test_a_users_or_a_sites_parameters_count(brood, cluster, noting_shell, tmp_p
     assert f"{Path(file).name}: line 4: rmaps is ignored" in result.message
 
 
+def test_in_slurm_a_file_of_parameters_leaves_the_start_to_srun(brood, slurm, tmp_path):
+    write(".openmpi/mca-params.conf", "plm_rsh_agent = false\nplm_slurm_args = --job-name=mine\n")
+    steps = ("squeue", "--steps", "--noheader", "--format=%j")
+    result = slurm.run("salloc", "-N2", brood.path, "run", "-n", 1, *steps, env={"HOME": tmp_path})
+    assert "mine" in result.lines
+
+
 def test_a_parameter_spares_the_other_ranks_after_a_failure(brood):
     groups = ("-n", 1, "missing", ":", "-n", 2, "echo", "ran")
     env = {"OMPI_MCA_orte_abort_on_non_zero_status": "false"}

@@ -58,6 +58,7 @@ static void what_is_inherited_and_cannot_be_honoured_is_named(void **state)
         "HYDRA_BINDING=l3cache",
         "HYDRA_MEMBIND=firsttouch",
         "HYDRA_RMK=cobalt",
+        "I_MPI_HYDRA_IFACE=missing0",
         "MPIEXEC_PORT_RANGE=1:2",
         "I_MPI_PIN_DOMAIN=cache3",
         "I_MPI_PIN_DOMAIN=omp:scatter",
@@ -93,7 +94,8 @@ static void a_launchers_arguments_go_to_that_launcher(void **state)
     assert_string_equal(JOINED(invocation.dvm, rsh), "my");
     parse(SLURM "HYDRA_BOOTSTRAP=slurm I_MPI_HYDRA_BOOTSTRAP=ssh run p");
     assert_string_equal(JOINED(invocation.dvm, rsh), "ssh");
-    assert_true(settings.rsh || text_equal(settings.launcher, "ssh"));
+    assert_null(invocation.dvm->scheduler);
+    assert_string_equal(settings.launcher, "ssh");
     parse(with_file("plm_rsh_agent = my\n", SLURM "run p"));
     assert_null(settings.rsh);
 }
