@@ -153,21 +153,24 @@ static void give_default_slots(const struct default_slots *slots, HostSlots *hos
     host->counted = slots->count > 0;
 }
 
-/* A list that is made from an allocation counts its tasks too, so its slots divide the same CPUs.
- */
-static void share_allocated_cpus(const HostSlots *allocated, HostSlots *host)
+/* A list made from an allocation counts its tasks too, so its slots divide the same CPUs. */
+static void share_allocated_cpus(struct host_list allocated, struct host_index *index,
+                                 HostSlots *host)
 {
-    if (host->slots && allocated->cpus_per_slot > 1)
-        host->cpus_per_slot = (uint32_t)MIN(
-            (uint64_t)allocated->slots * allocated->cpus_per_slot / host->slots, MAX_RANKS);
+    ptrdiff_t found = host_index_find(index, host->name);
+    if (!host->slots || found < 0 || (size_t)found >= allocated.count)
+        return;
+    uint64_t cpus = (uint64_t)allocated.hosts[found]->slots * allocated.hosts[found]->cpus_per_slot;
+    host->cpus_per_slot = (uint32_t)MIN(cpus / host->slots, MAX_RANKS);
 }
 
 static void set_dvm_hosts(struct settings *settings, struct host_list list,
                           struct host_list allocated)
 {
     struct host_index index = {0};
-    for (size_t i = 0; list.hosts != allocated.hosts && i < allocated.count; i++)
-        host_index_add(&index, allocated.hosts[i]->name, i);
+    for (size_t i = 0; i < allocated.count; i++)
+        if (allocated.hosts[i]->cpus_per_slot > 1)
+            host_index_add(&index, allocated.hosts[i]->name, i);
     Mapping per_host = settings->mapping;
     if (settings->ranks_per_host) {
         per_host.map_by = LEVEL__NODE;
@@ -176,9 +179,7 @@ static void set_dvm_hosts(struct settings *settings, struct host_list list,
     for (size_t i = 0; i < list.count; i++) {
         HostSlots *host = arena_copy(settings->arena, list.hosts[i], sizeof *host);
         give_default_slots(&settings->default_slots, host);
-        ptrdiff_t found = host_index_find(&index, host->name);
-        if (found >= 0 && allocated.count)
-            share_allocated_cpus(allocated.hosts[found], host);
+        share_allocated_cpus(allocated, &index, host);
         uint32_t slots = mapping_slots_per_host(&per_host, host->cpus_per_slot);
         host->slots = slots ? slots : host->slots;
         host->counted |= slots > 0;
