@@ -140,9 +140,16 @@ static void plan_step(struct arena *arena, const struct agent_order *order,
     plan->env = step_environment(arena);
 }
 
-/* Slurm counts the hosts of the step, which may be only some of the job's. */
-static void set_node_id(const StartDaemon *start)
+static void correct_variables(const StartDaemon *start)
 {
+    /* These would tell ranks of the daemons' step, where they should tell of the job. */
+    static const char *const of_step[] = {
+        "SLURM_JOB_NAME", "SLURM_JOB_NODELIST", "SLURM_JOB_NUM_NODES", "SLURM_NNODES", "SLURM_NODELIST",
+        "SLURM_MEM_BIND", "SLURM_MEM_BIND_LIST", "SLURM_MEM_BIND_TYPE", "SLURM_MEM_BIND_VERBOSE",
+    };
+    for (size_t i = 0; i < COUNT_OF(of_step); i++)
+        unsetenv(of_step[i]);
+    /* Slurm counts the hosts of the step, which may be only some of the job's. */
     char *place = xprintf("%u", start->allocated->place);
     setenv("SLURM_NODEID", place, true);
     free(place);
@@ -155,5 +162,5 @@ const struct agent agent_srun = {
     .takes_many_hosts = true,
     .needed_on_this_host = true,
     .plan = plan_step,
-    .settle = set_node_id,
+    .settle = correct_variables,
 };

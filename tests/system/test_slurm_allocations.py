@@ -16,7 +16,7 @@ ALLOCATIONS = [
     "-N2 --ntasks-per-node=3",
     "-n3 -c2",
     "-N2 --ntasks-per-node=1 -c4",
-    "-N2 -n3 --exclusive",
+    "-N2 -n3 --exclusive --gres=gpu:4",
     "-N1 -n6 --overcommit",
     "-w node2,node5 -n6",
     "-N3 -n7 --distribution=cyclic",
