@@ -1,13 +1,13 @@
 /* Makes a daemon that joins a DVM: over its own stdin and stdout, or by calling the head, as
  * tree/start_calling.c describes. */
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "daemon/daemon.h"
 #include "daemon/serve.h"
 #include "formats/host_name.h"
+#include "formats/own_names.h"
 #include "link/reader.h"
 #include "process/child.h"
 #include "process/keeper.h"
@@ -47,7 +47,7 @@ static void on_frame_of_head(void *context, struct frame *frame)
         return;
     const Welcome *welcome = frame->envelope->welcome;
     if (!welcome->dvm || !welcome->you) {
-        dprintf(STDOUT_FILENO, ANSWER "%s\n", welcome->challenge);
+        greeting_print(name_in_step(), welcome->challenge);
         return;
     }
     kept = frame_hold(frame);
@@ -113,20 +113,32 @@ static bool is_complete(const Welcome *welcome)
     return welcome->invitation ? welcome->invitation->head != NULL : welcome->dvm && welcome->you;
 }
 
-void daemon_join(void)
+static const Welcome *greet_and_await_welcome(void)
 {
     static struct frame *first;
-    closefrom(STDERR_FILENO + 1);
-    greeting_print(name_in_step());
-    /* Before signals are blocked, so that any of them ends a wait that has no other end. */
+    /* Slurm would hold a second write back for 40 ms, until TCP had acknowledged the first. So in a
+     * step the greeting waits for the answer, if there is to be one. */
+    if (!name_in_step())
+        greeting_print(NULL, NULL);
     first = reader_await_first(STDIN_FILENO, ENVELOPE__BODY_WELCOME);
-    if (!first || !is_complete(first->envelope->welcome))
+    const Welcome *welcome = first ? first->envelope->welcome : NULL;
+    if (name_in_step() && !(welcome && welcome->invitation))
+        greeting_print(name_in_step(), NULL);
+    if (!welcome || !is_complete(welcome))
         die("`brood daemon` is started by the same build of brood, which sends it a welcome");
-    first_welcome = first->envelope->welcome;
+    return welcome;
+}
+
+void daemon_join(void)
+{
+    closefrom(STDERR_FILENO + 1);
+    /* Before signals are blocked, so that any of them ends a wait that has no other end. */
+    first_welcome = greet_and_await_welcome();
     pid_t daemon = keeper_fork();
     if (daemon)
         keeper_stand_by(daemon);
     serve_prepare();
+    own_names_load();
     if (first_welcome->invitation)
         call_head(first_welcome->invitation);
     else

@@ -13,6 +13,7 @@
 #include "daemon/clients.h"
 #include "daemon/daemon.h"
 #include "daemon/serve.h"
+#include "formats/own_names.h"
 #include "head/head.h"
 #include "process/child.h"
 #include "process/keeper.h"
@@ -52,6 +53,7 @@ static _Noreturn void be_head(const DvmSpec *spec, int creator)
 {
     struct error error;
     serve_prepare();
+    own_names_load();
     self.dvm = describe_dvm(spec);
     self.host = head_host_name(spec);
     clients_add(stream_with_pool(creator), on_creator_gone);

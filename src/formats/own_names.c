@@ -5,6 +5,8 @@
 #include "base/files.h"
 #include "base/text.h"
 
+static const char *hosts, *resolver;
+
 static bool line_has(const char *line, const char *word)
 {
     for (size_t length = 0;; line += length) {
@@ -46,13 +48,17 @@ static const char *text_of(const char *path)
     return text ? text : "";
 }
 
+void own_names_load(void)
+{
+    if (hosts)
+        return;
+    hosts = text_of("/etc/hosts");
+    resolver = text_of("/etc/resolv.conf");
+}
+
 bool own_names_hold(const char *own, const char *full)
 {
-    static const char *hosts, *resolver;
-    if (!hosts) {
-        hosts = text_of("/etc/hosts");
-        resolver = text_of("/etc/resolv.conf");
-    }
+    own_names_load();
     const char *domain = full + strlen(own) + 1;
     return !*domain || text_equal(domain, "local") || text_equal(domain, "localdomain") ||
            own_names_in_hosts(hosts, own, full) || own_names_in_resolver(resolver, domain);

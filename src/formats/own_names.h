@@ -4,7 +4,9 @@
 
 #include <stdbool.h>
 
-/* `full` is `own`, a dot and a domain. The first call reads the two files. */
+/* Reads the two files, once. A daemon does so before its loop runs. */
+void own_names_load(void);
+/* `full` is `own`, a dot and a domain. */
 bool own_names_hold(const char *own, const char *full);
 
 /* Whether a line of this text of /etc/hosts has both names. */

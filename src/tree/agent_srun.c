@@ -144,8 +144,9 @@ static void correct_variables(const StartDaemon *start)
 {
     /* These would tell ranks of the daemons' step, where they should tell of the job. */
     static const char *const of_step[] = {
-        "SLURM_JOB_NAME", "SLURM_JOB_NODELIST", "SLURM_JOB_NUM_NODES", "SLURM_NNODES", "SLURM_NODELIST",
-        "SLURM_MEM_BIND", "SLURM_MEM_BIND_LIST", "SLURM_MEM_BIND_TYPE", "SLURM_MEM_BIND_VERBOSE",
+        "SLURM_JOB_NAME",      "SLURM_JOB_NODELIST",  "SLURM_JOB_NUM_NODES",
+        "SLURM_NNODES",        "SLURM_NODELIST",      "SLURM_MEM_BIND",
+        "SLURM_MEM_BIND_LIST", "SLURM_MEM_BIND_TYPE", "SLURM_MEM_BIND_VERBOSE",
     };
     for (size_t i = 0; i < COUNT_OF(of_step); i++)
         unsetenv(of_step[i]);

@@ -1,17 +1,22 @@
 #include "tree/greeting.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/containers.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "link/frame.h"
 
-void greeting_print(const char *host)
+void greeting_print(const char *host, const char *challenge)
 {
+    char *text = NULL;
     /* The first newline ends whatever a login script has left open. */
-    dprintf(STDOUT_FILENO, "\n" GREETING "%d%s%s\n", FRAME_VERSION, host ? " " : "",
-            host ? host : "");
+    text_append(&text, "\n" GREETING "%d%s%s\n", FRAME_VERSION, host ? " " : "", host ? host : "");
+    if (challenge)
+        text_append(&text, ANSWER "%s\n", challenge);
+    fd_write_all(STDOUT_FILENO, text, arrlenu(text));
+    arrfree(text);
 }
 
 bool greeting_parse(const char *line, struct greeting *greeting)

@@ -18,7 +18,7 @@ struct greeting {
     const char *host; /* within the line, and empty if it names none */
 };
 
-/* `host` may be NULL. */
-void greeting_print(const char *host);
+/* In one write. Either may be NULL. */
+void greeting_print(const char *host, const char *challenge);
 /* Whether the line is a greeting. */
 bool greeting_parse(const char *line, struct greeting *greeting);
