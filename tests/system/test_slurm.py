@@ -168,3 +168,9 @@ def test_options_for_the_users_own_srun_do_not_reach_the_daemons(slurm, brood, s
     request = ("--nodelist=node2", "--gres=gpu:2")
     run = ("env", setting, brood.path, "run", "printenv", "CUDA_VISIBLE_DEVICES")
     assert slurm.run("salloc", "--quiet", *request, *run).out == "0,1\n"
+
+
+def test_options_for_the_daemons_srun_stay_words(slurm, brood):
+    options = ("--mca", "plm_slurm_args", "--job-name='a b;c'")
+    run = (brood.path, "run", *options, "squeue", "--steps", "--noheader", "--format=%j")
+    assert slurm.run("salloc", "--quiet", *run).out == "a b;c\n"
