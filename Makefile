@@ -23,7 +23,7 @@ demo:
 
 test:
 	scripts/install-packages build demo test package
-	scripts/install-conda-packages openmpi5 mpich5 mvapich impi pmix6
+	scripts/install-conda-packages openmpi5 rmpi5 mpich5 mvapich impi pmix6
 	$(MAKE) all CMAKE_FLAGS="-DBROOD_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && $(CTEST)
 	BROOD_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_FLAGS)

@@ -26,3 +26,26 @@ endfunction()
 brood_small_dependency(event_core libevent_core>=2.1)
 brood_small_dependency(protobuf-c libprotobuf-c>=1.3)
 brood_small_dependency(jansson jansson>=2.11)
+
+# Where brood-pmix finds what it is linked with, for node/pmix_helper_env.c. The system's folders
+# come last, as they may hold another version of a library that lies elsewhere.
+function(brood_folders_of result)
+  set(folders)
+  list(FILTER ARGN INCLUDE REGEX "^/")
+  foreach(library ${ARGN})
+    get_filename_component(library ${library} REALPATH)
+    get_filename_component(folder ${library} DIRECTORY)
+    list(APPEND folders ${folder})
+  endforeach()
+  set(${result} ${folders} PARENT_SCOPE)
+endfunction()
+
+find_library(SHARED_LIBEVENT event_core HINTS ${event_core_LIBRARY_DIRS} REQUIRED)
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libc.so
+  OUTPUT_VARIABLE libc OUTPUT_STRIP_TRAILING_WHITESPACE)
+brood_folders_of(system_folder ${libc})
+brood_folders_of(folders ${PMIX_LINK_LIBRARIES} ${HWLOC_LINK_LIBRARIES} ${SHARED_LIBEVENT})
+list(REMOVE_ITEM folders ${system_folder})
+list(APPEND folders ${system_folder})
+list(REMOVE_DUPLICATES folders)
+list(JOIN folders : BROOD_PMIX_LIBRARY_PATH)

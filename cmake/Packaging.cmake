@@ -1,6 +1,13 @@
 # The layout is fixed, not GNUInstallDirs': brood finds its helpers at ../libexec/brood.
 install(TARGETS brood DESTINATION bin)
-install(TARGETS brood-pmix brood-tls brood-topology DESTINATION libexec/brood)
+# The helpers are the programs that brood_helper() puts in libexec.
+get_directory_property(targets DIRECTORY src BUILDSYSTEM_TARGETS)
+foreach(target ${targets})
+  get_target_property(folder ${target} RUNTIME_OUTPUT_DIRECTORY)
+  if(folder STREQUAL BROOD_LIBEXEC)
+    install(TARGETS ${target} DESTINATION libexec/brood)
+  endif()
+endforeach()
 install(DIRECTORY ${BROOD_LIBEXEC}/bin DESTINATION libexec/brood)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share DESTINATION .)
 install(DIRECTORY docs examples DESTINATION share/doc/brood)

@@ -22,6 +22,11 @@ else()
 endif()
 set_target_properties(brood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${BROOD_BIN})
 
+# The ranks that `brood doctor` runs.
+brood_helper(brood-check-pmi cli/doctor_clients/pmi.c base)
+brood_helper(brood-check-pmix cli/doctor_clients/pmix.c base PkgConfig::PMIX)
+set_target_properties(brood-check-pmix PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
 # The manual and the completion scripts, in build/share as they would be installed.
 add_executable(brood-describe cli/describe/describe.c cli/describe/man.c cli/describe/completion.c)
 brood_target(brood-describe)

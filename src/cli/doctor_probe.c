@@ -10,7 +10,9 @@
 #include "base/text.h"
 #include "cli/doctor.h"
 #include "cli/doctor_lines.h"
+#include "cli/doctor_trial.h"
 #include "formats/words.h"
+#include "node/pmix_helper_env.h"
 #include "process/child.h"
 #include "process/scratch.h"
 #include "topology/devices.h"
@@ -136,13 +138,28 @@ static bool helper_loads(const char *name, const char **detail)
     return loads;
 }
 
-static void check_pmix(void)
+/* In the environment that a daemon would give it. */
+static bool pmix_helper_loads(const char **detail)
 {
-    const char *detail;
-    if (helper_loads("brood-pmix", &detail))
-        tell(FINE, TOPIC_PMIX, "%s", detail);
-    else
-        tell(PROBLEM, TOPIC_PMIX, "%s; programs of Open MPI will not start", detail);
+    char **own = environ;
+    environ = pmix_helper_env(&arena);
+    bool loads = helper_loads("brood-pmix", detail);
+    environ = own;
+    return loads;
+}
+
+static void check_clients(void)
+{
+    const char *library;
+    struct error error;
+    bool pmi_works = doctor_trial("brood-check-pmi", &error);
+    if (!pmi_works)
+        tell(PROBLEM, TOPIC_PMIX, "a job of PMI clients, as of MPICH, fails: %s", error.text);
+    bool loads = pmix_helper_loads(&library) || FAIL(&error, STATUS_RUNTIME, "%s", library);
+    if (!loads || !doctor_trial("brood-check-pmix", &error))
+        tell(PROBLEM, TOPIC_PMIX, "%s; programs of Open MPI will not start", error.text);
+    else if (pmi_works)
+        tell(FINE, TOPIC_PMIX, "a PMIx client and a PMI client ran; %s", library);
 }
 
 static void hang_up(struct stream *stream)
@@ -213,7 +230,7 @@ int command_doctor_probe(const char *version, const char *directory)
     check_directory(directory);
     check_scratch();
     check_limits(check_fabric());
-    check_pmix();
+    check_clients();
     loop_init(LOOP_ANY_DESCRIPTOR);
     struct line_reader *orders = line_reader_create(STDIN_FILENO, obey, NULL);
     loop_run();

@@ -3,5 +3,13 @@
 
 #include <stdbool.h>
 
-/* For a Unix socket, or an IPv4 TCP connection within this host. False whenever in doubt. */
+enum peer {
+    PEER_OWN_USER,
+    PEER_STRANGER, /* or one that has gone */
+    PEER_UNKNOWN,  /* the kernel does not tell */
+};
+
+/* For a Unix socket, or an IPv4 TCP connection within this host. */
+enum peer peer_identify(int fd);
+/* False whenever in doubt. */
 bool peer_is_own_user(int fd);

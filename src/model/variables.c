@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/memory.h"
+#include "base/text.h"
 
 /* A pattern is the start of an entry, so one that ends in = is a whole name. */
 static bool matches(const char *entry, const char *const *patterns, size_t count)
@@ -80,6 +80,9 @@ bool variable_is_from_launcher(const char *entry)
         "MPI_LOCALNRANKS=",
         "MV2_COMM_WORLD_",
         "HYDRA_CONTROL_FD=",
+        /* With these, Intel MPI would speak to Slurm's launcher. Its own ignores them too. */
+        "I_MPI_PMI_LIBRARY=",
+        "I_MPI_PMI=",
         "PRTE_LAUNCHED=",
         "OMPI_COMM_WORLD_",
         "OMPI_UNIVERSE_SIZE=",
@@ -149,6 +152,20 @@ bool variable_describes_daemon(const char *entry)
         "SRUN_DEBUG=",
     };
     return matches(entry, patterns, COUNT_OF(patterns));
+}
+
+bool variable_misleads_pmix_server(const char *entry)
+{
+    static const char *const loading[] = {"LD_PRELOAD=", "LD_AUDIT=", "PMIX_"};
+    static const char *const fixed[] = {"PMIX_MCA_mca_", "PMIX_MCA_ptl_"};
+    static const char prefix[] = "PMIX_MCA_";
+    if (!text_starts_with(entry, prefix))
+        return matches(entry, loading, COUNT_OF(loading));
+    const char *parameter = entry + strlen(prefix);
+    /* A framework's bare name chooses among components, which another version may lack. */
+    bool chooses = parameter[strcspn(parameter, "_=")] != '_';
+    bool harmless = strstr(entry, "_verbose=") || strstr(entry, "_max_msg_size=");
+    return chooses || (matches(entry, fixed, COUNT_OF(fixed)) && !harmless);
 }
 
 const char *variables_find(char *const *entries, size_t count, const char *name)

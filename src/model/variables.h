@@ -15,6 +15,9 @@ bool variable_is_per_step(const char *entry);
 bool variable_is_from_launcher(const char *entry);
 /* In a daemon, it tells how the daemon was started. A rank gets only the command's. */
 bool variable_describes_daemon(const char *entry);
+/* It would give the PMIx helper another libpmix, other components or another port, or make it the
+ * client of an enclosing launcher. */
+bool variable_misleads_pmix_server(const char *entry);
 
 /* The last entry for the variable, or NULL. `name` may be a whole entry. */
 const char *variables_find(char *const *entries, size_t count, const char *name);

@@ -101,6 +101,7 @@ static void inherit(struct env *env, const struct local_job *job)
     bool at_origin = job->launch->origin == self.daemon;
     take_from_command(env, context, at_origin);
     take_from_daemon(env, context, at_origin);
+    mpi_env_keep_lines(env, job);
     for (size_t i = 0; i < context->n_overrides; i++)
         apply(env, context->overrides[i]);
     for (size_t i = 0; i < env->app->n_env; i++)

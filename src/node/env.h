@@ -29,3 +29,5 @@ void env_preset(struct env *env, const char *name, const char *value);
 
 /* In mpi_env.c: what the MPI libraries need to be told, for all ranks of a job alike. */
 void mpi_env_add(struct env *env, const struct local_job *job);
+/* Likewise, so that no line waits in a buffer that a crash would lose. The user may unset these. */
+void mpi_env_keep_lines(struct env *env, const struct local_job *job);

@@ -1,6 +1,9 @@
 /* What the MPI libraries must be told through the environment. A setting of the user's stands. */
+#include <fnmatch.h>
 #include <net/if.h>
 #include <netinet/in.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
 #include "base/text.h"
@@ -8,6 +11,19 @@
 #include "node/pmix_host.h"
 #include "process/scratch.h"
 #include "tree/self.h"
+
+/* Whether the user or the site has set this variable's parameter, there or in a file. */
+static bool is_chosen(const struct env *env, const char *name)
+{
+    return env_get(env, name) || survey_has_mca_parameter(&env->survey, name + strlen("OMPI_MCA_"));
+}
+
+/* A variable would win over Open MPI's files. */
+static void mca_preset(struct env *env, const char *name, const char *value)
+{
+    if (!is_chosen(env, name))
+        env_preset(env, name, value);
+}
 
 /* What PMIx_server_setup_fork() would set, so that a job can start before libpmix is loaded. */
 static void point_at_pmix(struct env *env)
@@ -17,13 +33,27 @@ static void point_at_pmix(struct env *env)
                                             "PMIX_SERVER_URI21"};
     for (size_t i = 0; i < COUNT_OF(uri_names); i++)
         env_preset(env, uri_names[i], pmix_host_uri());
-    env_preset(env, "PMIX_SECURITY_MODE", "native");
+    /* A client has `none` only if the user asks for it. One who asks by a variable gets any. */
+    if (!env_get(env, "PMIX_MCA_psec"))
+        env_preset(env, "PMIX_SECURITY_MODE", "native,none");
     env_preset(env, "PMIX_GDS_MODULE", "hash");
     env_preset(env, "PMIX_BFROP_BUFFER_TYPE", "PMIX_BFROP_BUFFER_NON_DESC");
     env_preset(env, "PMIX_HOSTNAME", self.host);
     env_preset(env, "PMIX_VERSION", BROOD_PMIX_VERSION);
     env_preset(env, "PMIX_SERVER_TMPDIR", scratch_folder());
     env_preset(env, "PMIX_SYSTEM_TMPDIR", scratch_folder());
+}
+
+/* That of an enclosing job, whose variable is no setting of the user's. */
+static bool is_job_folder(const char *path)
+{
+    for (const char *name = path; (name = strstr(name, "/brood-")); name++) {
+        int end = 0;
+        sscanf(name, "/brood-%*12[0-9a-f]/%*[0-9]%n", &end);
+        if (end && !name[end])
+            return true;
+    }
+    return false;
 }
 
 /* Segments in the job's own folder go with it however the ranks end. */
@@ -34,7 +64,7 @@ static void confine_shared_memory(struct env *env, const struct local_job *job)
         "OMPI_MCA_osc_sm_backing_directory", "OMPI_MCA_osc_rdma_backing_directory"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *value = env_get(env, names[i]);
-        if (!value || text_starts_with(value, "/dev/shm/brood-")) /* an enclosing job's */
+        if ((value && is_job_folder(value)) || !is_chosen(env, names[i]))
             env_set(env, names[i], "%s/%u", scratch_shm_folder(), job->id);
     }
 }
@@ -57,6 +87,37 @@ static bool has_only_loopback(void)
     return true;
 }
 
+/* Version 4 hands its help messages to the PMIx server only if it believes in a daemon of mpirun's,
+ * which it never calls. */
+static void collect_help_messages(struct env *env)
+{
+    const char *wanted = env_get(env, "OMPI_MCA_orte_base_help_aggregate");
+    if (wanted ? text_equal(wanted, "1") || text_equal(wanted, "true")
+               : !is_chosen(env, "OMPI_MCA_orte_base_help_aggregate"))
+        env_preset(env, "OMPI_MCA_orte_local_daemon_uri", "0.0;");
+}
+
+static bool runs_r(const App *app)
+{
+    static const char *const patterns[] = {"R", "*/R", "*Rscript*", "*.[Rr]"};
+    for (size_t i = 0; i < app->n_argv; i++)
+        for (size_t j = 0; j < COUNT_OF(patterns); j++)
+            if (fnmatch(patterns[j], app->argv[i], 0) == 0)
+                return true;
+    return false;
+}
+
+/* With `han`, version 5 crashes in MPI_Finalize on a merged communicator that was not freed, as in
+ * Rmpi's workers. Large worlds want that component, and all members of a communicator must agree on
+ * it. So it goes only for a lone manager, whose children inherit that (pmix/spawn_request.c). In a
+ * persistent DVM, where a job of one may be the server of other families, it must run R too. */
+static void protect_lone_manager(struct env *env, const Launch *launch)
+{
+    bool is_child = launch->parent && launch->parent->job;
+    if (!is_child && launch->layout->size == 1 && (!*self.dvm->name || runs_r(env->app)))
+        mca_preset(env, "OMPI_MCA_coll_han_priority", "0");
+}
+
 static void set_up_open_mpi(struct env *env, const struct local_job *job)
 {
     /* Without this, Open MPI 4 runs as so many singletons. */
@@ -66,18 +127,20 @@ static void set_up_open_mpi(struct env *env, const struct local_job *job)
     /* One key for the DVM, so that any two of its jobs can connect. */
     env_preset(env, "OMPI_MCA_orte_precondition_transports", self.dvm->transport_key);
     confine_shared_memory(env, job);
+    collect_help_messages(env);
+    protect_lone_manager(env, job->launch);
     /* Parent and child talk over TCP even on one host, and Open MPI passes over loopback. */
-    if (has_only_loopback() && !env_get(env, "OMPI_MCA_btl_tcp_if_exclude"))
-        env_preset(env, "OMPI_MCA_btl_tcp_if_include", "lo");
+    if (has_only_loopback() && !is_chosen(env, "OMPI_MCA_btl_tcp_if_exclude"))
+        mca_preset(env, "OMPI_MCA_btl_tcp_if_include", "lo");
     /* Open MPI 5 asks the kernel for routes, and finds none to its own host's IPv6 address. */
     if (self.dvm->simulated || !job->launch->spans_hosts)
-        env_preset(env, "OMPI_MCA_reachable", "weighted");
+        mca_preset(env, "OMPI_MCA_reachable", "weighted");
 }
 
 /* A rank that spins while it waits keeps the rank that it waits for off the core. */
 static void yield_when_idle(struct env *env)
 {
-    env_preset(env, "OMPI_MCA_mpi_yield_when_idle", "1");
+    mca_preset(env, "OMPI_MCA_mpi_yield_when_idle", "1");
     env_preset(env, "MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1");
     env_preset(env, "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "64");
     /* Not I_MPI_WAIT_MODE, which also changes the transport. */
@@ -109,4 +172,15 @@ void mpi_env_add(struct env *env, const struct local_job *job)
         yield_when_idle(env);
     if (job->context->no_fabric)
         switch_off_fabrics(env);
+}
+
+void mpi_env_keep_lines(struct env *env, const struct local_job *job)
+{
+    if (job->context->terminals & CHANNEL__STDOUT)
+        return;
+    /* No buffer, as with MPICH. Asked for lines, glibc holds on to those of a stream that was used
+     * before MPI_Init, and stderr would gain a buffer. */
+    mca_preset(env, "OMPI_MCA_ess_base_stream_buffering", "0");
+    mca_preset(env, "OMPI_MCA_ompi_stream_buffering", "0");
+    env_preset(env, "PYTHONUNBUFFERED", "1");
 }

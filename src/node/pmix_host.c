@@ -4,17 +4,21 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "formats/host_name.h"
 #include "model/launch.h"
 #include "model/namespace.h"
 #include "node/daemon_env.h"
 #include "node/job.h"
+#include "node/pmix_helper_env.h"
+#include "process/job_folders.h"
 #include "process/orphans.h"
 #include "process/scratch.h"
 #include "topology/binder.h"
@@ -34,8 +38,13 @@ static struct {
     uint64_t opened_ms;
     struct link *link;
     bool spoke;
+    int stderr_pipe[2];
+    /* Jobs that only a lost helper knew. They stay `known_to_pmix`, for their folders' sake. */
+    struct {
+        uint32_t key;
+    } * unknown_again;
     void (*left)(void);
-} host;
+} host = {.stderr_pipe = {-1, -1}};
 
 static void on_frame_without_helper(struct frame *frame);
 
@@ -74,15 +83,32 @@ static void await_knock(void)
 
 static void lose_helper(const char *reason)
 {
+    hmfree(host.unknown_again);
     FOR_EACH (job, local_jobs()) {
         struct rank *rank = rank_that_needs_helper(*job);
         if (rank)
             rank_report(rank, CAUSE__RUNTIME, STATUS_RUNTIME, reason);
-        (*job)->known_to_pmix = false;
+        if ((*job)->known_to_pmix)
+            hmputs(host.unknown_again, (__typeof__(*host.unknown_again)){(*job)->id});
     }
     for (int fd; !host.spoke && (fd = accept4(host.socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
         close(fd);
     await_knock();
+}
+
+/* What the helper or the dynamic loader has written last. */
+static void explain_no_start(struct error *error)
+{
+    char text[4096];
+    ssize_t length = read(host.stderr_pipe[0], text, sizeof text - 1);
+    text[MAX(length, 0)] = '\0';
+    const char *last = "set BROOD_DEBUG=1 to see why";
+    for (char *rest = text, *line; (line = strtok_r(rest, "\n", &rest));)
+        last = text_starts_with(line, "brood: ") ? line + strlen("brood: ") : line;
+    error_set(error, STATUS_RUNTIME, "the PMIx helper, brood-pmix, did not start: %s%s", last,
+              strstr(last, "shared libraries") || strstr(last, "undefined symbol")
+                  ? "; install what brood was built with on this host, or build it again"
+                  : "");
 }
 
 static void on_helper_closed(void *context, const char *reason)
@@ -92,11 +118,13 @@ static void on_helper_closed(void *context, const char *reason)
     link_destroy(host.link);
     host.link = NULL;
     port_close(PORT_PMIX);
+    struct error error = {STATUS_RUNTIME, "lost its PMIx helper, brood-pmix"};
+    if (!host.spoke)
+        explain_no_start(&error);
     if (host.left)
         host.left();
     else
-        lose_helper(host.spoke ? "lost its PMIx helper, brood-pmix"
-                               : "the PMIx helper, brood-pmix, did not start (see BROOD_DEBUG)");
+        lose_helper(error.text);
 }
 
 static void on_helper_frame(void *context, struct frame *frame)
@@ -110,11 +138,24 @@ static void on_helper_exit(void *context, int wait_status)
 {
 }
 
+/* The pipe is read only if the helper does not start. Once it is full, the rest is dropped. */
+static int stderr_for_helper(void)
+{
+    fd_close(&host.stderr_pipe[0]);
+    fd_close(&host.stderr_pipe[1]);
+    if (getenv("BROOD_DEBUG"))
+        return STDERR_FILENO;
+    return pipe2(host.stderr_pipe, O_CLOEXEC | O_NONBLOCK) == 0 ? host.stderr_pipe[1] : null_fd();
+}
+
 static bool start_process(int link_fd, struct error *error)
 {
     static const uint32_t no_job = NO_JOB;
-    struct child_plan plan = {.job = &no_job, .death_signal = SIGKILL};
-    child_plan_fd(&plan, getenv("BROOD_DEBUG") ? STDERR_FILENO : null_fd(), STDERR_FILENO);
+    static char **env;
+    if (!env)
+        env = pmix_helper_env(&host.arena);
+    struct child_plan plan = {.env = env, .job = &no_job, .death_signal = SIGKILL};
+    child_plan_fd(&plan, stderr_for_helper(), STDERR_FILENO);
     return helper_start("brood-pmix", plan, link_fd, host.socket, on_helper_exit, NULL, error) > 0;
 }
 
@@ -124,6 +165,18 @@ static bool no_job_wants_fabric(void)
         if (!(*job)->context->no_fabric)
             return false;
     return !*self.dvm->name && arrlen(local_jobs());
+}
+
+static void send_setup(void)
+{
+    PmixSetup *setup =
+        PB(pmix_setup, .unique = self.dvm->unique, .daemon = self.daemon, .host = (char *)self.host,
+           .server_nspace = host.server_nspace, .folder = (char *)scratch_folder(),
+           .shm_folder = (char *)scratch_shm_folder(), .no_fabric = no_job_wants_fabric(),
+           .env = environ);
+    while (environ[setup->n_env])
+        setup->n_env++;
+    post(PORT_NODE, my_port(PORT_PMIX), setup);
 }
 
 static void start_helper(void *context)
@@ -145,15 +198,13 @@ static void start_helper(void *context)
     trigger_enable(host.knocked, false);
     host.link = link_create(stream_from_fds(ends[0], ends[0]), &handlers, NULL);
     port_open_link(PORT_PMIX, host.link);
-    post(PORT_NODE, my_port(PORT_PMIX),
-         PB(pmix_setup, .unique = self.dvm->unique, .daemon = self.daemon,
-            .host = (char *)self.host, .server_nspace = host.server_nspace,
-            .folder = (char *)scratch_folder(), .shm_folder = (char *)scratch_shm_folder(),
-            .no_fabric = no_job_wants_fabric()));
+    send_setup();
 }
 
 static void on_frame_without_helper(struct frame *frame)
 {
+    if (frame->envelope->body_case == ENVELOPE__BODY_FORGET)
+        job_folders_remove(scratch_folder(), scratch_shm_folder(), frame->envelope->forget->job);
     if (frame->envelope->body_case != ENVELOPE__BODY_MODEX || host.left)
         return;
     start_helper(NULL);
@@ -168,7 +219,7 @@ void pmix_host_introduce_jobs(const struct frame *knock)
     struct arena arena = {0};
     FOR_EACH (entry, local_jobs()) {
         struct local_job *job = *entry;
-        if (job->known_to_pmix)
+        if (job->known_to_pmix && !hmdel(host.unknown_again, job->id))
             continue;
         job->known_to_pmix = true;
         LocalJob *local = PB(local_job, .launch = launch_without_environment(&arena, job->launch),

@@ -67,8 +67,8 @@ static bool is_parting(const Fence *fence, const pmix_info_t *infos, size_t info
 }
 
 static pmix_status_t send_share(FenceKind kind, const pmix_proc_t *members, size_t count,
-                                const pmix_info_t *infos, size_t info_count, struct blob *share,
-                                struct collective callbacks)
+                                const pmix_info_t *infos, size_t info_count,
+                                pmix_byte_object_t share, struct collective callbacks)
 {
     struct arena arena = {0};
     Fence *fence = describe(&arena, kind, members, count);
@@ -81,7 +81,12 @@ static pmix_status_t send_share(FenceKind kind, const pmix_proc_t *members, size
         TAILQ_INSERT_TAIL(&sent, collective, entry);
         fence->parts =
             collective->local_status == PMIX_SUCCESS && is_parting(fence, infos, info_count);
-        uplink_tell(HEAD, fence, share);
+        struct error ignored; /* the head says it, once for all hosts */
+        fence->too_large = !uplink_carries(fence, share.size, &ignored);
+        struct blob *bulk =
+            share.size && !fence->too_large ? blob_copy(share.bytes, share.size) : NULL;
+        uplink_tell(HEAD, fence, bulk);
+        blob_release(bulk);
     }
     arena_clear(&arena);
     return fence ? PMIX_SUCCESS : PMIX_ERR_NOT_SUPPORTED;
@@ -92,12 +97,11 @@ static pmix_status_t on_fence(const pmix_proc_t members[], size_t count, const p
                               pmix_modex_cbfunc_t done, void *context)
 {
     bool collects = info_is_true(info_find(infos, info_count, PMIX_COLLECT_DATA));
-    struct blob *share = collects && length ? blob_copy(data, length) : NULL;
-    free(data);
+    pmix_byte_object_t share = {data, collects ? length : 0};
     pmix_status_t status =
         send_share(FENCE_KIND__FENCE, members, count, infos, info_count, share,
                    (struct collective){.done_with_data = done, .context = context});
-    blob_release(share);
+    free(data);
     /* libpmix would answer the last member twice if the failure were returned. */
     if (status != PMIX_SUCCESS)
         deliver_data(done, context, status, NULL);
@@ -108,8 +112,9 @@ static pmix_status_t meet(FenceKind kind, const pmix_proc_t *members, size_t cou
                           const pmix_info_t *infos, size_t info_count, pmix_op_cbfunc_t done,
                           void *context)
 {
-    pmix_status_t status = send_share(kind, members, count, infos, info_count, NULL,
-                                      (struct collective){.done = done, .context = context});
+    pmix_status_t status =
+        send_share(kind, members, count, infos, info_count, (pmix_byte_object_t){0},
+                   (struct collective){.done = done, .context = context});
     if (status != PMIX_SUCCESS)
         done(status, context);
     return PMIX_SUCCESS;

@@ -3,8 +3,14 @@
 #include <pmix.h>
 
 #include "base/text.h"
+#include "pmix/help.h"
 #include "pmix/internals.h"
 #include "pmix/uplink.h"
+
+enum {
+    /* For the source, and the attributes that libpmix adds. */
+    EVENT_HEADROOM = 4096
+};
 
 /* libpmix 6 reads them after the call has returned. */
 struct attributes {
@@ -51,6 +57,15 @@ static pmix_status_t on_event(pmix_status_t code, const pmix_proc_t *source,
         uplink_tell(HEAD, PB(notify), bulk);
     blob_release(bulk);
     return packed ? PMIX_OPERATION_SUCCEEDED : PMIX_ERR_PACK_FAILURE;
+}
+
+void events_check_size(struct request *request, const pmix_proc_t *source, size_t size)
+{
+    Proc caller = proc_from_pmix(source);
+    if (help_check_size(&caller, "an event", NULL, size + EVENT_HEADROOM))
+        request_pass_on(request);
+    else
+        request_answer(request, PMIX_ERR_OUT_OF_RESOURCE, NULL);
 }
 
 void events_serve(pmix_server_module_t *module)

@@ -74,7 +74,14 @@ static void on_readable(void *context)
 
 static void on_accepted(int fd)
 {
-    if (!peer_is_own_user(fd)) {
+    static bool kernel_tells;
+    enum peer peer = peer_identify(fd);
+    kernel_tells |= peer == PEER_OWN_USER;
+    /* Left to itself, a rank of Open MPI that is turned away would go on as a job of one. */
+    if (peer == PEER_UNKNOWN && !kernel_tells)
+        die("it cannot tell which user connects; allow NETLINK_SOCK_DIAG, or reading "
+            "/proc/net/tcp");
+    if (peer != PEER_OWN_USER) {
         close(fd);
         return;
     }

@@ -18,19 +18,28 @@ struct pull_request {
     size_t handler; /* the tool's own number for it */
 };
 
+struct log_request {
+    pmix_proc_t source;
+    pmix_info_t *data, *directives;
+    size_t data_count, directive_count;
+};
+
 /* Who is given a request must end it with request_pass_on() or request_answer(). */
 struct interceptors {
     /* Before each message of a tool. */
     void (*tool_speaks)(struct pmix_peer_t *peer, const pmix_proc_t *name, int fd);
     /* Before the socket of a client or tool is closed. */
     void (*closing)(int fd);
-    /* A collective of these processes, or a request for the data of one. */
+    /* A collective of these processes, or a request for the data of one or for its own job's. */
     void (*concerns)(struct request *request, const pmix_proc_t *procs, size_t count);
     void (*pull)(struct request *request, const struct pull_request *pull);
     void (*end_pull)(struct request *request, size_t number);
+    /* An event for other hosts too, packed in this many bytes. */
+    void (*event)(struct request *request, const pmix_proc_t *source, size_t size);
+    void (*log)(struct request *request, const struct log_request *log);
 };
 
-/* Dies unless the library that was loaded is of the series that the headers describe. */
+/* Dies unless the library that was loaded is the one that the headers describe. */
 void internals_check_version(void);
 /* After PMIx_server_init(): makes libpmix's event loop the process's, and runs `start` on it. */
 void internals_start(const struct interceptors *interceptors, void (*start)(void));

@@ -5,6 +5,7 @@
 #include "base/containers.h"
 #include "model/layout.h"
 #include "model/namespace.h"
+#include "pmix/server.h"
 #include "pmix/uplink.h"
 
 struct app_tally {
@@ -43,6 +44,20 @@ static char *locality_of(struct arena *arena, const char *cpus)
     return kept;
 }
 
+/* An unbound rank may run wherever its daemon may, and so wherever we may. Without a locality,
+ * Open MPI cannot share a host's network cards out among its ranks. */
+static char *unbound_locality(void)
+{
+    static struct arena arena;
+    static char *locality;
+    if (!locality) {
+        char *cpus = server_own_cpus();
+        locality = cpus ? locality_of(&arena, cpus) : NULL;
+        free(cpus);
+    }
+    return locality;
+}
+
 static void add_rank(struct builder *builder, uint32_t rank, uint32_t app)
 {
     uint32_t host = builder->host_of_rank[rank];
@@ -62,12 +77,14 @@ static void add_rank(struct builder *builder, uint32_t rank, uint32_t app)
         INFO_TEXT(PMIX_LOCALITY_STRING, NULL),
     };
     size_t count = COUNT_OF(infos) - 2;
-    if ((int)host == builder->own_host && local_rank < builder->job->n_cpus) {
-        const char *cpus = builder->job->cpus[local_rank];
-        char *locality = locality_of(builder->arena, cpus);
-        infos[count++].value.data.string = arena_printf(builder->arena, "hwloc:%s", cpus);
+    if ((int)host == builder->own_host) {
+        const char *cpus =
+            local_rank < builder->job->n_cpus ? builder->job->cpus[local_rank] : NULL;
+        char *locality = cpus ? locality_of(builder->arena, cpus) : unbound_locality();
+        if (cpus)
+            infos[count++] = INFO_TEXT(PMIX_CPUSET, arena_printf(builder->arena, "hwloc:%s", cpus));
         if (locality)
-            infos[count++].value.data.string = locality;
+            infos[count++] = INFO_TEXT(PMIX_LOCALITY_STRING, locality);
     }
     ADD(builder, INFO_ARRAY(PMIX_PROC_INFO_ARRAY, nest(builder->arena, infos, count)));
 }

@@ -1,14 +1,13 @@
 #include "pmix/jobs.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/containers.h"
-#include "base/files.h"
 #include "model/layout.h"
 #include "pmix/internals.h"
 #include "pmix/job_info.h"
 #include "pmix/uplink.h"
+#include "process/job_folders.h"
 
 struct need {
     size_t missing;
@@ -20,7 +19,7 @@ struct job {
     uint32_t number;
     struct arena arena;
     const Layout *layout; /* NULL until libpmix is given the job */
-    bool ready;           /* libpmix has taken it in */
+    bool ready;           /* libpmix has taken it in, and its folders exist */
     struct need **needs;  /* until then */
     uint64_t question;    /* the tag of the Describe or Knock that is under way */
     struct frame *description;
@@ -29,6 +28,7 @@ struct job {
 /* What libpmix borrows while it takes a job in. */
 struct registration {
     uint32_t job;
+    bool has_folders;
     struct arena arena;
     pmix_info_t *infos;
 };
@@ -79,32 +79,29 @@ static void job_destroy(struct job *job)
     free(job);
 }
 
-static char *job_folder(struct arena *arena, const char *parent, uint32_t job)
+static void registration_finish(void *context)
 {
-    return arena_printf(arena, "%s/%u", parent, job);
-}
-
-/* A rank that misses one of these reports it in its own words. */
-static char *make_folders(struct arena *arena, uint32_t job)
-{
-    char *folder = job_folder(arena, setup->folder, job);
-    mkdir(folder, S_IRWXU);
-    mkdir(setup->shm_folder, S_IRWXU);
-    mkdir(job_folder(arena, setup->shm_folder, job), S_IRWXU);
-    return folder;
+    struct registration *registration = context;
+    struct job *job = hmget(jobs, registration->job);
+    if (job && job->layout) {
+        job->ready = true;
+        release_needs(job);
+    } else if (registration->has_folders) { /* it ended while they were being made */
+        job_folders_remove(setup->folder, setup->shm_folder, registration->job);
+    }
+    free(registration);
 }
 
 static void on_registered(void *context)
 {
     struct registration *registration = context;
-    struct job *job = hmget(jobs, registration->job);
     arrfree(registration->infos);
     arena_clear(&registration->arena);
-    free(registration);
-    if (job && job->layout) {
-        job->ready = true;
-        release_needs(job);
-    }
+    if (registration->has_folders)
+        job_folders_make(setup->folder, setup->shm_folder, registration->job, registration_finish,
+                         registration);
+    else
+        registration_finish(registration);
 }
 
 static void register_job(struct job *job, const LocalJob *borrowed, bool runs_here)
@@ -119,8 +116,9 @@ static void register_job(struct job *job, const LocalJob *borrowed, bool runs_he
     uint32_t count = host < 0 ? 0 : job->layout->hosts[host]->ranks;
     const uint32_t *ranks = count ? layout_ranks_on_host(arena, job->layout, host) : NULL;
     registration->job = job->number;
+    registration->has_folders = count > 0;
     registration->infos =
-        job_info_build(arena, local, count ? make_folders(arena, job->number) : NULL);
+        job_info_build(arena, local, count ? job_folder(arena, setup->folder, job->number) : NULL);
     pmix_proc_t proc = proc_to_pmix(job->number, EVERY_RANK);
     PMIx_server_register_nspace(proc.nspace, (int)count, registration->infos,
                                 arrlenu(registration->infos), ignore_completion, NULL);
@@ -194,10 +192,10 @@ bool jobs_find_daemon(const Proc *proc, uint32_t *daemon)
 void jobs_forget(uint32_t number)
 {
     struct job *job = hmget(jobs, number);
+    /* Also those of a job that only an earlier helper knew. */
+    job_folders_remove(setup->folder, setup->shm_folder, number);
     if (!job)
         return;
-    folder_remove(job_folder(&job->arena, setup->folder, number));
-    folder_remove(job_folder(&job->arena, setup->shm_folder, number));
     pmix_proc_t whole = proc_to_pmix(number, EVERY_RANK);
     job_destroy(job);
     internals_deregister(whole.nspace);

@@ -2,7 +2,8 @@
  * translates between libpmix and the services of wire.proto. link/helper.h names the
  * descriptors that it starts with.
  *
- * After the start, everything runs on libpmix's thread. So no call into libpmix may wait. */
+ * After the start, everything runs on libpmix's thread. So no call into libpmix may wait, and
+ * those to a file system are made through base/work.h. */
 #include <signal.h>
 #include <unistd.h>
 
@@ -10,7 +11,9 @@
 #include "pmix/control.h"
 #include "pmix/events.h"
 #include "pmix/gate.h"
+#include "pmix/help.h"
 #include "pmix/jobs.h"
+#include "pmix/leaving.h"
 #include "pmix/modex.h"
 #include "pmix/names.h"
 #include "pmix/pulls.h"
@@ -55,7 +58,7 @@ static bool receive(struct frame *frame)
             pulls_take_ended(envelope->ended);
         return true;
     case ENVELOPE__BODY_SHUTDOWN:
-        tools_await_and_exit();
+        leaving_begin();
         return true;
     default:
         return false;
@@ -67,6 +70,7 @@ static void on_closing(int fd)
     struct tool *tool = tools_find_by_fd(fd);
     if (tool) {
         pulls_end_all(tool);
+        names_drop_tool(&tool->name);
         tool_destroy(tool);
     }
 }
@@ -83,7 +87,7 @@ static void await_jobs(struct request *request, const pmix_proc_t *procs, size_t
 
 static void start(void)
 {
-    uplink_start(receive, tools_await_and_exit);
+    uplink_start(receive, leaving_begin);
     gate_open();
 }
 
@@ -93,7 +97,9 @@ int main(void)
                                                      .closing = on_closing,
                                                      .concerns = await_jobs,
                                                      .pull = pulls_begin,
-                                                     .end_pull = pulls_end};
+                                                     .end_pull = pulls_end,
+                                                     .event = events_check_size,
+                                                     .log = help_take_log};
     static pmix_server_module_t module;
     signal(SIGPIPE, SIG_IGN);
     open_files_raise(); /* each local rank takes one */

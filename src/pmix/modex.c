@@ -1,6 +1,7 @@
 #include "pmix/modex.h"
 
 #include "base/containers.h"
+#include "pmix/help.h"
 #include "pmix/jobs.h"
 #include "pmix/uplink.h"
 
@@ -60,9 +61,13 @@ void modex_give_up(uint32_t job)
     }
 }
 
-static void answer_with_data(pmix_status_t status, char *data, size_t length, void *request)
+static void answer_with_data(pmix_status_t status, char *data, size_t length, void *context)
 {
-    struct blob *bulk = status == PMIX_SUCCESS && length ? blob_copy(data, length) : NULL;
+    struct frame *request = context;
+    bool sends = status == PMIX_SUCCESS && length &&
+                 help_check_size(request->envelope->modex->proc, "a PMIx_Get from another host",
+                                 NULL, length);
+    struct blob *bulk = sends ? blob_copy(data, length) : NULL;
     uplink_answer(request, PB(reply, .status = bulk ? 0 : STATUS_FAILURE), bulk);
     blob_release(bulk);
     frame_release(request);

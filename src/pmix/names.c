@@ -2,7 +2,9 @@
 
 #include <pmix.h>
 
+#include "base/containers.h"
 #include "base/text.h"
+#include "pmix/help.h"
 #include "pmix/uplink.h"
 #include "pmix/values.h"
 
@@ -39,12 +41,32 @@ static bool load_value(const Name *name, pmix_value_t *value)
     return true;
 }
 
+/* All tools count as job 0, so each is given a rank of its own there. Rank 0 has the names that
+ * are to outlast their tool. */
+static Proc publisher_of(const pmix_proc_t *client)
+{
+    Proc publisher = proc_from_pmix(client);
+    if (!publisher.job)
+        publisher.rank = 1 + stbds_hash_string((char *)client->nspace, client->rank) % INT32_MAX;
+    return publisher;
+}
+
+void names_drop_tool(const pmix_proc_t *tool)
+{
+    Proc publisher = publisher_of(tool);
+    if (!publisher.job)
+        uplink_tell(HEAD, PB(unpublish, .publisher = &publisher), NULL);
+}
+
 static pmix_status_t on_publish(const pmix_proc_t *client, const pmix_info_t infos[], size_t count,
                                 pmix_op_cbfunc_t done, void *context)
 {
     struct arena arena = {0};
-    Proc publisher = proc_from_pmix(client);
-    const pmix_info_t *persistence = info_find(infos, count, PMIX_PERSISTENCE);
+    Proc publisher = publisher_of(client);
+    const pmix_info_t *given = info_find(infos, count, PMIX_PERSISTENCE);
+    pmix_persistence_t persistence = given ? given->value.data.persist : PMIX_PERSIST_APP;
+    if (!publisher.job && persistence != PMIX_PERSIST_APP && persistence != PMIX_PERSIST_PROC)
+        publisher.rank = 0;
     Publish *publish = PB_NEW(&arena, publish);
     bool stored = true;
     for (size_t i = 0; i < count && stored; i++) {
@@ -53,10 +75,11 @@ static pmix_status_t on_publish(const pmix_proc_t *client, const pmix_info_t inf
         Name *name = PB_NEW(&arena, name);
         name->key = (char *)infos[i].key;
         name->publisher = &publisher;
-        name->read_once = persistence && persistence->value.data.persist == PMIX_PERSIST_FIRST_READ;
+        name->read_once = persistence == PMIX_PERSIST_FIRST_READ;
         stored = store_value(&arena, name, &infos[i]);
         PB_APPEND(&arena, publish, names, name);
     }
+    stored = stored && help_check_size(&publisher, "PMIx_Publish", publish, 0);
     if (stored)
         ask_and_complete(HEAD, publish, PMIX_ERR_DUPLICATE_KEY, done, context);
     arena_clear(&arena);
@@ -113,7 +136,7 @@ static pmix_status_t on_lookup(const pmix_proc_t *client, char **keys, const pmi
 static pmix_status_t on_unpublish(const pmix_proc_t *client, char **keys, const pmix_info_t infos[],
                                   size_t count, pmix_op_cbfunc_t done, void *context)
 {
-    Proc publisher = proc_from_pmix(client);
+    Proc publisher = publisher_of(client);
     ask_and_complete(
         HEAD, PB(unpublish, .keys = keys, .n_keys = count_strings(keys), .publisher = &publisher),
         PMIX_ERR_NOT_FOUND, done, context);

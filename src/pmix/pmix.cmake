@@ -4,9 +4,11 @@ set_target_properties(brood-pmix PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 # brood-pmix runs on libpmix's event loop, so both must use the one shared libevent. Named first,
 # it leaves nothing to be taken from the archive that the layers bring.
-find_library(SHARED_LIBEVENT event_core HINTS ${event_core_LIBRARY_DIRS} REQUIRED)
 target_link_libraries(brood-pmix PRIVATE
   -Wl,--push-state,--no-as-needed ${SHARED_LIBEVENT} -Wl,--pop-state
-  link process topology PkgConfig::PMIX PkgConfig::HWLOC)
+  link process topology PkgConfig::PMIX PkgConfig::HWLOC ${CMAKE_DL_LIBS})
 # The private headers of libpmix 4 name the public ones as include/NAME.
 target_include_directories(brood-pmix SYSTEM PRIVATE ${PMIX_INCLUDEDIR}/..)
+
+set_source_files_properties(node/pmix_helper_env.c PROPERTIES
+  COMPILE_DEFINITIONS BROOD_PMIX_LIBRARY_PATH="${BROOD_PMIX_LIBRARY_PATH}")

@@ -178,6 +178,11 @@ uint32_t pulls_own(struct tool *tool)
     return add_watcher(pull);
 }
 
+bool pulls_has(uint32_t watcher)
+{
+    return hmget(pull_of_watcher, watcher);
+}
+
 void pulls_started(uint32_t watcher, uint32_t job)
 {
     struct pull *pull = hmget(pull_of_watcher, watcher);

@@ -10,6 +10,8 @@ void pulls_end_all(const struct tool *tool);
 
 /* The watcher for a job that the tool is about to spawn. */
 uint32_t pulls_own(struct tool *tool);
+/* False once the tool has left. */
+bool pulls_has(uint32_t watcher);
 /* The job has started, or with 0 has not. The tool's queue waits for pulls_announced(). */
 void pulls_started(uint32_t watcher, uint32_t job);
 /* The tool has been told the outcome. */

@@ -4,6 +4,10 @@
 #include "pmix/uplink.h"
 #include "pmix/values.h"
 
+enum {
+    LONGEST_ABORT_TEXT = 64 << 10
+};
+
 /* The daemon judges a rank's end by what it knows, so the rank waits until it knows this. */
 static pmix_status_t report_stage(const pmix_proc_t *client, Stage stage, pmix_op_cbfunc_t done,
                                   void *context)
@@ -36,10 +40,12 @@ static pmix_status_t on_abort(const pmix_proc_t *client, void *object, int code,
     if (!proc.job)
         return PMIX_ERR_NOT_SUPPORTED;
     bool has_text = text && !text_equal(text, "N/A"); /* Open MPI 4's way to say nothing */
+    char *shown = xprintf("%.*s", LONGEST_ABORT_TEXT, has_text ? text : "");
     uplink_tell(LOCAL(PORT_NODE),
                 PB(rank_failed, .job = proc.job, .rank = proc.rank, .cause = CAUSE__ABORTED,
-                   .code = code, .stage = STAGE__IN_PMIX, .text = has_text ? (char *)text : ""),
+                   .code = code, .stage = STAGE__IN_PMIX, .text = shown),
                 NULL);
+    free(shown);
     return report_stage(client, STAGE__IN_PMIX, done, context);
 }
 

@@ -2,24 +2,19 @@
 
 #include <hwloc.h>
 #include <pmix.h>
-#include <unistd.h>
+#include <stdlib.h>
 
-#include "base/text.h"
 #include "pmix/uplink.h"
 #include "pmix/values.h"
 #include "topology/devices.h"
 
+static hwloc_topology_t host_topology;
+
 static void set_environment(void)
 {
-    /* What an enclosing launcher has left would make libpmix act as its client. */
-    for (size_t i = count_strings(environ); i-- > 0;) {
-        if (text_starts_with(environ[i], "PMIX_") && !text_starts_with(environ[i], "PMIX_MCA_") &&
-            !text_starts_with(environ[i], "PMIX_INSTALL_")) {
-            char *name = strndup(environ[i], strcspn(environ[i], "="));
-            unsetenv(name);
-            free(name);
-        }
-    }
+    /* `none` is offered only if the setting holds that word, as this one does that rules nothing
+     * out. The gate keeps strangers away, whichever module a client uses. */
+    setenv("PMIX_MCA_psec", "^nonesuch", true);
     /* The store that the daemon has promised to the ranks. */
     setenv("PMIX_MCA_gds", "hash", true);
     /* No output passes through libpmix's cache, for which 0 would mean no limit. */
@@ -40,7 +35,8 @@ static hwloc_topology_t load_topology(void)
 void server_start(pmix_server_module_t *module)
 {
     set_environment();
-    pmix_topology_t topology = {.source = "hwloc", .topology = load_topology()};
+    host_topology = load_topology();
+    pmix_topology_t topology = {.source = "hwloc", .topology = host_topology};
     /* Tools are served without PMIX_SERVER_TOOL_SUPPORT, which only writes rendezvous files. */
     pmix_info_t infos[] = {
         INFO_TEXT(PMIX_SERVER_NSPACE, setup->server_nspace),
@@ -58,4 +54,14 @@ void server_start(pmix_server_module_t *module)
     pmix_status_t status = PMIx_server_init(module, infos, COUNT_OF(infos));
     if (status != PMIX_SUCCESS)
         die("cannot start the PMIx server: %s", PMIx_Error_string(status));
+}
+
+char *server_own_cpus(void)
+{
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    char *list = NULL;
+    if (hwloc_get_cpubind(host_topology, cpus, HWLOC_CPUBIND_THREAD) == 0)
+        hwloc_bitmap_list_asprintf(&list, cpus);
+    hwloc_bitmap_free(cpus);
+    return list;
 }

@@ -4,3 +4,5 @@
 #include <pmix_server.h>
 
 void server_start(pmix_server_module_t *module);
+/* Where this process may run, as a list such as 0-3,8 that the caller frees. NULL if unknown. */
+char *server_own_cpus(void);

@@ -49,7 +49,8 @@ static bool is_set_earlier(char *const *env, size_t index)
 }
 
 /* Open MPI sends its port, then a copy of each OMPI_MCA_* that the parent has by now, then the
- * user's `env` key. So the copies end at the first other variable, or the first repeated one. */
+ * user's `env` key. So the copies end at the first other variable, or the first repeated one.
+ * One copy is kept, as parent and child must agree on it: see node/mpi_env.c. */
 static void read_environment(struct arena *arena, App *app, const pmix_app_t *given)
 {
     bool among_copies = is_open_mpi_spawn(given);
@@ -57,7 +58,7 @@ static void read_environment(struct arena *arena, App *app, const pmix_app_t *gi
         if (i > 0 && among_copies) {
             among_copies =
                 text_starts_with(given->env[i], "OMPI_MCA_") && !is_set_earlier(given->env, i);
-            if (among_copies)
+            if (among_copies && !text_starts_with(given->env[i], "OMPI_MCA_coll_han_priority="))
                 continue;
         }
         PB_APPEND(arena, app, env, given->env[i]);

@@ -11,6 +11,7 @@ struct spawn_request {
     bool from_tool;
 };
 
-/* The result has no context, and borrows from the request. NULL if that is wrong. */
+/* The result has no context, and borrows from the request. NULL if that is wrong. It can wait
+ * for a host file, and is safe on any thread. */
 JobSpec *spawn_request_read(struct arena *arena, const struct spawn_request *request,
                             struct error *error);

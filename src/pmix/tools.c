@@ -3,32 +3,16 @@
 #include <unistd.h>
 
 #include "pmix/events.h"
+#include "pmix/leaving.h"
 #include "pmix/uplink.h"
 #include "pmix/values.h"
 
 enum {
     BATCH_COST = 64 << 10,
-    LAST_CALL_MS = 500,
 };
 
 static LIST_HEAD(, tool) tools;
 static uint32_t end_watcher; /* of every job's end, while a tool is connected */
-static struct trigger *last_call;
-
-static void exit_now(void *unused)
-{
-    _exit(0);
-}
-
-void tools_await_and_exit(void)
-{
-    if (LIST_EMPTY(&tools))
-        exit_now(NULL);
-    if (!last_call) {
-        last_call = trigger_timer(exit_now, NULL);
-        trigger_after(last_call, LAST_CALL_MS);
-    }
-}
 
 static void drop_first_parcel(struct tool *tool)
 {
@@ -115,6 +99,8 @@ void tools_add(struct pmix_peer_t *peer, const pmix_proc_t *name, int fd)
                           .writable = trigger_on_fd(fd, EV_WRITE, on_writable, tool)};
     STAILQ_INIT(&tool->queue);
     LIST_INSERT_HEAD(&tools, tool, entry);
+    /* It may have output to read, and if it finalizes as its server goes, it waits for 5 s. */
+    leaving_hold();
 }
 
 void tool_destroy(struct tool *tool)
@@ -124,8 +110,7 @@ void tool_destroy(struct tool *tool)
         drop_first_parcel(tool);
     trigger_destroy(tool->writable);
     free(tool);
-    if (LIST_EMPTY(&tools) && last_call)
-        exit_now(NULL);
+    leaving_release();
     if (LIST_EMPTY(&tools))
         uplink_tell(HEAD, PB(unwatch, .watcher = end_watcher), NULL);
 }

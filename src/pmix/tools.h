@@ -44,6 +44,3 @@ void tool_resume(struct tool *tool);
 uint32_t tools_new_watcher(void);
 /* Raises the job-end event for every tool. False if the message is for another watcher. */
 bool tools_take_ended(const Ended *ended);
-/* Ends the process once the tools have left, or have had a moment to read what is queued and
- * finalize. One that finalizes just as its server goes waits 5 s for an answer. */
-void tools_await_and_exit(void);

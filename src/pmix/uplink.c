@@ -5,6 +5,14 @@
 #include "base/containers.h"
 #include "link/helper.h"
 #include "link/link.h"
+#include "pmix/internals.h"
+
+enum {
+    /* For what the head adds before it passes a message on, such as a spawn's environment. */
+    MARGIN = 16 << 20,
+    LARGEST_BODY = MAX_ENVELOPE_SIZE - MARGIN,
+    LARGEST_BULK = MAX_BULK_SIZE - MARGIN,
+};
 
 struct question {
     uint64_t key; /* the tag */
@@ -56,6 +64,14 @@ void uplink_start(bool (*receive)(struct frame *frame), void (*closed)(void))
     uplink.link = link_create(stream_from_fds(HELPER_LINK_FD, HELPER_LINK_FD), &handlers, NULL);
 }
 
+bool uplink_carries(const void *body, size_t bulk_length, struct error *error)
+{
+    size_t limit = bulk_length > LARGEST_BULK ? LARGEST_BULK : LARGEST_BODY;
+    return (bulk_length <= LARGEST_BULK &&
+            (!body || protobuf_c_message_get_packed_size(body) <= LARGEST_BODY)) ||
+           FAIL(error, STATUS_FAILURE, "its data exceed the limit of %zu MiB", limit >> 20);
+}
+
 static void post(struct address to, uint64_t tag, const void *body, struct blob *bulk)
 {
     if (uplink.link)
@@ -64,7 +80,15 @@ static void post(struct address to, uint64_t tag, const void *body, struct blob 
 
 void uplink_tell(struct address to, const void *body, struct blob *bulk)
 {
-    post(to, 0, body, bulk);
+    struct error error;
+    if (uplink_carries(body, blob_length(bulk), &error))
+        post(to, 0, body, bulk);
+}
+
+static void take_refusal(void *refusal)
+{
+    on_frame(NULL, refusal);
+    frame_release(refusal);
 }
 
 uint64_t uplink_ask(struct address to, const void *body, struct blob *bulk, answer_handler *handler,
@@ -72,7 +96,14 @@ uint64_t uplink_ask(struct address to, const void *body, struct blob *bulk, answ
 {
     struct question question = {++uplink.last_tag, handler, context};
     hmputs(uplink.open, question);
-    post(to, question.key, body, bulk);
+    struct error error;
+    if (uplink_carries(body, blob_length(bulk), &error)) {
+        post(to, question.key, body, bulk);
+    } else {
+        struct letter refusal = {.tag = question.key,
+                                 .body = PB(reply, .status = STATUS_FAILURE, .text = error.text)};
+        after_libpmix(take_refusal, frame_from_letter(&refusal));
+    }
     return question.key;
 }
 
@@ -83,7 +114,12 @@ void uplink_abandon(uint64_t tag)
 
 void uplink_answer(const struct frame *request, const void *body, struct blob *bulk)
 {
-    post(request->letter.from, request->letter.tag, body, bulk);
+    struct error error;
+    if (uplink_carries(body, blob_length(bulk), &error))
+        post(request->letter.from, request->letter.tag, body, bulk);
+    else
+        post(request->letter.from, request->letter.tag,
+             PB(reply, .status = STATUS_FAILURE, .text = error.text), NULL);
 }
 
 uint32_t answer_failure(const struct frame *answer)

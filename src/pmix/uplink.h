@@ -13,6 +13,9 @@ void uplink_read_setup(void);
 /* `receive` is offered each frame, and returns false to have it treated as an answer. */
 void uplink_start(bool (*receive)(struct frame *frame), void (*closed)(void));
 
+/* Whether a frame has room for this. If not, the calls below drop it, refuse it or send a refusal
+ * in its place, since it would end a link that all jobs share. `body` may be NULL. */
+bool uplink_carries(const void *body, size_t bulk_length, struct error *error);
 void uplink_tell(struct address to, const void *body, struct blob *bulk);
 /* Returns the tag. */
 uint64_t uplink_ask(struct address to, const void *body, struct blob *bulk, answer_handler *handler,

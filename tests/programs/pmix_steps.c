@@ -370,6 +370,42 @@ static pmix_status_t publish(char **args)
     return PMIx_Publish(&info, 1);
 }
 
+static pmix_status_t publish_lasting(char **args)
+{
+    pmix_persistence_t persistence = PMIX_PERSIST_SESSION;
+    pmix_info_t infos[] = {attribute(args[0], args[1], PMIX_STRING),
+                           attribute(PMIX_PERSISTENCE, &persistence, PMIX_PERSIST)};
+    return PMIx_Publish(infos, 2);
+}
+
+static pmix_status_t clean_up(char **args)
+{
+    pmix_info_t file = attribute(PMIX_REGISTER_CLEANUP, args[0], PMIX_STRING);
+    return completion(PMIx_Job_control_nb(NULL, 0, &file, 1, on_answered, NULL));
+}
+
+static pmix_status_t huge(char **args)
+{
+    size_t size = (size_t)number(args[1]) << 20;
+    pmix_info_t info = {.key = "huge",
+                        .value = {.type = PMIX_BYTE_OBJECT, .data.bo = {calloc(1, size), size}}};
+    char *bytes = info.value.data.bo.bytes;
+    pmix_status_t status;
+    if (same(args[0], "publish")) {
+        status = PMIx_Publish(&info, 1);
+    } else if (same(args[0], "event")) {
+        status = completion(
+            PMIx_Notify_event(USER_EVENT, &self, PMIX_RANGE_GLOBAL, &info, 1, on_completed, NULL));
+    } else if (same(args[0], "spawn")) {
+        status = spawn((char *[]){"", memset(bytes, 'x', size - 1)});
+    } else {
+        status = PMIx_Put(PMIX_GLOBAL, info.key, &info.value);
+        status = status == PMIX_SUCCESS ? PMIx_Commit() : status;
+    }
+    free(bytes);
+    return status;
+}
+
 static pmix_status_t look_up(char **args)
 {
     pmix_pdata_t found = {0};
@@ -421,6 +457,10 @@ static const struct step {
     {"publish", 2, publish},           /* KEY VALUE */
     {"lookup", 2, look_up},            /* KEY wait|now */
     {"unpublish", 1, unpublish},       /* KEY */
+    {"clean-up", 1, clean_up},         /* FILE, to be removed at the end */
+    {"huge", 2, huge},                 /* put|publish|event|spawn MEBIBYTES */
+
+    {"publish-lasting", 2, publish_lasting}, /* KEY VALUE, for the whole session */
 };
 
 /* libpmix 4 writes NOT-FOUND where later versions write PMIX_ERR_NOT_FOUND. */

@@ -109,6 +109,7 @@ static void sweep_closed_peers(void *unused)
 
 void internals_deregister(const pmix_nspace_t nspace)
 {
+    epilogs_take_over(nspace);
     PMIx_server_deregister_nspace(nspace, ignore_completion, NULL);
     trigger_after(sweeper, 0);
 }

@@ -36,14 +36,22 @@ static pmix_proc_t *take_procs(struct request *request, struct arena *arena, siz
     return take(request, procs, PMIX_PROC, *count) ? procs : NULL;
 }
 
+/* The caller frees them, also after a failure. */
+static bool take_infos(struct request *request, pmix_info_t **infos, size_t *count)
+{
+    if (!take_count(request, count)) {
+        *count = 0;
+        return false;
+    }
+    PMIX_INFO_CREATE(*infos, *count);
+    return take(request, *infos, PMIX_INFO, *count);
+}
+
 static bool skip_directives(struct request *request)
 {
     size_t count;
-    pmix_info_t *directives;
-    if (!take_count(request, &count))
-        return false;
-    PMIX_INFO_CREATE(directives, count);
-    bool taken = take(request, directives, PMIX_INFO, count);
+    pmix_info_t *directives = NULL;
+    bool taken = take_infos(request, &directives, &count);
     PMIX_INFO_FREE(directives, count);
     return taken;
 }
@@ -168,6 +176,44 @@ static bool intercept_end_pull(struct request *request)
     return true;
 }
 
+/* libpmix would swallow it. */
+static bool intercept_log(struct request *request)
+{
+    struct log_request log = {.source = name_of(request->peer)};
+    time_t timestamp;
+    bool taken = take(request, &timestamp, PMIX_TIME, 1) &&
+                 take_infos(request, &log.data, &log.data_count) &&
+                 take_infos(request, &log.directives, &log.directive_count);
+    if (taken)
+        intercept->log(request, &log);
+    PMIX_INFO_FREE(log.data, log.data_count);
+    PMIX_INFO_FREE(log.directives, log.directive_count);
+    return taken;
+}
+
+/* libpmix tells the caller of success whatever the host answers. */
+static bool intercept_event(struct request *request)
+{
+    pmix_status_t code;
+    pmix_data_range_t range;
+    if (!take(request, &code, PMIX_STATUS, 1) || !take(request, &range, PMIX_DATA_RANGE, 1))
+        return false;
+    pmix_proc_t source = name_of(request->peer);
+    if (range == PMIX_RANGE_LOCAL)
+        request_pass_on(request);
+    else
+        intercept->event(request, &source, request->body.bytes_used);
+    return true;
+}
+
+/* The first request of PMIx_Init, which must not return before the job's folders exist. */
+static bool intercept_init(struct request *request)
+{
+    pmix_proc_t name = name_of(request->peer);
+    intercept->concerns(request, &name, 1);
+    return true;
+}
+
 /* False if the request is malformed. */
 static bool dispatch(struct request *request, struct arena *arena)
 {
@@ -186,9 +232,11 @@ static bool dispatch(struct request *request, struct arena *arena)
     case PMIX_IOF_DEREG_CMD:
         return intercept_end_pull(request);
     case PMIX_LOG_CMD:
-        /* libpmix would swallow it. When refused, Open MPI 5 writes to the rank's own stderr. */
-        request_answer(request, PMIX_ERR_NOT_SUPPORTED, NULL);
-        return true;
+        return intercept_log(request);
+    case PMIX_NOTIFY_CMD:
+        return intercept_event(request);
+    case PMIX_REQ_CMD:
+        return intercept_init(request);
     default:
         request_pass_on(request);
         return true;

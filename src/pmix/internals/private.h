@@ -11,6 +11,7 @@
  *   So these three messages of its protocol, which all versions share, are handled here.
  * - It counts a collective's local members when the first arrives, so their jobs must be registered
  *   by then, and it hides collectives that are incomplete or have no member elsewhere.
+ * - It removes the files that clients name on its event loop, where that may wait.
  * - It keeps the record of every peer that was ever connected, and leaks a job's description each
  *   time that it sends it to a rank of another job. */
 #pragma once
@@ -45,6 +46,9 @@ static inline pmix_proc_t name_of(const pmix_peer_t *peer)
 
 /* connections.c */
 void connections_start(void);
+
+/* epilogs.c: before the namespace is deregistered. */
+void epilogs_take_over(const pmix_nspace_t nspace);
 
 /* messages.c: takes the place of libpmix's handler. */
 void messages_take(pmix_peer_t *peer, pmix_ptl_hdr_t *header, pmix_buffer_t *body, void *unused);

@@ -65,8 +65,23 @@ class Library:
         allowances = ["--allow-run-as-root", "--oversubscribe"] if self.name in OPEN_MPI else []
         return [self.mpiexec, *allowances]
 
+    @property
+    def rscript(self):
+        """One whose Rmpi is built for this Open MPI."""
+        return "Rscript" if self.name == "openmpi4" else conda_prefix("rmpi5") / "bin/Rscript"
+
+    def _other_compiler(self, wrapper, plain):
+        return (self.compiler[0].replace("mpicc", wrapper) if self.compiler != ("cc",) else plain,)
+
     def program(self, name):
-        """The path of tests/programs/NAME.c, or of "examples/NAME", built for this library."""
+        """The path of tests/programs/NAME.c, or of "examples/NAME", built for this library. For
+        C++ and Fortran, NAME ends in .cpp or .f90."""
+        if name.endswith(".cpp"):
+            return compile_program(name, self._other_compiler("mpicxx", "g++"), self.flags)
+        if name.endswith(".f90"):
+            binding = "-lmpi_mpifh" if self.name in OPEN_MPI else "-lmpifort"
+            compiler = self._other_compiler("mpifort", "gfortran")
+            return compile_program(name, compiler, (*self.flags, binding))
         return compile_program(name, self.compiler, self.flags)
 
 

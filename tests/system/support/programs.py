@@ -9,7 +9,7 @@ import pytest
 
 from .settings import CLUSTER, MPI_DIR, REPOSITORY
 
-_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-g", "-Wall", "-pthread")
+_C_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-g", "-Wall", "-pthread")
 
 
 def conda_prefix(name):
@@ -37,10 +37,13 @@ def _folder_for(compiler, flags):
 
 @functools.cache
 def compile_program(name, compiler=("cc",), flags=()):
-    """Builds tests/programs/NAME.c, or NAME.c of the repository if NAME holds a slash."""
-    source = REPOSITORY / ("" if "/" in name else "tests/programs") / f"{name}.c"
+    """Builds tests/programs/NAME, or NAME of the repository if it holds a slash. A NAME without a
+    suffix is that of a C file."""
+    source = REPOSITORY / ("" if "/" in name else "tests/programs") / name
+    source = source.with_suffix(source.suffix or ".c")
     program = _folder_for(compiler, flags) / source.stem
-    subprocess.run([*compiler, *_FLAGS, source, "-o", program, *flags], check=True)
+    language = _C_FLAGS if source.suffix == ".c" else ()
+    subprocess.run([*compiler, *language, source, "-o", program, *flags], check=True)
     return program
 
 
