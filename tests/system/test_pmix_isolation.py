@@ -19,7 +19,8 @@ LARGEST_ENVELOPE, LARGEST_BULK = 256, 1024
 
 
 @pytest.fixture
-def dvm(start_dvm):
+def dvm(cluster, start_dvm):
+    cluster.env["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"  # gigabytes are copied much faster
     return start_dvm("--host", "node1:4,node2:4")
 
 
