@@ -5,7 +5,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
-#include "formats/lines.h"
+#include "formats/mca_file.h"
 #include "model/variables.h"
 #include "node/daemon_env.h"
 
@@ -36,7 +36,6 @@ static void check_tmpdir(struct survey *survey, const Context *context)
     survey->tmpdir = is_writable_folder(&survey->arena, own) && *own == '/' ? own : "/tmp";
 }
 
-/* A line is NAME = VALUE or --mca NAME VALUE. */
 static bool read_mca_file(struct survey *survey, const char *folder, const char *file)
 {
     struct lines lines;
@@ -44,12 +43,12 @@ static bool read_mca_file(struct survey *survey, const char *folder, const char 
     if (!folder || !lines_read(&survey->arena, &lines,
                                arena_printf(&survey->arena, "%s%s", folder, file), &ignored))
         return false;
-    for (char *line; (line = lines_next(&lines));) {
-        char *name = strtok_r(line, " \t=", &line);
-        if (name && (text_equal(name, "--mca") || text_equal(name, "-mca")))
-            name = strtok_r(NULL, " \t", &line);
-        if (name && *name != '#')
-            arrput(survey->mca_parameters, name);
+    for (char *text; (text = lines_next(&lines));) {
+        struct mca_line line;
+        bool sound = mca_line_parse(&survey->arena, text, &line, &ignored);
+        for (size_t i = 0; sound && i < line.n_entries; i++)
+            if (line.entries[i].name)
+                arrput(survey->mca_parameters, line.entries[i].name);
     }
     return true;
 }

@@ -8,8 +8,8 @@
 struct survey {
     struct arena arena;
     bool taken;
-    const char *tmpdir;    /* in place of the command's $TMPDIR; NULL if that will do */
-    char **mca_parameters; /* those that Open MPI's files set; a growing array */
+    const char *tmpdir;          /* in place of the command's $TMPDIR; NULL if that will do */
+    const char **mca_parameters; /* those that Open MPI's files set; a growing array */
 };
 
 /* It can wait on a file system, and is safe on any thread. */

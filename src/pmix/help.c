@@ -68,7 +68,10 @@ void help_take_log(struct request *request, const struct log_request *log)
         request_answer(request, PMIX_ERR_NOT_SUPPORTED, NULL);
         return;
     }
-    char *key = xprintf("%s / %s", message.file, message.topic);
+    /* All fatal errors share one topic, and the first to come may only be the effect of another. */
+    const char *class = strstr(message.text, " MPI_ERR_");
+    char *key = xprintf("%s / %s%.*s", message.file, message.topic,
+                        class ? (int)strcspn(class, ":\n") : 0, class ? class : "");
     uplink_ask(HEAD, PB(help, .proc = &proc, .key = key, .text = (char *)message.text), NULL,
                on_shown, request);
     free(key);

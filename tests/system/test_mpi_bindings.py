@@ -54,7 +54,9 @@ def test_rmpi_ends_well_in_a_persistent_dvm(start_dvm, mpi, examples):
 
 
 @for_libraries("openmpi5")
-@pytest.mark.parametrize(("ranks", "own", "expected"), [(1, None, "0"), (1, 9, "9"), (2, None, "(unset)")])
+@pytest.mark.parametrize(
+    ("ranks", "own", "expected"), [(1, None, "0"), (1, 9, "9"), (2, None, "(unset)")]
+)
 def test_only_a_lone_managers_family_loses_han(brood, steps, ranks, own, expected):
     name = "OMPI_MCA_coll_han_priority"
     child = steps(f"init getenv={name} disconnect finalize")

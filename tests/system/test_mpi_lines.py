@@ -100,7 +100,9 @@ def test_buffering_that_a_file_of_open_mpi_sets_stands(brood, tmp_path, file, va
 @pytest.mark.parametrize("aggregate", [None, 0])
 def test_a_help_message_of_open_mpi_is_shown_once(brood, steps, aggregate):
     env = {f"OMPI_MCA_{layer}_base_help_aggregate": aggregate for layer in ("orte", "opal")}
-    env |= {"OMPI_MCA_btl_tcp_if_include": "10.77.0.0/16,10.88.0.0/16"}  # the second matches nothing
+    env |= {
+        "OMPI_MCA_btl_tcp_if_include": "10.77.0.0/16,10.88.0.0/16"
+    }  # the second matches nothing
     result = brood("run", "-H", "node1:2,node2:2", *steps("init barrier finalize"), env=env)
     assert result.err.count("10.88.0.0/16") == (1 if aggregate is None else 4)
     assert ("3 more times" in result.err) == (aggregate is None)

@@ -95,7 +95,7 @@ def test_doctor_finds_a_host_whose_clients_fail(brood):
     assert "node[2,4]: a PMIx client and a PMI client ran" in result.out
 
 
-def test_without_sock_diag_the_owner_gets_in_and_no_stranger(brood, cluster, program, start_dvm):
+def test_without_sock_diag_the_owner_gets_in_and_no_stranger(brood, cluster, program):
     node1 = cluster["node1"]
     node1.run(program("without_sock_diag"), brood.path, "start", "--name", "box", "-H", "node1:2")
     dvm = brood.with_env(BROOD_DVM="box")
@@ -111,7 +111,7 @@ def test_a_kernel_that_names_no_peer_is_reported(brood, cluster, program, tmp_pa
     boxed = brood.copied_to(tmp_path / "prefix")
     helper = Path("prefix/libexec/brood/brood-pmix")
     helper.rename("real-helper")
-    hide = f'mount -t tmpfs none /proc/$$/net; exec {tmp_path}/real-helper'
+    hide = f"mount -t tmpfs none /proc/$$/net; exec {tmp_path}/real-helper"
     script(helper, f"exec unshare --mount {program('without_sock_diag')} sh -ec '{hide}'")
     result = boxed("run", "-n", 1, *client("name"), status=125)
     assert "cannot tell which user connects" in result.messages[0]
@@ -145,3 +145,15 @@ def test_an_unbound_rank_has_a_locality_but_no_cpuset(brood):
     (locality,) = printed(result, "pmix.locstr")
     assert "HT" in locality
     assert not printed(result, "pmix.cpuset")
+
+
+@for_libraries("openmpi4")
+def test_unbound_ranks_share_out_two_network_cards(brood, cluster, mpi):
+    cards = "ip link add name one type veth peer name two; ip link set lo up"
+    for number, card in enumerate(("one", "two")):
+        cards += f"; ip address add 10.9.{number}.1/24 dev {card}; ip link set {card} up"
+    alone = ["unshare", "--net", "sh", "-ec", f'{cards}; exec "$@"', "sh"]
+    ofi = {"pml": "cm", "mtl": "ofi", "mtl_ofi_provider_include": "tcp;ofi_rxm"}
+    run = [brood.path, "run", "--bind-to", "none", "-n", 2, mpi.program("mpi_hello")]
+    result = cluster["node1"].run(*alone, *run, env={f"OMPI_MCA_{k}": v for k, v in ofi.items()})
+    assert (column(result, "sum"), result.err) == ([1, 1], "")
