@@ -1,7 +1,8 @@
 /* Prints through the language's own buffer, as do its namesakes in other languages.
  *
  *     mpi_lines abort|crash|kill    a line before MPI_Init and one after; then rank 1 ends so
- *     mpi_lines rows                rows of several fields, with a pause after each */
+ *     mpi_lines rows                rows of several fields; once a buffer has filled, it pauses
+ *                                   for longer than brood lets others wait behind an open line */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -20,10 +21,11 @@ int main(int argc, char **argv)
         MPI_Abort(MPI_COMM_WORLD, 3);
     if (rank == 1 && strcmp(argv[1], "rows") != 0)
         raise(strcmp(argv[1], "kill") ? SIGSEGV : SIGKILL);
-    for (int row = 0; row < 40 && !strcmp(argv[1], "rows"); row++) {
+    for (int row = 0; row < 20 && !strcmp(argv[1], "rows"); row++) {
         printf("%d,%d,", rank, row);
         printf("%0900d\n", 0);
-        usleep(10000);
+        if (row == 9)
+            usleep(1200000);
     }
     MPI_Barrier(MPI_COMM_WORLD);
     return MPI_Finalize();

@@ -20,9 +20,10 @@ int main(int argc, char **argv)
         MPI_Abort(MPI_COMM_WORLD, 3);
     if (rank == 1 && task != "rows")
         std::raise(task == "kill" ? SIGKILL : SIGSEGV);
-    for (int row = 0; row < 40 && task == "rows"; row++) {
+    for (int row = 0; row < 20 && task == "rows"; row++) {
         std::cout << rank << ',' << row << ',' << std::string(900, '0') << '\n';
-        usleep(10000);
+        if (row == 9)
+            usleep(1200000);
     }
     MPI_Barrier(MPI_COMM_WORLD);
     return MPI_Finalize();

@@ -20,9 +20,9 @@ program mpi_lines
   call MPI_Barrier(MPI_COMM_WORLD, status)
   if (rank == 1 .and. task == 'abort') call MPI_Abort(MPI_COMM_WORLD, 3, status)
   if (rank == 1 .and. task /= 'rows') call kill(getpid(), merge(9, 11, task == 'kill'))
-  do row = 0, merge(39, -1, task == 'rows')
+  do row = 0, merge(19, -1, task == 'rows')
     print '(i0, ",", i0, ",", a)', rank, row, repeat('0', 900)
-    call usleep(10000)
+    if (row == 9) call usleep(1200000)
   end do
   call MPI_Barrier(MPI_COMM_WORLD, status)
   call MPI_Finalize(status)

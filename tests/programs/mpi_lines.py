@@ -16,7 +16,8 @@ if rank == 1 and task == "abort":
     COMM_WORLD.Abort(3)
 if rank == 1 and task != "rows":
     signal.raise_signal(signal.SIGKILL if task == "kill" else signal.SIGSEGV)
-for row in range(40 if task == "rows" else 0):
+for row in range(20 if task == "rows" else 0):
     print(rank, row, "0" * 900, sep=",")
-    time.sleep(0.01)
+    if row == 9:
+        time.sleep(1.2)
 COMM_WORLD.Barrier()

@@ -55,9 +55,12 @@ def test_no_line_dies_with_its_rank(brood, command, wrapper, end, wrapped):
 
 @each_pair
 def test_no_row_is_cut(brood, command, wrapper):
-    plain, wrapped = [*command, "rows"], [wrapper, *command, "rows"]
-    _, lines = logged(brood, "-H", "node1:2,node2:2", "-n", 1, *plain, ":", "-n", 3, *wrapped)
-    rows = [f"{rank},{row},{'0' * 900}" for rank in range(4) for row in range(40)]
+    """Two ranks are as usual. The others are behind a script, and one has chosen full buffers."""
+    full = [f"{name}=2" for name in BUFFERING] + ["PYTHONUNBUFFERED="]
+    ranks = ["-n", 2, *command, "rows", ":", "-n", 1, wrapper, *command, "rows", ":"]
+    ranks += ["-n", 1, wrapper, "env", *full, *command, "rows"]
+    _, lines = logged(brood, "-H", "node1:2,node2:2", *ranks)
+    rows = [f"{rank},{row},{'0' * 900}" for rank in range(4) for row in range(20)]
     assert sorted(lines) == sorted(rows + ["before", "after"] * 4)
 
 

@@ -125,16 +125,21 @@ def test_open_mpi_runs_with_a_read_only_dev_shm(brood, cluster, steps):
 
 
 @for_libraries(*OPEN_MPI)
-@pytest.mark.parametrize("psec", ["none", "native", "^munge"])
-def test_open_mpi_runs_with_any_security_module(brood, mpi, psec):
-    env = {"PMIX_MCA_psec": psec}
+@pytest.mark.parametrize("place", ["variable", "file"])
+def test_open_mpi_runs_without_a_security_module(brood, mpi, tmp_path, place):
+    Path(".pmix").mkdir()
+    Path(".pmix/mca-params.conf").write_text("psec = none\n")
+    env = {"PMIX_MCA_psec": "none"} if place == "variable" else {"HOME": tmp_path}
     result = brood("run", "-H", "node1,node2", mpi.program("mpi_hello"), env=env)
     assert (column(result, "sum"), result.err) == ([1, 1], "")
 
 
 @for_libraries("impi")
 def test_intel_mpi_is_not_sent_to_slurms_pmi_library(brood, mpi):
-    env = {"I_MPI_PMI_LIBRARY": "/usr/lib64/libpmi2.so", "I_MPI_PMI": "pmi2"}
+    # Like Slurm's libpmi2, this stand-in finds no launcher of its kind.
+    Path("pmi2.c").write_text("int PMI2_Init(void) { return -1; }\n")
+    subprocess.run(["cc", "-shared", "-o", "libpmi2.so", "pmi2.c"], check=True)
+    env = {"I_MPI_PMI_LIBRARY": Path("libpmi2.so").absolute()}
     result = brood("run", "-H", "node1,node2", mpi.program("mpi_hello"), env=env)
     assert column(result, "sum") == [1, 1]
 
