@@ -24,7 +24,7 @@ static const char *value_for_ranks(const Context *context, const char *name)
 
 static bool is_writable_folder(struct arena *arena, const char *path)
 {
-    return text_given(path) && access(arena_printf(arena, "%s/.", path), W_OK | X_OK) == 0;
+    return access(arena_printf(arena, "%s/.", path), W_OK | X_OK) == 0;
 }
 
 static void check_tmpdir(struct survey *survey, const Context *context)
@@ -33,7 +33,7 @@ static void check_tmpdir(struct survey *survey, const Context *context)
     if (!wanted || *wanted != '/' || is_writable_folder(&survey->arena, wanted))
         return;
     const char *own = getenv("TMPDIR");
-    survey->tmpdir = is_writable_folder(&survey->arena, own) && *own == '/' ? own : "/tmp";
+    survey->tmpdir = own && *own == '/' && is_writable_folder(&survey->arena, own) ? own : "/tmp";
 }
 
 static bool read_mca_file(struct survey *survey, const char *folder, const char *file)

@@ -387,9 +387,9 @@ static pmix_status_t clean_up(char **args)
 static pmix_status_t huge(char **args)
 {
     size_t size = (size_t)number(args[1]) << 20;
+    char *bytes = calloc(1, size);
     pmix_info_t info = {.key = "huge",
-                        .value = {.type = PMIX_BYTE_OBJECT, .data.bo = {calloc(1, size), size}}};
-    char *bytes = info.value.data.bo.bytes;
+                        .value = {.type = PMIX_BYTE_OBJECT, .data.bo = {bytes, size}}};
     pmix_status_t status;
     if (same(args[0], "publish")) {
         status = PMIx_Publish(&info, 1);
