@@ -7,13 +7,16 @@ endif()
 # Gives TARGET the project's warnings and include paths.
 function(brood_target target)
   target_compile_options(${target} PRIVATE ${BROOD_WARNINGS})
-  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${target} PUBLIC
+    ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/common ${PROJECT_SOURCE_DIR}/src/brood)
   target_include_directories(${target} SYSTEM PUBLIC ${STB_INCLUDE})
 endfunction()
 
-# brood_layer(NAME LIBRARY...): the files of src/NAME, less main.c, as a library above those named.
-function(brood_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.[ch])
+# brood_layer(FOLDER LIBRARY...): the files of src/FOLDER, less main.c, as a library above those
+# named. It is called by the folder's last word.
+function(brood_layer folder)
+  string(REGEX REPLACE ".*[/-]" "" name ${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.[ch])
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   add_library(${name} STATIC ${sources})
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)

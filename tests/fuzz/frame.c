@@ -8,10 +8,10 @@
 
 static void check_round_trip(const struct frame *frame)
 {
-    struct blob *packed = frame_pack(&frame->letter);
+    struct blob *packed = frame_pack(&frame->message);
     struct frame *again = frame_unpack(packed->data, packed->length);
     REQUIRE(again && again->envelope->body_case == frame->envelope->body_case &&
-            blob_length(again->letter.bulk) == blob_length(frame->letter.bulk));
+            blob_length(again->message.payload) == blob_length(frame->message.payload));
     frame_release(again);
     blob_release(packed);
 }

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from support import REPOSITORY
+
 BOTH = ("sh", "-c", "echo out $BROOD_RANK; echo err $BROOD_RANK >&2")
 
 
@@ -104,14 +106,30 @@ def test_each_channel_goes_to_its_file(brood, options, files, shown):
         "-print-all-exitcodes",
         "-demux select",
         "--forward-signals SIGPROF",
-        "--tmpdir /tmp",
-        "--mca orte_tmpdir_base /tmp",
     ],
 )
 def test_what_has_no_effect_is_named_and_the_job_runs(brood, options):
     result = brood("run", "-n", 1, *options.split(), "echo", "ran")
     assert result.out == "ran\n"
     assert next(w for w in options.split() if not w.endswith("mca")) in result.message
+
+
+@pytest.mark.parametrize("option", ["--tmpdir", "--mca orte_tmpdir_base"])
+def test_tmpdir_holds_the_files_of_every_daemon(brood, tmp_path, option):
+    words = ("-H", "node1,node2", *option.split(), tmp_path, "printenv", "PMIX_SERVER_TMPDIR")
+    assert [Path(line).parent for line in brood("run", *words).lines] == [tmp_path] * 2
+
+
+def test_tmpdir_holds_under_srun_too(brood, slurm, tmp_path):
+    words = ("run", "--tmpdir", tmp_path, "-n", 1, "printenv", "PMIX_SERVER_TMPDIR")
+    assert Path(slurm.run("salloc", "-N2", brood.path, *words).out).parent == tmp_path
+
+
+def test_an_agent_runs_spawned_ranks_too(brood):
+    spawner = REPOSITORY / "tests/programs/pmi-spawn"
+    child = ("sh", "-c", f"printenv AGENT; exec {spawner}")
+    words = ("-n", 1, "--exec-agent", "env AGENT=yes", spawner, 1, "", *child)
+    assert "yes" in brood("run", *words).lines
 
 
 def test_a_batch_names_an_inherited_setting_once(brood):

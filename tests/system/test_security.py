@@ -21,7 +21,7 @@ from support.protocol import protocol_version
 
 MAGIC = ord("b") << 24 | protocol_version()
 PORTS = range(6)
-WIRE = (REPOSITORY / "src/schema/envelope.proto").read_text().partition("oneof body")[2]
+WIRE = (REPOSITORY / "src/common/schema/envelope.proto").read_text().partition("oneof body")[2]
 KINDS = {name: int(number) for name, number in re.findall(r"(\w+) = (\d+);", WIRE)}
 
 

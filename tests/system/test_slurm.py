@@ -1,6 +1,7 @@
 """brood in the allocations of a real Slurm."""
 
 import shlex
+import signal
 import sys
 from pathlib import Path
 
@@ -110,18 +111,25 @@ def test_a_rank_of_several_cpus_takes_one_task(allocate, brood):
     assert allocate(request, *run).lines == ["node2", "node2", "node3", "node3"]
 
 
-@pytest.mark.parametrize("hosts", ["node[2-3]", "localhost"])
-def test_a_signal_from_scancel_reaches_every_rank_once(slurm, brood, hosts):
-    rank = """import os, signal, sys
-signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1, signal.SIGUSR2})
+@pytest.mark.parametrize(
+    ("hosts", "name"),
+    [
+        ("localhost", "USR1"),
+        *(("node[2-3]", name) for name in ("USR1", "INT", "HUP", "QUIT", "RTMIN")),
+    ],
+)
+def test_a_signal_from_scancel_reaches_every_rank_once(slurm, brood, hosts, name):
+    number = int(signal.Signals[f"SIG{name}"])
+    rank = f"""import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [{number}, signal.SIGUSR2])
 open("up." + os.environ["BROOD_RANK"], "w").close()
-while (number := signal.sigwait({signal.SIGUSR1, signal.SIGUSR2})) == signal.SIGUSR1:
+while signal.sigwait([{number}, signal.SIGUSR2]) == {number}:
     print(os.environ["BROOD_RANK"], flush=True)"""
     run = [str(brood.path), "run", "-H", hosts, "-n", "2", sys.executable, "-c", rank]
     script = f"{shlex.join(run)} >out; echo $? >part; mv part status"
     job = slurm.run("sbatch", "--parsable", *UNEVEN, "--wrap", script).out.strip()
     wait_until(lambda: len(list(Path().glob("up.*"))) == 2, "the ranks to start")
-    slurm.run("scancel", "--signal=USR1", job)
+    slurm.run("scancel", f"--signal={number}", job)
     wait_until(lambda: len(Path("out").read_text().split()) >= 2, "the signal")
     slurm.run("scancel", "--signal=USR2", job)
     wait_until(Path("status").exists, "the batch job")
@@ -174,3 +182,9 @@ def test_options_for_the_daemons_srun_stay_words(slurm, brood):
     options = ("--mca", "plm_slurm_args", "--job-name='a b;c'")
     run = (brood.path, "run", *options, "squeue", "--steps", "--noheader", "--format=%j")
     assert slurm.run("salloc", "--quiet", *run).out == "a b;c\n"
+
+
+@pytest.mark.parametrize("allocate", ["sbatch"], indirect=True)
+def test_localhost_is_the_batch_host_in_a_persistent_dvm(allocate, brood):
+    script = '"$0" start --name a >&2; "$0" run --dvm a -H localhost:1 hostname; "$0" stop'
+    assert allocate(UNEVEN, "sh", "-ec", script, brood.path).out == "node2\n"

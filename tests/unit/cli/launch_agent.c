@@ -81,7 +81,7 @@ static void an_agent_that_is_named_gets_the_options(void **state)
         {"run --rsh blaunch", "ssh"},
     };
     check_rows(rows, COUNT_OF(rows));
-    assert_refused("run -launcher carrier-pigeon p", "carrier-pigeon");
+    assert_refused("run -launcher process-pigeon p", "process-pigeon");
 }
 
 int main(void)

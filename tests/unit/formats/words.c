@@ -22,7 +22,7 @@ static const char *split(const char *line, enum dialect dialect)
     return words_split(&arena, line, dialect, &words, &error) ? show(words) : "refused";
 }
 
-static void each_dialect_has_its_rules(void **state)
+static void each_connectect_has_its_rules(void **state)
 {
     /* The line, then its words for Flux and for a shell. */
     static const char *const rows[][3] = {
@@ -98,7 +98,7 @@ static void words_quoted_for_a_shell_read_back(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_dialect_has_its_rules),
+        cmocka_unit_test(each_connectect_has_its_rules),
         cmocka_unit_test(a_backslash_continues_a_command_line),
         cmocka_unit_test(words_quoted_for_a_shell_read_back),
     };

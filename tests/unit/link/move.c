@@ -6,14 +6,14 @@
 #include "unit.h"
 
 enum {
-    LETTERS = 300
+    MESSAGES = 300
 };
 
 struct side {
     struct link *link, *fresh;
     uint32_t sent, received, move_at;
     uint64_t seed;
-    struct trigger *step;
+    struct loop_event *step;
 };
 
 static struct side sides[2];
@@ -21,8 +21,8 @@ static struct side sides[2];
 static void on_frame(void *context, struct frame *frame)
 {
     struct side *side = context;
-    assert_int_equal(frame->letter.tag, side->received++);
-    if (sides[0].received == LETTERS && sides[1].received == LETTERS)
+    assert_int_equal(frame->message.tag, side->received++);
+    if (sides[0].received == MESSAGES && sides[1].received == MESSAGES)
         loop_stop();
 }
 
@@ -36,11 +36,12 @@ static void step(void *context)
     struct side *side = context;
     if (side->sent == side->move_at)
         link_move(side->link, side->fresh);
-    struct blob *bulk = blob_create(random_below(&side->seed, 100000));
-    link_send(side->link, &(struct letter){.tag = side->sent++, .body = PB(ping), .bulk = bulk});
-    blob_release(bulk);
-    if (side->sent < LETTERS)
-        trigger_after(side->step, 0);
+    struct blob *payload = blob_create(random_below(&side->seed, 100000));
+    link_send(side->link,
+              &(struct message){.tag = side->sent++, .body = PB(ping), .payload = payload});
+    blob_release(payload);
+    if (side->sent < MESSAGES)
+        loop_event_after(side->step, 0);
 }
 
 static void set_up_sides(uint64_t seed)
@@ -51,13 +52,13 @@ static void set_up_sides(uint64_t seed)
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, new), 0);
     for (int i = 0; i < 2; i++) {
         struct side *side = &sides[i];
-        *side = (struct side){link_create(stream_from_fds(old[i], old[i]), &handlers, side),
-                              link_create(stream_from_fds(new[i], new[i]), &handlers, side),
-                              .move_at = random_below(&seed, LETTERS),
-                              .step = trigger_timer(step, side)};
+        *side =
+            (struct side){link_create(stream_from_fds(old[i], old[i]), &handlers, side),
+                          link_create(stream_from_fds(new[i], new[i]), &handlers, side),
+                          .move_at = random_below(&seed, MESSAGES), .step = loop_timer(step, side)};
         side->seed = seed;
         link_pause(side->fresh);
-        trigger_after(side->step, 0);
+        loop_event_after(side->step, 0);
     }
 }
 
@@ -68,9 +69,9 @@ static void test_order_is_kept(void **state)
         set_up_sides(seed);
         loop_run();
         for (int i = 0; i < 2; i++) {
-            assert_int_equal(sides[i].received, LETTERS);
+            assert_int_equal(sides[i].received, MESSAGES);
             link_destroy(sides[i].link);
-            trigger_destroy(sides[i].step);
+            loop_event_destroy(sides[i].step);
         }
     }
 }

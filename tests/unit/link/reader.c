@@ -6,15 +6,15 @@
 #include "base/containers.h"
 #include "unit.h"
 
-static void append_frame(char **stream, uint32_t job, size_t bulk_size)
+static void append_frame(char **stream, uint32_t job, size_t payload_size)
 {
-    struct blob *bulk = blob_create(bulk_size);
-    memset(bulk->data, (int)job, bulk_size);
+    struct blob *payload = blob_create(payload_size);
+    memset(payload->data, (int)job, payload_size);
     struct blob *packed =
-        frame_pack(&(struct letter){{1, 2}, {3, 4}, job, PB(output, .job = job), bulk});
+        frame_pack(&(struct message){{1, 2}, {3, 4}, job, PB(output, .job = job), payload});
     bytes_append(stream, packed->data, packed->length);
     blob_release(packed);
-    blob_release(bulk);
+    blob_release(payload);
 }
 
 static size_t feed(struct reader *reader, const char *bytes, size_t most)
@@ -27,17 +27,17 @@ static size_t feed(struct reader *reader, const char *bytes, size_t most)
     return size;
 }
 
-static void check_frame(const struct frame *frame, uint32_t job, size_t bulk_size)
+static void check_frame(const struct frame *frame, uint32_t job, size_t payload_size)
 {
-    const struct letter *letter = &frame->letter;
+    const struct message *message = &frame->message;
     assert_int_equal(frame->envelope->body_case, ENVELOPE__BODY_OUTPUT);
     assert_int_equal(frame->envelope->output->job, job);
-    assert_int_equal(letter->tag, job);
-    assert_true(address_equal(letter->from, (struct address){1, 2}));
-    assert_true(address_equal(letter->to, (struct address){3, 4}));
-    assert_int_equal(blob_length(letter->bulk), bulk_size);
-    for (size_t i = 0; i < bulk_size; i += 97)
-        assert_int_equal(letter->bulk->data[i], (char)job);
+    assert_int_equal(message->tag, job);
+    assert_true(address_equal(message->from, (struct address){1, 2}));
+    assert_true(address_equal(message->to, (struct address){3, 4}));
+    assert_int_equal(blob_length(message->payload), payload_size);
+    for (size_t i = 0; i < payload_size; i += 97)
+        assert_int_equal(message->payload->data[i], (char)job);
 }
 
 static void test_any_cuts_give_the_same_frames(void **state)
@@ -71,9 +71,9 @@ static void test_any_cuts_give_the_same_frames(void **state)
     }
 }
 
-static void assert_refused(uint32_t magic, uint32_t envelope, uint32_t bulk, const char *cause)
+static void assert_refused(uint32_t magic, uint32_t envelope, uint32_t payload, const char *cause)
 {
-    uint32_t words[] = {htonl(magic), htonl(envelope), htonl(bulk), UINT32_MAX};
+    uint32_t words[] = {htonl(magic), htonl(envelope), htonl(payload), UINT32_MAX};
     struct reader reader = {0};
     struct frame *frame;
     struct error error;
@@ -87,7 +87,7 @@ static void test_bad_frames_are_refused_from_their_start(void **state)
 {
     assert_refused(FRAME_MAGIC + 1, 4, 0, "version");
     assert_refused(FRAME_MAGIC, MAX_ENVELOPE_SIZE + 1, 0, "too large");
-    assert_refused(FRAME_MAGIC, 4, MAX_BULK_SIZE + 1, "too large");
+    assert_refused(FRAME_MAGIC, 4, MAX_PAYLOAD_SIZE + 1, "too large");
     assert_refused(FRAME_MAGIC, 4, 0, "malformed");
     assert_refused(FRAME_MAGIC, 0, 0, "malformed");
 }

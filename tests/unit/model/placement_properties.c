@@ -91,7 +91,7 @@ static void check_slots(enum place_mode mode)
     Oversubscribe wish = spec->mapping->oversubscribe;
     for (size_t i = 0; i < layout->n_hosts; i++) {
         const LayoutHost *host = layout->hosts[i];
-        const struct host_offer *offer = &offers[host->daemon];
+        const struct host_resources *offer = &offers[host->daemon];
         bool may_double = mode == PLACE_NOW
                               ? wish != OVERSUBSCRIBE__FORBID
                               : wish == OVERSUBSCRIBE__ALLOW && offer->free == offer->slots;

@@ -11,7 +11,7 @@
 
 static struct arena arena;
 static struct error error;
-static struct host_offer *offers;
+static struct host_resources *offers;
 static size_t offer_count;
 static JobSpec *spec;
 static Layout *layout;
@@ -35,10 +35,10 @@ static inline void begin(const char *hosts, const char *map_by)
     static const Shape shape = {.threads = 16, .cores = 8, .numas = 4, .packages = 2};
     struct host_list list = hosts_of(hosts);
     offer_count = list.count;
-    offers = ARENA_ARRAY(&arena, struct host_offer, offer_count);
+    offers = ARENA_ARRAY(&arena, struct host_resources, offer_count);
     for (uint32_t i = 0; i < offer_count; i++)
-        offers[i] = (struct host_offer){list.hosts[i]->name, i, list.hosts[i]->slots,
-                                        list.hosts[i]->slots, &shape};
+        offers[i] = (struct host_resources){list.hosts[i]->name, i, list.hosts[i]->slots,
+                                            list.hosts[i]->slots, &shape};
     spec = PB_NEW(&arena, job_spec);
     spec->mapping = PB_NEW(&arena, mapping);
     assert_true(!map_by || mapping_parse_map_by(map_by, spec->mapping, &error));

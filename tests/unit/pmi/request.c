@@ -76,7 +76,7 @@ static void test_a_share_carries_only_what_is_new(void **state)
     kvs_put(&here, "key", "old");
     kvs_put(&here, "key", "new");
     kvs_put(&here, "empty", "");
-    struct blob *share = kvs_take_share(&here), *next = kvs_take_share(&here);
+    struct blob *share = kvs_take_new(&here), *next = kvs_take_new(&here);
     kvs_merge(&there, share);
     assert_string_equal(kvs_get(&there, "key"), "new");
     assert_string_equal(kvs_get(&there, "empty"), "");

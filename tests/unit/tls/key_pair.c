@@ -1,5 +1,5 @@
 /* Secrets from X25519 keys. */
-#include "tls/key_pair.h"
+#include "brood-tls/key_pair.h"
 #include "unit.h"
 
 static void the_secret_follows_from_the_private_key(void **state)

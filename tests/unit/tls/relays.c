@@ -4,15 +4,14 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/blob_pool.h"
 #include "base/loop.h"
+#include "brood-tls/relays.h"
 #include "link/link.h"
-#include "tls/relays.h"
 #include "unit.h"
 
 enum {
-    LETTERS = 60,
-    LONGEST_BULK = 200000,
+    MESSAGES = 60,
+    LONGEST_PAYLOAD = 200000,
 };
 
 static struct link *sender, *receiver;
@@ -22,11 +21,11 @@ static bool relays_gone;
 
 static void on_frame(void *context, struct frame *frame)
 {
-    const struct blob *bulk = frame->letter.bulk;
-    assert_int_equal(frame->letter.tag, received);
-    assert_int_equal(bulk->length, 1 + random_below(&lengths_seed, LONGEST_BULK));
-    assert_int_equal(bulk->data[0], received);
-    assert_memory_equal(bulk->data, bulk->data + 1, bulk->length - 1);
+    const struct blob *payload = frame->message.payload;
+    assert_int_equal(frame->message.tag, received);
+    assert_int_equal(payload->length, 1 + random_below(&lengths_seed, LONGEST_PAYLOAD));
+    assert_int_equal(payload->data[0], received);
+    assert_memory_equal(payload->data, payload->data + 1, payload->length - 1);
     received++;
 }
 
@@ -47,11 +46,12 @@ static void send_all(uint64_t seed)
 {
     lengths_seed = seed;
     received = 0;
-    for (int i = 0; i < LETTERS; i++) {
-        struct blob *bulk = blob_create(1 + (size_t)random_below(&seed, LONGEST_BULK));
-        memset(bulk->data, i, bulk->length);
-        link_send(sender, &(struct letter){.tag = (uint64_t)i, .body = PB(ping), .bulk = bulk});
-        blob_release(bulk);
+    for (int i = 0; i < MESSAGES; i++) {
+        struct blob *payload = blob_create(1 + (size_t)random_below(&seed, LONGEST_PAYLOAD));
+        memset(payload->data, i, payload->length);
+        link_send(sender,
+                  &(struct message){.tag = (uint64_t)i, .body = PB(ping), .payload = payload});
+        blob_release(payload);
     }
     link_finish(sender);
 }
@@ -63,14 +63,15 @@ static void pass_through(bool from_daemon, uint64_t seed)
     int outer[2], inner[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, outer), 0);
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, inner), 0);
-    relays_add(stream_from_fds(outer[0], outer[0]), stream_with_pool(inner[0]));
-    struct stream *peer = stream_from_fds(outer[1], outer[1]), *daemon = stream_with_pool(inner[1]);
+    relays_add(stream_from_fds(outer[0], outer[0]), stream_from_fds(inner[0], inner[0]));
+    struct stream *peer = stream_from_fds(outer[1], outer[1]),
+                  *daemon = stream_from_fds(inner[1], inner[1]);
     sender = link_create(from_daemon ? daemon : peer, &sending, NULL);
     receiver = link_create(from_daemon ? peer : daemon, &receiving, NULL);
     link_pause(receiver);
     send_all(seed);
     loop_run();
-    assert_int_equal(received, LETTERS);
+    assert_int_equal(received, MESSAGES);
 }
 
 static void note_gone(void)
@@ -81,13 +82,10 @@ static void note_gone(void)
 static void test_nothing_is_lost_at_the_end(void **state)
 {
     loop_init(LOOP_MANY_DESCRIPTORS);
-    assert_true(blob_pool_create() >= 0);
     for (uint64_t seed = 1; seed <= 8; seed++)
         pass_through(seed % 2, seed);
     relays_end(note_gone);
     assert_true(relays_gone);
-    for (uint32_t number = 1; blob_pool_find(number); number++)
-        assert_int_equal(blob_pool_find(number)->references, 0);
 }
 
 int main(void)

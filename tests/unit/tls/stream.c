@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#include "tls/stream.h"
+#include "brood-tls/stream.h"
 #include "unit.h"
 
 enum {

@@ -1,0 +1,103 @@
+#include "brood-pmix/control.h"
+
+#include <signal.h>
+
+#include "brood-pmix/uplink.h"
+#include "brood-pmix/values.h"
+
+/* One request to the head for each target. It has one of the two callbacks. */
+struct control_request {
+    size_t missing;
+    bool failed;
+    pmix_op_cbfunc_t pushed;
+    pmix_info_cbfunc_t signalled;
+    void *context;
+};
+
+static void on_reply(void *context, struct frame *answer)
+{
+    struct control_request *control_request = context;
+    control_request->failed |= reply_failure(answer) != 0;
+    if (--control_request->missing)
+        return;
+    if (control_request->pushed)
+        control_request->pushed(control_request->failed ? PMIX_ERR_IOF_COMPLETE : PMIX_SUCCESS,
+                                control_request->context);
+    else
+        control_request->signalled(control_request->failed ? PMIX_ERR_NOT_FOUND : PMIX_SUCCESS,
+                                   NULL, 0, control_request->context, NULL, NULL);
+    free(control_request);
+}
+
+static bool all_are_jobs(const pmix_proc_t *targets, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!proc_from_pmix(&targets[i]).job)
+            return false;
+    return count > 0;
+}
+
+static pmix_status_t on_push(const pmix_proc_t *source, const pmix_proc_t targets[], size_t count,
+                             const pmix_info_t infos[], size_t info_count,
+                             const pmix_byte_object_t *input, pmix_op_cbfunc_t done, void *context)
+{
+    if (!all_are_jobs(targets, count))
+        return PMIX_ERR_NOT_FOUND;
+    struct blob *bytes = input && input->size ? blob_copy(input->bytes, input->size) : NULL;
+    bool end = !bytes || info_is_true(info_find(infos, info_count, PMIX_IOF_COMPLETE));
+    struct control_request *control_request = NEW(struct control_request);
+    *control_request =
+        (struct control_request){.missing = count, .pushed = done, .context = context};
+    for (size_t i = 0; i < count; i++) {
+        Proc target = proc_from_pmix(&targets[i]);
+        uplink_ask(HEAD,
+                   PB(input, .job = target.job, .end = end, .one_rank = target.rank != EVERY_RANK,
+                      .rank = target.rank),
+                   bytes, on_reply, control_request);
+    }
+    blob_release(bytes);
+    return PMIX_SUCCESS;
+}
+
+/* 0 if the directives ask for something else. */
+static uint32_t signal_asked_for(const pmix_info_t *infos, size_t count)
+{
+    static const struct {
+        const char *key;
+        uint32_t signal;
+    } actions[] = {{PMIX_JOB_CTRL_KILL, SIGKILL},
+                   {PMIX_JOB_CTRL_TERMINATE, SIGTERM},
+                   {PMIX_JOB_CTRL_PAUSE, SIGSTOP},
+                   {PMIX_JOB_CTRL_RESUME, SIGCONT}};
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        if (info_is_true(info_find(infos, count, actions[i].key)))
+            return actions[i].signal;
+    return info_number(info_find(infos, count, PMIX_JOB_CTRL_SIGNAL));
+}
+
+static pmix_status_t on_job_control(const pmix_proc_t *caller, const pmix_proc_t targets[],
+                                    size_t count, const pmix_info_t infos[], size_t info_count,
+                                    pmix_info_cbfunc_t done, void *context)
+{
+    uint32_t signal = signal_asked_for(infos, info_count);
+    if (!signal || signal >= NSIG || !count)
+        return PMIX_ERR_NOT_SUPPORTED;
+    if (!all_are_jobs(targets, count))
+        return PMIX_ERR_NOT_FOUND;
+    for (size_t i = 0; i < count; i++)
+        if (proc_from_pmix(&targets[i]).rank != EVERY_RANK)
+            return PMIX_ERR_NOT_SUPPORTED;
+    struct control_request *control_request = NEW(struct control_request);
+    *control_request =
+        (struct control_request){.missing = count, .signalled = done, .context = context};
+    for (size_t i = 0; i < count; i++)
+        uplink_ask(HEAD, PB(kill, .job = proc_from_pmix(&targets[i]).job, .signal = signal), NULL,
+                   on_reply, control_request);
+    return PMIX_SUCCESS;
+}
+
+void control_serve(pmix_server_module_t *module)
+{
+    module->push_stdin = on_push;
+    module->job_control = on_job_control;
+}

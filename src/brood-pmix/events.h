@@ -1,0 +1,13 @@
+/* Carries the events that clients raise to the clients of other daemons. */
+#pragma once
+
+#include "brood-pmix/internals.h"
+#include "brood-pmix/values.h"
+
+void events_serve(pmix_server_module_t *module);
+/* Refuses an event that is too large to reach the other hosts. */
+void events_check_size(struct request *request, const pmix_proc_t *source, size_t size);
+/* For the local clients and tools. */
+void events_raise(pmix_status_t code, const pmix_proc_t *source, pmix_data_range_t range,
+                  const pmix_info_t *infos, size_t count);
+void events_take_notify(const struct frame *frame);

@@ -1,0 +1,297 @@
+/* Sees each message of a client or tool before libpmix does, and writes some of the answers. */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include "base/text.h"
+#include "brood-pmix/internals/private.h"
+
+struct request {
+    pmix_peer_t *peer;
+    pmix_ptl_hdr_t header;
+    pmix_buffer_t body;
+};
+
+static pmix_peer_t *caller;
+
+static bool take(struct request *request, void *value, pmix_data_type_t type, size_t count)
+{
+    int32_t wanted = (int32_t)count;
+    pmix_status_t status = PMIX_SUCCESS;
+    if (count)
+        PMIX_BFROPS_UNPACK(status, request->peer, &request->body, value, &wanted, type);
+    return status == PMIX_SUCCESS;
+}
+
+/* Each item takes at least a byte, which bounds what a wrong count can cost. */
+static bool take_count(struct request *request, size_t *count)
+{
+    return take(request, count, PMIX_SIZE, 1) && *count <= request->body.bytes_used;
+}
+
+static pmix_proc_t *take_procs(struct request *request, struct arena *arena, size_t *count)
+{
+    if (!take_count(request, count))
+        return NULL;
+    pmix_proc_t *procs = ARENA_ARRAY(arena, pmix_proc_t, *count + 1);
+    return take(request, procs, PMIX_PROC, *count) ? procs : NULL;
+}
+
+/* The caller frees them, also after a failure. */
+static bool take_infos(struct request *request, pmix_info_t **infos, size_t *count)
+{
+    if (!take_count(request, count)) {
+        *count = 0;
+        return false;
+    }
+    PMIX_INFO_CREATE(*infos, *count);
+    return take(request, *infos, PMIX_INFO, *count);
+}
+
+static bool skip_directives(struct request *request)
+{
+    size_t count;
+    pmix_info_t *directives = NULL;
+    bool taken = take_infos(request, &directives, &count);
+    PMIX_INFO_FREE(directives, count);
+    return taken;
+}
+
+static void put_many(pmix_peer_t *peer, pmix_buffer_t *message, const void *values,
+                     pmix_data_type_t type, size_t count)
+{
+    pmix_status_t status;
+    PMIX_BFROPS_PACK(status, peer, message, values, (int32_t)count, type);
+    if (status != PMIX_SUCCESS)
+        die("libpmix cannot pack a message: %s", PMIx_Error_string(status));
+}
+
+static void put(pmix_peer_t *peer, pmix_buffer_t *message, const void *value, pmix_data_type_t type)
+{
+    put_many(peer, message, value, type, 1);
+}
+
+static void queue_message(pmix_peer_t *peer, pmix_ptl_tag_t tag, pmix_buffer_t *message)
+{
+    pmix_status_t status;
+    PMIX_SERVER_QUEUE_REPLY(status, peer, tag, message);
+    if (status != PMIX_SUCCESS)
+        PMIX_RELEASE(message);
+}
+
+static void request_destroy(struct request *request)
+{
+    PMIX_DESTRUCT(&request->body);
+    PMIX_RELEASE(request->peer);
+    free(request);
+}
+
+void request_pass_on(struct request *request)
+{
+    caller = request->peer;
+    request->body.unpack_ptr = request->body.base_ptr;
+    if (caller->sd >= 0)
+        pmix_server_message_handler(caller, &request->header, &request->body, NULL);
+    request_destroy(request);
+    /* The head must hear of each collective between jobs. Such a one is never complete before its
+     * second local member arrives, unless it has members elsewhere. */
+    FOR_EACH_ITEM (collective, &pmix_server_globals.collectives, pmix_server_trkr_t)
+        if (collective->hybrid)
+            collective->local = false;
+}
+
+void request_answer(struct request *request, pmix_status_t status, const size_t *number)
+{
+    pmix_buffer_t *answer = PMIX_NEW(pmix_buffer_t);
+    put(request->peer, answer, &status, PMIX_STATUS);
+    if (number)
+        put(request->peer, answer, number, PMIX_SIZE);
+    queue_message(request->peer, request->header.tag, answer);
+    request_destroy(request);
+}
+
+/* Open MPI disconnects an intracommunicator by a fence whose sorted list names each member twice,
+ * and libpmix would wait for each to arrive twice. The request has been read up to the list's end.
+ */
+static void drop_repeated_members(struct request *request, pmix_cmd_t command, pmix_proc_t *members,
+                                  size_t *count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++)
+        if (!kept || members[i].rank != members[kept - 1].rank ||
+            !text_equal(members[i].nspace, members[kept - 1].nspace))
+            members[kept++] = members[i];
+    if (kept == *count)
+        return;
+    *count = kept;
+    pmix_buffer_t original = request->body;
+    PMIX_CONSTRUCT(&request->body, pmix_buffer_t);
+    put(request->peer, &request->body, &command, PMIX_COMMAND);
+    put(request->peer, &request->body, count, PMIX_SIZE);
+    put_many(request->peer, &request->body, members, PMIX_PROC, kept);
+    request->peer->nptr->compat.bfrops->copy_payload(&request->body, &original);
+    PMIX_DESTRUCT(&original);
+}
+
+static bool intercept_collective(struct request *request, pmix_cmd_t command, struct arena *arena)
+{
+    size_t count;
+    pmix_proc_t *members = take_procs(request, arena, &count);
+    if (!members)
+        return false;
+    drop_repeated_members(request, command, members, &count);
+    intercept->concerns(request, members, count);
+    return true;
+}
+
+static bool intercept_get(struct request *request)
+{
+    char *nspace = NULL;
+    if (!take(request, &nspace, PMIX_STRING, 1))
+        return false;
+    pmix_proc_t owner;
+    PMIX_LOAD_PROCID(&owner, nspace, PMIX_RANK_WILDCARD);
+    free(nspace);
+    intercept->concerns(request, &owner, 1);
+    return true;
+}
+
+static bool intercept_pull(struct request *request, struct arena *arena)
+{
+    struct pull_request pull;
+    pull.sources = take_procs(request, arena, &pull.source_count);
+    if (!pull.sources || !skip_directives(request) ||
+        !take(request, &pull.channels, PMIX_IOF_CHANNEL, 1) ||
+        !take(request, &pull.handler, PMIX_SIZE, 1))
+        return false;
+    intercept->pull(request, &pull);
+    return true;
+}
+
+static bool intercept_end_pull(struct request *request)
+{
+    size_t number;
+    if (!skip_directives(request) || !take(request, &number, PMIX_SIZE, 1))
+        return false;
+    intercept->end_pull(request, number);
+    return true;
+}
+
+/* libpmix would swallow it. */
+static bool intercept_log(struct request *request)
+{
+    struct log_request log = {.source = name_of(request->peer)};
+    time_t timestamp;
+    bool taken = take(request, &timestamp, PMIX_TIME, 1) &&
+                 take_infos(request, &log.data, &log.data_count) &&
+                 take_infos(request, &log.directives, &log.directive_count);
+    if (taken)
+        intercept->log(request, &log);
+    PMIX_INFO_FREE(log.data, log.data_count);
+    PMIX_INFO_FREE(log.directives, log.directive_count);
+    return taken;
+}
+
+/* libpmix tells the caller of success whatever the host answers. */
+static bool intercept_event(struct request *request)
+{
+    pmix_status_t code;
+    pmix_data_range_t range;
+    if (!take(request, &code, PMIX_STATUS, 1) || !take(request, &range, PMIX_DATA_RANGE, 1))
+        return false;
+    pmix_proc_t source = name_of(request->peer);
+    if (range == PMIX_RANGE_LOCAL)
+        request_pass_on(request);
+    else
+        intercept->event(request, &source, request->body.bytes_used);
+    return true;
+}
+
+/* The first request of PMIx_Init, which must not return before the job's folders exist. */
+static bool intercept_init(struct request *request)
+{
+    pmix_proc_t name = name_of(request->peer);
+    intercept->concerns(request, &name, 1);
+    return true;
+}
+
+/* False if the request is malformed. */
+static bool dispatch(struct request *request, struct arena *arena)
+{
+    pmix_cmd_t command;
+    if (!take(request, &command, PMIX_COMMAND, 1))
+        return false;
+    switch (command) {
+    case PMIX_FENCENB_CMD:
+    case PMIX_CONNECTNB_CMD:
+    case PMIX_DISCONNECTNB_CMD:
+        return intercept_collective(request, command, arena);
+    case PMIX_GETNB_CMD:
+        return intercept_get(request);
+    case PMIX_IOF_PULL_CMD:
+        return intercept_pull(request, arena);
+    case PMIX_IOF_DEREG_CMD:
+        return intercept_end_pull(request);
+    case PMIX_LOG_CMD:
+        return intercept_log(request);
+    case PMIX_NOTIFY_CMD:
+        return intercept_event(request);
+    case PMIX_REQ_CMD:
+        return intercept_init(request);
+    default:
+        request_pass_on(request);
+        return true;
+    }
+}
+
+void messages_take(pmix_peer_t *peer, pmix_ptl_hdr_t *header, pmix_buffer_t *body, void *unused)
+{
+    if (peer->sd < 0)
+        return;
+    /* Some messages get no answer, and a client holds its next one back until they are
+     * acknowledged, which the kernel would put off for 40 ms. */
+    setsockopt(peer->sd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+    caller = peer;
+    if (PMIX_PEER_IS_TOOL(peer)) {
+        pmix_proc_t name = name_of(peer);
+        intercept->tool_speaks(peer, &name, peer->sd);
+    } else {
+        use_tidy_packer(peer->nptr);
+    }
+    struct request *request = NEW(struct request);
+    *request = (struct request){peer, *header, *body};
+    PMIX_RETAIN(peer);
+    PMIX_CONSTRUCT(body, pmix_buffer_t);
+    struct arena arena = {0};
+    if (!dispatch(request, &arena))
+        request_answer(request, PMIX_ERR_UNPACK_FAILURE, NULL);
+    arena_clear(&arena);
+}
+
+pmix_peer_t *internals_caller(void)
+{
+    return caller;
+}
+
+void internals_skip_subscription(void *spawn_context)
+{
+    pmix_setup_caddy_t *spawn = spawn_context;
+    spawn->channels = PMIX_FWD_NO_CHANNELS;
+}
+
+bool peer_is_drained(const pmix_peer_t *peer)
+{
+    return !peer->send_msg;
+}
+
+void peer_send_output(pmix_peer_t *peer, size_t handler, const pmix_proc_t *source,
+                      pmix_iof_channel_t channel, const struct blob *bytes)
+{
+    pmix_buffer_t *message = PMIX_NEW(pmix_buffer_t);
+    size_t attribute_count = 0;
+    put(peer, message, source, PMIX_PROC);
+    put(peer, message, &channel, PMIX_IOF_CHANNEL);
+    put(peer, message, &handler, PMIX_SIZE);
+    put(peer, message, &attribute_count, PMIX_SIZE);
+    put(peer, message, &(pmix_byte_object_t){(char *)bytes->data, bytes->length}, PMIX_BYTE_OBJECT);
+    queue_message(peer, PMIX_PTL_TAG_IOF, message);
+}

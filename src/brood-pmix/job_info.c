@@ -1,0 +1,172 @@
+#include "brood-pmix/job_info.h"
+
+#include <hwloc.h>
+
+#include "base/containers.h"
+#include "brood-pmix/server.h"
+#include "brood-pmix/uplink.h"
+#include "model/layout.h"
+#include "model/namespace.h"
+
+struct app_tally {
+    uint32_t size, leader;
+};
+
+struct builder {
+    struct arena *arena;
+    const LocalJob *job;
+    const Layout *layout;
+    int own_host; /* -1 if no rank runs here */
+    uint32_t *host_of_rank;
+    uint32_t *placed;       /* for each host, its ranks so far */
+    char **ranks_of_host;   /* the same as a list; growing arrays */
+    struct app_tally *apps; /* likewise so far */
+    pmix_info_t *infos;
+};
+
+#define ADD(builder, ...) arrput((builder)->infos, (__VA_ARGS__))
+
+static pmix_data_array_t *nest(struct arena *arena, const pmix_info_t *infos, size_t count)
+{
+    return data_array(arena, PMIX_INFO, arena_copy(arena, infos, count * sizeof *infos), count);
+}
+
+/* Names the caches, cores and so on that a list of CPUs touches. */
+static char *locality_of(struct arena *arena, const char *cpus)
+{
+    pmix_cpuset_t set = {.source = "hwloc", .bitmap = hwloc_bitmap_alloc()};
+    char *locality = NULL;
+    if (hwloc_bitmap_list_sscanf(set.bitmap, cpus) == 0)
+        PMIx_server_generate_locality_string(&set, &locality);
+    char *kept = locality ? arena_strdup(arena, locality) : NULL;
+    free(locality);
+    hwloc_bitmap_free(set.bitmap);
+    return kept;
+}
+
+/* An unbound rank may run wherever its daemon may, and so wherever we may. Without a locality,
+ * Open MPI cannot share a host's network cards out among its ranks. */
+static char *unbound_locality(void)
+{
+    static struct arena arena;
+    static char *locality;
+    if (!locality) {
+        char *cpus = server_own_cpus();
+        locality = cpus ? locality_of(&arena, cpus) : NULL;
+        free(cpus);
+    }
+    return locality;
+}
+
+static void add_rank(struct builder *builder, uint32_t rank, uint32_t app)
+{
+    uint32_t host = builder->host_of_rank[rank];
+    uint32_t local_rank = builder->placed[host]++;
+    text_append(&builder->ranks_of_host[host], "%s%u", local_rank ? "," : "", rank);
+    if (!builder->apps[app].size)
+        builder->apps[app].leader = rank;
+    pmix_info_t infos[] = {
+        INFO_RANK(PMIX_RANK, rank),
+        INFO_U32(PMIX_APPNUM, app),
+        INFO_RANK(PMIX_APP_RANK, builder->apps[app].size++),
+        INFO(PMIX_LOCAL_RANK, PMIX_UINT16, uint16, (uint16_t)local_rank),
+        INFO(PMIX_NODE_RANK, PMIX_UINT16, uint16, (uint16_t)local_rank),
+        INFO_U32(PMIX_NODEID, host),
+        INFO_TEXT(PMIX_HOSTNAME, builder->layout->hosts[host]->name),
+        INFO_TEXT(PMIX_CPUSET, NULL),
+        INFO_TEXT(PMIX_LOCALITY_STRING, NULL),
+    };
+    size_t count = COUNT_OF(infos) - 2;
+    if ((int)host == builder->own_host) {
+        const char *cpus =
+            local_rank < builder->job->n_cpus ? builder->job->cpus[local_rank] : NULL;
+        char *locality = cpus ? locality_of(builder->arena, cpus) : unbound_locality();
+        if (cpus)
+            infos[count++] = INFO_TEXT(PMIX_CPUSET, arena_printf(builder->arena, "hwloc:%s", cpus));
+        if (locality)
+            infos[count++] = INFO_TEXT(PMIX_LOCALITY_STRING, locality);
+    }
+    ADD(builder, INFO_ARRAY(PMIX_PROC_INFO_ARRAY, nest(builder->arena, infos, count)));
+}
+
+static void add_apps(struct builder *builder)
+{
+    size_t count = builder->job->launch->spec->n_apps;
+    char *sizes = NULL, *leaders = NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        struct app_tally app = builder->apps[i];
+        pmix_info_t infos[] = {INFO_U32(PMIX_APPNUM, i), INFO_U32(PMIX_APP_SIZE, app.size),
+                               INFO_RANK(PMIX_APPLDR, app.leader)};
+        ADD(builder, INFO_ARRAY(PMIX_APP_INFO_ARRAY, nest(builder->arena, infos, COUNT_OF(infos))));
+        text_append(&sizes, "%s%u", i ? " " : "", app.size);
+        text_append(&leaders, "%s%u", i ? " " : "", app.leader);
+    }
+    ADD(builder, INFO_U32(PMIX_JOB_NUM_APPS, (uint32_t)count));
+    ADD(builder, INFO_TEXT("OMPI_APP_SIZES", text_keep(builder->arena, sizes)));
+    ADD(builder, INFO_TEXT("OMPI_FIRST_RANKS", text_keep(builder->arena, leaders)));
+}
+
+/* From these two lists libpmix works out each host's local size, peers and leader. */
+static void add_maps(struct builder *builder)
+{
+    char *hosts = NULL, *ranks = NULL;
+    for (size_t i = 0; i < builder->layout->n_hosts; i++) {
+        text_append(&hosts, "%s%s", i ? "," : "raw:", builder->layout->hosts[i]->name);
+        text_append(&ranks, "%s%s", i ? ";" : "raw:", builder->ranks_of_host[i]);
+        arrfree(builder->ranks_of_host[i]);
+    }
+    ADD(builder, INFO_U32(PMIX_NUM_NODES, (uint32_t)builder->layout->n_hosts));
+    ADD(builder, INFO_TEXT(PMIX_NODE_MAP, text_keep(builder->arena, hosts)));
+    ADD(builder, INFO_TEXT(PMIX_PROC_MAP, text_keep(builder->arena, ranks)));
+}
+
+static void add_whole_job(struct builder *builder)
+{
+    const Launch *launch = builder->job->launch;
+    /* libpmix keeps one universe size for each session, and never drops a session. */
+    ADD(builder, INFO_U32(PMIX_SESSION_ID, launch->universe));
+    ADD(builder, INFO_U32(PMIX_UNIV_SIZE, launch->universe));
+    ADD(builder,
+        INFO_TEXT(PMIX_JOBID, namespace_format(builder->arena, setup->unique, launch->job)));
+    ADD(builder, INFO_U32(PMIX_JOB_SIZE, builder->layout->size));
+    ADD(builder, INFO_U32(PMIX_MAX_PROCS, builder->layout->size));
+    if (launch->parent && launch->parent->job) {
+        pmix_proc_t *parent = ARENA_ARRAY(builder->arena, pmix_proc_t, 1);
+        *parent = proc_to_pmix(launch->parent->job, launch->parent->rank);
+        ADD(builder, INFO_BOOL(PMIX_SPAWNED, true));
+        ADD(builder, INFO(PMIX_PARENT_ID, PMIX_PROC, proc, parent));
+    }
+}
+
+static void add_own_host(struct builder *builder, const char *folder)
+{
+    ADD(builder, INFO_TEXT(PMIX_TMPDIR, setup->folder));
+    ADD(builder, INFO_TEXT(PMIX_NSDIR, folder));
+    ADD(builder, INFO_BOOL(PMIX_TDIR_RMCLEAN, true));
+    /* Open MPI 5 takes even `false` for yes. */
+    if (builder->job->oversubscribed)
+        ADD(builder, INFO_BOOL(PMIX_NODE_OVERSUBSCRIBED, true));
+}
+
+pmix_info_t *job_info_build(struct arena *arena, const LocalJob *job, const char *folder)
+{
+    const Layout *layout = job->launch->layout;
+    struct builder builder = {.arena = arena,
+                              .job = job,
+                              .layout = layout,
+                              .own_host = layout_find_daemon(layout, setup->daemon),
+                              .host_of_rank = layout_host_of_ranks(arena, layout),
+                              .placed = ARENA_ARRAY(arena, uint32_t, layout->n_hosts),
+                              .ranks_of_host = ARENA_ARRAY(arena, char *, layout->n_hosts),
+                              .apps =
+                                  ARENA_ARRAY(arena, struct app_tally, job->launch->spec->n_apps)};
+    add_whole_job(&builder);
+    for (size_t i = 0; i < layout->n_spans; i++)
+        for (uint32_t offset = 0; offset < layout->spans[i]->count; offset++)
+            add_rank(&builder, layout->spans[i]->first + offset, layout->spans[i]->app);
+    add_apps(&builder);
+    add_maps(&builder);
+    if (folder)
+        add_own_host(&builder, folder);
+    return builder.infos;
+}

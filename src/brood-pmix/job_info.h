@@ -1,0 +1,8 @@
+/* What libpmix, and through it each rank, is told about a job. */
+#pragma once
+
+#include "brood-pmix/values.h"
+
+/* A growing array, which borrows from the arena and from `job`. `folder` is the job's own, and NULL
+ * if none of its ranks runs here. */
+pmix_info_t *job_info_build(struct arena *arena, const LocalJob *job, const char *folder);

@@ -1,0 +1,15 @@
+/* The jobs that libpmix knows: those with ranks here, and those that a client has had to do with.
+ */
+#pragma once
+
+#include "base/loop.h"
+#include "brood-pmix/values.h"
+
+void jobs_add_local(const LocalJob *local);
+void jobs_forget(uint32_t number);
+
+/* Calls back, perhaps at once, when each of these jobs is registered or has turned out not to run.
+ * Namespaces that name no job are passed over. */
+void jobs_need(const pmix_proc_t *procs, size_t count, loop_callback *callback, void *context);
+/* The daemon that hosts a rank of a registered job. False if there is no such rank. */
+bool jobs_find_daemon(const Proc *proc, uint32_t *daemon);

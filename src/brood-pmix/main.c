@@ -1,0 +1,126 @@
+/* brood-pmix: the PMIx server of one daemon, which starts it when the first client connects. It
+ * translates between libpmix and the services of wire.proto. link/helper.h names the
+ * descriptors that it starts with.
+ *
+ * After the start, everything runs on libpmix's thread. So no call into libpmix may wait, and
+ * those to a file system are made through base/work.h. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "brood-pmix/collectives.h"
+#include "brood-pmix/control.h"
+#include "brood-pmix/events.h"
+#include "brood-pmix/gate.h"
+#include "brood-pmix/help.h"
+#include "brood-pmix/jobs.h"
+#include "brood-pmix/leaving.h"
+#include "brood-pmix/modex.h"
+#include "brood-pmix/names.h"
+#include "brood-pmix/pulls.h"
+#include "brood-pmix/queries.h"
+#include "brood-pmix/ranks.h"
+#include "brood-pmix/server.h"
+#include "brood-pmix/spawn.h"
+#include "brood-pmix/uplink.h"
+#include "process/child.h"
+
+static void receive(void *context, struct frame *frame)
+{
+    const Envelope *envelope = frame->envelope;
+    switch (envelope->body_case) {
+    case ENVELOPE__BODY_LOCAL_JOB:
+        jobs_add_local(envelope->local_job);
+        break;
+    case ENVELOPE__BODY_FORGET:
+        modex_give_up(envelope->forget->job);
+        jobs_forget(envelope->forget->job);
+        break;
+    case ENVELOPE__BODY_FENCE_DONE:
+        collectives_finish(frame);
+        break;
+    case ENVELOPE__BODY_INSPECT:
+        collectives_inspect(frame);
+        break;
+    case ENVELOPE__BODY_MODEX:
+        modex_provide(frame);
+        break;
+    case ENVELOPE__BODY_NOTIFY:
+        events_take_notify(frame);
+        break;
+    case ENVELOPE__BODY_OUTPUT:
+        pulls_take_output(envelope->output, frame->message.payload);
+        break;
+    case ENVELOPE__BODY_GAP:
+        pulls_take_gap(envelope->gap);
+        break;
+    case ENVELOPE__BODY_ENDED:
+        if (!tools_take_ended(envelope->ended))
+            pulls_take_ended(envelope->ended);
+        break;
+    case ENVELOPE__BODY_SHUTDOWN:
+        leaving_begin();
+        break;
+    default:
+        break;
+    }
+}
+
+static void on_closing(int fd)
+{
+    struct tool *tool = tools_find_by_fd(fd);
+    if (tool) {
+        pulls_end_all(tool);
+        names_drop_tool(&tool->name);
+        tool_destroy(tool);
+    }
+}
+
+static void pass_on(void *request)
+{
+    request_pass_on(request);
+}
+
+static void await_jobs(struct request *request, const pmix_proc_t *procs, size_t count)
+{
+    jobs_need(procs, count, pass_on, request);
+}
+
+static void on_closed(const char *reason)
+{
+    leaving_begin();
+}
+
+static void start(void)
+{
+    uplink_start(receive, on_closed);
+    gate_open();
+}
+
+int main(void)
+{
+    static const struct interceptors interceptors = {.tool_speaks = tools_add,
+                                                     .closing = on_closing,
+                                                     .concerns = await_jobs,
+                                                     .pull = pulls_begin,
+                                                     .end_pull = pulls_end,
+                                                     .event = events_check_size,
+                                                     .log = help_take_log};
+    static pmix_server_module_t module;
+    signal(SIGPIPE, SIG_IGN);
+    open_files_raise(); /* each local rank takes one */
+    internals_check_version();
+    uplink_read_setup();
+    collectives_serve(&module);
+    control_serve(&module);
+    events_serve(&module);
+    modex_serve(&module);
+    names_serve(&module);
+    queries_serve(&module);
+    ranks_serve(&module);
+    spawn_serve(&module);
+    tools_serve(&module);
+    server_start(&module);
+    internals_start(&interceptors, start);
+    for (;;)
+        pause();
+}

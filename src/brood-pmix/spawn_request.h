@@ -1,0 +1,17 @@
+/* Turns the arguments of PMIx_Spawn into a JobSpec. */
+#pragma once
+
+#include "brood-pmix/values.h"
+
+struct spawn_request {
+    const pmix_info_t *infos;
+    size_t info_count;
+    const pmix_app_t *apps;
+    size_t app_count;
+    bool from_tool;
+};
+
+/* The result has no context, and borrows from the request. NULL if that is wrong. It can wait
+ * for a host file, and is safe on any thread. */
+JobSpec *spawn_request_read(struct arena *arena, const struct spawn_request *request,
+                            struct error *error);

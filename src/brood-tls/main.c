@@ -1,0 +1,86 @@
+/* brood-tls: makes or answers the direct connections of the daemon that starts it, and encrypts
+ * them. For each peer that proves the secret, the daemon is handed a socket that carries the same
+ * frames in the clear. link/helper.h names the descriptors that it starts with. */
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/loop.h"
+#include "brood-tls/handshakes.h"
+#include "brood-tls/key_pair.h"
+#include "brood-tls/relays.h"
+#include "link/handover.h"
+#include "link/helper.h"
+#include "process/child.h"
+
+static struct loop_event *dismissed;
+
+/* OpenSSL's own clean-up would only keep the daemon waiting. */
+static _Noreturn void leave(void)
+{
+    _exit(0);
+}
+
+static void on_dismissed(void *context)
+{
+    loop_event_enable(dismissed, false);
+    relays_end(leave);
+}
+
+static void on_peer(struct stream *peer)
+{
+    if (!peer) {
+        handover_send(HELPER_LINK_FD, -1);
+        leave();
+    }
+    int ends[2];
+    if (!loop_event_is_on(dismissed) ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+        peer->close(peer);
+        return;
+    }
+    /* If the daemon does not get its end, the relay finds it closed. */
+    handover_send(HELPER_LINK_FD, ends[1]);
+    close(ends[1]);
+    relays_add(peer, stream_from_fds(ends[0], ends[0]));
+}
+
+/* The kernel discards the last three for a daemon, which must not run on while we stand still. */
+static void ignore_signals(void)
+{
+    static const int signals[] = {SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        signal(signals[i], SIG_IGN);
+}
+
+/* The secret for the handshakes, or NULL if each caller has its own. */
+static const char *choose_secret(const TlsSetup *setup)
+{
+    static char agreed[KEY_SIZE];
+    if (*setup->secret)
+        return setup->secret;
+    if (!key_pair_create() || (setup->callee && !key_pair_agree(setup->callee_key, agreed)))
+        die("brood-tls cannot use X25519 keys");
+    if (setup->callee)
+        return agreed;
+    fd_write_all(HELPER_LINK_FD, key_pair_public(), KEY_SIZE);
+    return NULL;
+}
+
+int main(void)
+{
+    const TlsSetup *setup = helper_await_setup(ENVELOPE__BODY_TLS_SETUP)->tls_setup;
+    ignore_signals();
+    open_files_raise(); /* each peer takes two */
+    memory_keep_large_blocks();
+    loop_init(LOOP_MANY_DESCRIPTORS);
+    dismissed = loop_watch_fd(HELPER_LINK_FD, EV_READ, on_dismissed, NULL);
+    loop_event_enable(dismissed, true);
+    const char *secret = choose_secret(setup);
+    if (setup->callee)
+        handshakes_connect(setup->callee, secret, setup->timeout_ms, on_peer);
+    else
+        handshakes_answer(HELPER_LISTENER_FD, secret, on_peer);
+    loop_run();
+}

@@ -1,0 +1,260 @@
+#include "cli/doctor.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/files.h"
+#include "base/install.h"
+#include "base/loop.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "cli/doctor_report.h"
+#include "link/line_reader.h"
+#include "process/child.h"
+#include "tree/agent.h"
+#include "tree/direct.h"
+#include "tree/greeting.h"
+#include "tree/self.h"
+
+struct probe {
+    size_t index;
+    Agent agent;
+    StartDaemon host;
+    struct agent_process *process; /* NULL once it has ended */
+    struct line_reader *reader;
+    int input; /* -1 once it is closed */
+    bool heeded;
+    bool awaited;
+    bool spoke; /* the probe has, rather than only a login script */
+    const char *contact;
+};
+
+static struct {
+    struct arena *arena;
+    const DvmSpec *dvm;
+    struct probe *probes;
+    struct finding *findings;
+    size_t n_findings;
+    size_t awaited;
+    const char *directory;
+    char secret[SECRET_SIZE];
+} doctor;
+
+static void note(const struct probe *probe, enum verdict verdict, enum topic topic,
+                 const char *text)
+{
+    struct finding finding = {probe->index, verdict, topic, arena_strdup(doctor.arena, text)};
+    PB_APPEND(doctor.arena, &doctor, findings, finding);
+}
+
+static void await(struct probe *probe, bool awaited)
+{
+    if (probe->awaited == awaited)
+        return;
+    probe->awaited = awaited;
+    if (awaited)
+        doctor.awaited++;
+    else if (!--doctor.awaited)
+        loop_stop();
+}
+
+static void hear(void *context, char *line)
+{
+    struct probe *probe = context;
+    if (!line || !*line || !probe->heeded)
+        return;
+    struct greeting greeting;
+    if (greeting_parse(line, &greeting)) {
+        if (!greeting.same_build)
+            note(probe, PROBLEM, TOPIC_BROOD, ANOTHER_BUILD);
+        return;
+    }
+    const char *at = text_starts_with(line, PROBE_MARK) ? line + strlen(PROBE_MARK) : "";
+    if (strlen(at) < 4 || at[0] < '0' || at[0] > '0' + CONTACT || at[2] < '0' ||
+        at[2] >= '0' + TOPIC_COUNT) {
+        agent_process_add_output(probe->process, line, strlen(line) + 1);
+        return;
+    }
+    enum verdict verdict = at[0] - '0';
+    enum topic topic = at[2] - '0';
+    probe->spoke = true;
+    if (verdict == CONTACT || (topic == TOPIC_NETWORK && probe->contact))
+        await(probe, false);
+    if (verdict == CONTACT)
+        probe->contact = arena_strdup(doctor.arena, at + 4);
+    else
+        note(probe, verdict, topic, at + 4);
+}
+
+/* Whether a daemon would be tried again, through the remote shell. */
+static bool falls_back(const struct probe *probe)
+{
+    return !probe->spoke && probe->host.allocated && doctor.dvm->scheduler->may_fall_back;
+}
+
+static void give_up_on(struct probe *probe, const char *what, enum verdict verdict)
+{
+    char *account = NULL;
+    text_append(&account, "%s", what);
+    agent_process_describe(probe->process, &account);
+    /* A shell's statuses for a program that it could not run. */
+    bool lacks_brood = strstr(account, "exited with 127") || strstr(account, "exited with 126");
+    if (lacks_brood && !probe->spoke)
+        note(probe, verdict, TOPIC_BROOD,
+             arena_printf(doctor.arena, "it must run as %s there too%s", install_program(),
+                          account + strlen(what)));
+    else
+        note(probe, verdict, probe->spoke ? TOPIC_BROOD : TOPIC_LOGIN, account);
+    arrfree(account);
+    probe->contact = NULL;
+}
+
+static void admit(struct probe *probe);
+
+static void on_ended(void *context)
+{
+    struct probe *probe = context;
+    line_reader_destroy(probe->reader);
+    bool failed = probe->awaited && probe->heeded, again = failed && falls_back(probe);
+    if (failed)
+        give_up_on(probe, probe->spoke ? "the checks broke off" : "failed",
+                   again ? WARNING : PROBLEM);
+    agent_process_destroy(probe->process);
+    probe->process = NULL;
+    fd_close(&probe->input);
+    if (again) {
+        probe->agent = AGENT__REMOTE_SHELL;
+        probe->host.allocated = NULL;
+        admit(probe);
+    }
+    await(probe, probe->process);
+}
+
+static struct agent_process *start_probe(struct probe *probe, int *output, struct error *error)
+{
+    /* The daemon only greets, which tells its build as it would tell a job. */
+    static char script[] = "\"$0\" daemon </dev/null 2>/dev/null; exec \"$0\" \"$@\"";
+    const DvmSpec *dvm = doctor.dvm;
+    struct agent_order order = {
+        .own = {dvm->rsh, dvm->n_rsh},
+        .hosts = (const StartDaemon *[]){&probe->host},
+        .host_count = 1,
+        .command = (char *[]){"/bin/sh", "-c", script, (char *)install_program(), PROBE_COMMAND,
+                              BROOD_VERSION, (char *)doctor.directory, NULL},
+    };
+    if (probe->host.allocated)
+        order.own = (struct words){dvm->scheduler->command, dvm->scheduler->n_command};
+    return agent_start(probe->agent, &order, &probe->input, output, on_ended, probe, error);
+}
+
+static void admit(struct probe *probe)
+{
+    struct error error;
+    int output;
+    probe->process = start_probe(probe, &output, &error);
+    if (!probe->process) {
+        note(probe, PROBLEM, TOPIC_LOGIN, error.text);
+        return;
+    }
+    probe->reader = line_reader_create(output, hear, probe);
+    probe->heeded = true;
+    dprintf(probe->input, "%s\n", doctor.secret);
+    if (agent_of(probe->agent)->streams_are_late)
+        fd_close(&probe->input);
+    await(probe, true);
+}
+
+static void dismiss(struct probe *probe, int signal)
+{
+    probe->heeded = false;
+    fd_close(&probe->input);
+    agent_process_stop(probe->process, signal);
+}
+
+static void on_deadline(void *context)
+{
+    double seconds = *(const uint32_t *)context / 1000.0;
+    for (size_t i = 0; i < doctor.dvm->n_hosts; i++) {
+        struct probe *probe = &doctor.probes[i];
+        if (!probe->awaited)
+            continue;
+        give_up_on(probe,
+                   arena_printf(doctor.arena, "%s in %g s",
+                                probe->spoke ? "the checks did not end" : "no answer", seconds),
+                   PROBLEM);
+        dismiss(probe, SIGTERM);
+        await(probe, false);
+    }
+}
+
+static void wait_for_answers(uint32_t timeout_ms)
+{
+    struct loop_event *deadline = loop_timer(on_deadline, &timeout_ms);
+    loop_event_after(deadline, timeout_ms);
+    if (doctor.awaited)
+        loop_run();
+    loop_event_destroy(deadline);
+}
+
+/* In a ring, so that each host calls and is called, at a cost that follows their number. */
+static void introduce_neighbours(void)
+{
+    struct probe **ring = NULL;
+    for (size_t i = 0; i < doctor.dvm->n_hosts; i++) {
+        if (doctor.probes[i].input >= 0 && text_given(doctor.probes[i].contact))
+            arrput(ring, &doctor.probes[i]);
+    }
+    for (size_t i = 0; arrlenu(ring) > 1 && i < arrlenu(ring); i++) {
+        const struct probe *next = ring[(i + 1) % arrlenu(ring)];
+        dprintf(ring[i]->input, "%s %s\n", doctor.dvm->hosts[next->index]->name, next->contact);
+        await(ring[i], true);
+    }
+    arrfree(ring);
+}
+
+static void discharge_all(void)
+{
+    for (size_t i = 0; i < doctor.dvm->n_hosts; i++) {
+        struct probe *probe = &doctor.probes[i];
+        if (!probe->process)
+            continue;
+        dismiss(probe, 0);
+        await(probe, true);
+    }
+    if (doctor.awaited)
+        loop_run();
+}
+
+static void on_signal(int signal)
+{
+    if (signal == SIGCHLD)
+        children_reap();
+}
+
+int command_doctor(struct invocation *invocation)
+{
+    const DvmSpec *dvm = doctor.dvm = invocation->dvm;
+    doctor.arena = &invocation->arena;
+    doctor.probes = ARENA_ARRAY(doctor.arena, struct probe, dvm->n_hosts);
+    doctor.directory = invocation->job->cwd;
+    random_hex(doctor.secret, sizeof doctor.secret);
+    self.open_files = open_files_raise();
+    loop_init(LOOP_MANY_DESCRIPTORS);
+    loop_catch_signals((const int[]){SIGCHLD, SIGPIPE, 0}, on_signal);
+
+    for (size_t i = 0; i < dvm->n_hosts; i++) {
+        struct probe *probe = &doctor.probes[i];
+        probe->index = i;
+        probe->host = *PB(start_daemon, .host = dvm->hosts[i]->name, .port = dvm->hosts[i]->port);
+        probe->agent = agent_choose(dvm, probe->host.host, &probe->host.allocated);
+        admit(probe);
+    }
+    wait_for_answers(dvm->start_timeout_ms);
+    introduce_neighbours();
+    wait_for_answers(PROBE_CONNECT_MS + dvm->start_timeout_ms);
+    discharge_all();
+    return doctor_report(doctor.arena, dvm, doctor.findings, doctor.n_findings);
+}

@@ -1,0 +1,161 @@
+/* Finds the command that the arguments name, and has it carried out. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/install.h"
+#include "base/text.h"
+#include "cli/batch_file.h"
+#include "cli/doctor.h"
+#include "cli/help.h"
+#include "cli/parse.h"
+#include "cli/suggest.h"
+#include "cli/task_wrapper.h"
+#include "client/commands.h"
+
+/* These last as long as the process. */
+static struct invocation invocation;
+static struct settings settings;
+static struct error error;
+
+static int run_batch(void)
+{
+    struct batch *batch = batch_file_read(&settings, &invocation, &error);
+    return batch ? command_batch(&invocation, batch) : error_report(&error);
+}
+
+static int explain(const char *name)
+{
+    const struct command *command = name ? command_find(name) : NULL;
+    if (name && !command) {
+        suggest_command(name, &error);
+        return error_report(&error);
+    }
+    if (command)
+        help_print_command(command);
+    else
+        help_print_overview();
+    return 0;
+}
+
+static int dispatch(enum command_id id)
+{
+    switch (id) {
+    case SUBMIT:
+        return command_submit(&invocation);
+    case BATCH:
+        return run_batch();
+    case START:
+        return command_start(&invocation);
+    case STOP:
+        return command_stop(&invocation);
+    case ATTACH:
+        return command_attach(&invocation);
+    case WAIT:
+        return command_wait(&invocation);
+    case EVENTS:
+        return command_events(&invocation);
+    case KILL:
+        return command_kill(&invocation);
+    case PS:
+        return command_ps(&invocation);
+    case HOSTS:
+        return command_hosts(&invocation);
+    case MULTI_PROG:
+        return command_multi_prog(&invocation.arena, settings.operands[0], settings.ranks);
+    case DOCTOR:
+        return command_doctor(&invocation);
+    case HELP:
+        return explain(settings.n_operands ? settings.operands[0] : NULL);
+    default:
+        return command_run(&invocation);
+    }
+}
+
+/* A listing that was cut short is no success. */
+static int check_stdout(int status)
+{
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || status)
+        return status;
+    if (errno == EPIPE)
+        return STATUS_SIGNAL_BASE + SIGPIPE;
+    say("cannot write stdout: %m");
+    return STATUS_RUNTIME;
+}
+
+static int carry_out(const struct command *command, char **words)
+{
+    if (!parse_command(command, words, &settings, &invocation, &error))
+        return error_report(&error);
+    if (settings.help)
+        help_print_command(command);
+    else if (settings.version)
+        help_print_version();
+    else
+        return check_stdout(dispatch(command->id));
+    return check_stdout(0);
+}
+
+/* An MPICH program that started without a launcher calls mpiexec -pmi_args PORT IFACE KEY PID.
+ * That is our own pid. */
+static int serve_singleton(int count, char **values)
+{
+    uint32_t port, pid = (uint32_t)getppid();
+    if (count != 4 || !text_to_number(values[0], UINT16_MAX, &port)) {
+        say("-pmi_args needs PORT IFACE KEY PID");
+        return STATUS_USAGE;
+    }
+    struct arena *arena = &invocation.arena;
+    char *name = file_read(arena, arena_printf(arena, "/proc/%u/comm", pid), NULL, &error);
+    if (!name)
+        return error_report(&error);
+    name[strcspn(name, "\n")] = '\0';
+    char *program = (char *)install_program();
+    char *words[] = {"-n",         "1",  "--stdin", "none",
+                     "--no-colon", "--", program,   SINGLETON_COMMAND,
+                     values[0],    name, NULL};
+    if (!parse_command(&mpiexec_command, words, &settings, &invocation, &error))
+        return error_report(&error);
+    return command_singleton(&invocation, (uint16_t)port, pid);
+}
+
+/* Without a command, only --help and --version mean anything. */
+static int answer_options(char **words)
+{
+    if (!parse_command(command_find("help"), words, &settings, &invocation, &error))
+        return error_report(&error);
+    if (!settings.version)
+        return explain(settings.n_operands ? settings.operands[0] : NULL);
+    help_print_version();
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    const char *called = basename(argv[0]), *name = argc > 1 ? argv[1] : "";
+    if (text_equal(name, "-pmi_args"))
+        return serve_singleton(argc - 2, argv + 2);
+    if (text_starts_with(called, "mpiexec") || text_starts_with(called, "mpirun"))
+        return carry_out(&mpiexec_command, argv + 1);
+    if (text_equal(name, "daemon"))
+        return command_daemon();
+    if (text_equal(name, PROBE_COMMAND) && argc == 4)
+        return command_doctor_probe(argv[2], argv[3]);
+    if (text_equal(name, SINGLETON_COMMAND) && argc == 4)
+        return command_singleton_rank(argv[2], argv[3]);
+    const struct command *command = command_find(name);
+    if (command)
+        return carry_out(command, argv + 2);
+    if (argc < 2) {
+        say("a command is needed; see brood help");
+        return STATUS_USAGE;
+    }
+    if (*name == '-')
+        return answer_options(argv + 1);
+    suggest_command(name, &error);
+    return error_report(&error);
+}

@@ -1,0 +1,110 @@
+#include "cli/parse.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/env_options.h"
+#include "cli/hosts.h"
+#include "cli/job.h"
+#include "cli/mapping_options.h"
+#include "cli/output_options.h"
+#include "cli/scan.h"
+
+static bool check_operands(const struct settings *settings, struct error *error)
+{
+    static const struct {
+        size_t least, most;
+        const char *what;
+    } kinds[] = {
+        [ONE_FILE] = {1, 1, "a file"},
+        [ONE_JOB] = {1, 1, "a job"},
+        [SOME_JOBS] = {1, SIZE_MAX, "a job"},
+        [MAYBE_JOB] = {0, 1},
+        [MAYBE_COMMAND] = {0, 1},
+        [PROGRAMS] = {0, 0},
+    };
+    const struct command *command = settings->command;
+    size_t most = kinds[command->operands].most;
+    if (settings->n_operands < kinds[command->operands].least)
+        return FAIL(error, STATUS_USAGE, "%s needs %s; usage: brood %s %s", command->name,
+                    kinds[command->operands].what, command->name, command->usage);
+    if (settings->n_operands > most)
+        return FAIL(error, STATUS_USAGE, "unexpected argument '%s'; usage: brood %s %s",
+                    settings->operands[most], command->name, command->usage);
+    return true;
+}
+
+static bool describe_caller(struct arena *arena, JobSpec *job, struct error *error)
+{
+    /* By the name that the user knows it by, which is likelier to exist on other hosts. */
+    char *cwd = get_current_dir_name();
+    if (!cwd)
+        return FAIL(error, STATUS_RUNTIME, "cannot find the working directory: %m");
+    job->cwd = arena_strdup(arena, cwd);
+    free(cwd);
+    job->context->env = environ;
+    while (environ[job->context->n_env])
+        job->context->n_env++;
+    return true;
+}
+
+static bool describe_job(struct settings *settings, struct invocation *invocation,
+                         struct error *error)
+{
+    invocation->job = job_build(settings, error);
+    return invocation->job && describe_caller(settings->arena, invocation->job, error);
+}
+
+static bool describe_dvm(struct settings *settings, struct error *error)
+{
+    mapping_options_finish(settings);
+    return hosts_finish(settings, error);
+}
+
+static void fill(const struct settings *settings, struct invocation *invocation)
+{
+    struct arena *arena = settings->arena;
+    invocation->dvm_name = settings->dvm_name;
+    if (settings->dvm.n_hosts)
+        invocation->dvm = arena_copy(arena, &settings->dvm, sizeof settings->dvm);
+    if (settings->place == START)
+        invocation->dvm->name = (char *)(settings->dvm_name ? settings->dvm_name : "default");
+    invocation->format = arena_copy(arena, &settings->format, sizeof settings->format);
+    invocation->dry_run = settings->dry_run;
+    invocation->verbose = settings->verbose;
+    invocation->show_map = settings->show_map || settings->verbose;
+    invocation->operands = settings->operands;
+    invocation->operand_count = settings->n_operands;
+    invocation->signal = settings->signal;
+    invocation->json = settings->json;
+    invocation->all = settings->all;
+    invocation->force = settings->force;
+    invocation->only_new = settings->only_new;
+    invocation->adding = PB_NEW(arena, list_hosts);
+    invocation->adding->add = settings->adding.hosts;
+    invocation->adding->n_add = settings->adding.count;
+}
+
+bool parse_command(const struct command *command, char **words, struct settings *settings,
+                   struct invocation *invocation, struct error *error)
+{
+    bool takes_program = command->operands == PROGRAMS;
+    settings_init(settings, &invocation->arena, command);
+    if (!env_options_read(settings, error) ||
+        !(takes_program ? scan_programs : scan_operands)(settings, words, error))
+        return false;
+    if (settings->help || settings->version)
+        return true;
+    if (!takes_program)
+        settings_share_group(settings);
+    if (!check_operands(settings, error) ||
+        (command->id & (TAKES_PROGRAM | BATCH | DOCTOR) &&
+         !describe_job(settings, invocation, error)) ||
+        (command->id == START && !describe_dvm(settings, error)))
+        return false;
+    settings_print_notes(settings);
+    output_options_finish(settings);
+    fill(settings, invocation);
+    return true;
+}

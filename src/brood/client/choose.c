@@ -1,0 +1,107 @@
+#include "client/choose.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "process/log_file.h"
+
+enum {
+    MOST_RETRIES = 5
+};
+struct choice {
+    struct control_socket control;
+    int fd;
+};
+
+static bool fits(const struct control_socket *control, const char *wanted, bool may_be_private)
+{
+    if (wanted)
+        return text_equal(control->name, wanted) || text_equal(control->unique, wanted);
+    return *control->name || may_be_private;
+}
+
+/* A growing array with one control socket of each DVM that lets us in. Simulated hosts give it
+ * several. */
+static struct choice *connect_all(const char *wanted, bool may_be_private, bool waits)
+{
+    struct choice *choices = NULL;
+    struct control_socket *controls = control_socket_list();
+    FOR_EACH (control, controls) {
+        bool is_new = fits(control, wanted, may_be_private);
+        FOR_EACH (choice, choices)
+            is_new = is_new && !text_equal(choice->control.unique, control->unique);
+        int fd = is_new ? control_socket_connect(control, waits) : -1;
+        if (fd >= 0)
+            arrput(choices, ((struct choice){*control, fd}));
+    }
+    arrfree(controls);
+    return choices;
+}
+
+static size_t close_all(struct choice *choices)
+{
+    size_t count = arrlenu(choices);
+    FOR_EACH (choice, choices)
+        close(choice->fd);
+    arrfree(choices);
+    return count;
+}
+
+struct rivals find_rivals(const char *name, const char *own_unique)
+{
+    struct choice *choices = connect_all(name, false, false);
+    struct rivals rivals = {0};
+    FOR_EACH (choice, choices) {
+        int order = own_unique ? strcmp(choice->control.unique, own_unique) : -1;
+        rivals.before |= order < 0;
+        rivals.after |= order > 0;
+    }
+    close_all(choices);
+    return rivals;
+}
+
+static void explain(const char *wanted, struct choice *matching, struct error *error)
+{
+    struct choice *listed = matching ? matching : connect_all(NULL, true, false);
+    char *names = NULL;
+    FOR_EACH (choice, listed) {
+        const struct control_socket *control = &choice->control;
+        bool by_name = *control->name && !(wanted && matching);
+        text_append(&names, "%s%s%s", names ? ", " : "", by_name ? control->name : control->unique,
+                    *control->name ? "" : " (private)");
+    }
+    if (matching)
+        error_set(error, STATUS_USAGE, "several DVMs run on this host; choose one with --dvm: %s",
+                  names);
+    else if (wanted)
+        error_set(error, STATUS_RUNTIME, "no DVM named %s runs on this host%s%s", wanted,
+                  names ? "; these do: " : "; `brood start` makes one", names ? names : "");
+    else if (names)
+        error_set(error, STATUS_RUNTIME,
+                  "no persistent DVM runs on this host; --dvm chooses a private one: %s", names);
+    else
+        error_set(error, STATUS_RUNTIME, "no DVM runs on this host; `brood start` makes one");
+    if (!matching)
+        log_file_point_to(wanted ? wanted : "default", error);
+    arrfree(names);
+    close_all(listed);
+}
+
+int choose_dvm(const char *wanted, bool may_be_private, struct control_socket *control,
+               struct error *error)
+{
+    struct choice *choices = connect_all(wanted, may_be_private, false);
+    /* The kernel's list is read in pieces, and skips a socket if one beside it closes meanwhile. */
+    for (int again = 0; !choices && again < MOST_RETRIES; again++)
+        choices = connect_all(wanted, may_be_private, again == 0);
+    if (arrlen(choices) != 1) {
+        explain(wanted, choices, error);
+        return -1;
+    }
+    int fd = choices[0].fd;
+    *control = choices[0].control;
+    arrfree(choices);
+    return fd;
+}

@@ -1,0 +1,25 @@
+/* The commands that talk to a DVM. Each prints its own errors and returns the exit status. */
+#pragma once
+
+#include "client/invocation.h"
+
+int command_run(struct invocation *invocation);
+int command_submit(struct invocation *invocation);
+int command_batch(struct invocation *invocation, struct batch *file);
+int command_start(struct invocation *invocation);
+int command_stop(struct invocation *invocation);
+int command_attach(struct invocation *invocation);
+int command_wait(struct invocation *invocation);
+int command_events(struct invocation *invocation);
+int command_kill(struct invocation *invocation);
+int command_ps(struct invocation *invocation);
+int command_hosts(struct invocation *invocation);
+
+/* `mpiexec -pmi_args PORT ...`: serves the MPICH program that listens on that local port. The
+ * invocation is that of `run -n 1 brood singleton PORT NAME`. */
+int command_singleton(struct invocation *invocation, uint16_t port, uint32_t pid);
+/* That rank. Not for users. */
+#define SINGLETON_COMMAND "singleton"
+int command_singleton_rank(const char *port_text, const char *name);
+/* `brood daemon`: what the remote shell and srun start. Not for users. */
+int command_daemon(void);

@@ -1,0 +1,247 @@
+#include "client/dry_run.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "client/core_picture.h"
+#include "client/table.h"
+#include "formats/host_name.h"
+#include "formats/mapping.h"
+#include "model/layout.h"
+#include "topology/shape.h"
+
+/* Past these, the picture is cut short. */
+enum {
+    MOST_HOST_ROWS = 128,
+    MOST_PROGRAM_ROWS = 32,
+    MOST_ROUNDS = 8,
+    MOST_PICTURES = 8,
+    MOST_RANKS_IN_A_PICTURE = 2048,
+    LONGEST_BAR = 16,
+};
+
+struct drawing {
+    FILE *out;
+    struct arena arena;
+    const JobSpec *spec;
+    Layout *layout;
+    const struct host_resources **offers; /* for each host of the layout */
+};
+
+static char *range_text(struct arena *arena, uint32_t first, uint32_t count)
+{
+    return count == 1 ? arena_printf(arena, "%u", first)
+                      : arena_printf(arena, "%u-%u", first, first + count - 1);
+}
+
+static void draw_table(const struct drawing *drawing, struct table *table)
+{
+    fputc('\n', drawing->out);
+    table_print(table, drawing->out);
+}
+
+/* Adds what a block from rank `start` gives to one of its hosts, as in 0-1,8-9,...,80-81. */
+static void append_rounds(struct arena *arena, char **text, const Block *block, uint32_t start)
+{
+    for (uint32_t round = 0; round < block->repeat; round++) {
+        if (round == 2 && block->repeat > MOST_ROUNDS) {
+            text_append(text, ",...");
+            round = block->repeat - 1;
+        }
+        uint32_t first = start + round * block->hosts * block->ranks_each;
+        text_append(text, "%s%s", *text ? "," : "", range_text(arena, first, block->ranks_each));
+    }
+}
+
+static const char *ranks_text(struct drawing *drawing, uint32_t host)
+{
+    char *text = NULL;
+    uint32_t start = 0;
+    for (size_t i = 0; i < drawing->layout->n_blocks; i++) {
+        const Block *block = drawing->layout->blocks[i];
+        if (host >= block->first_host && host < block->first_host + block->hosts)
+            append_rounds(&drawing->arena, &text, block,
+                          start + (host - block->first_host) * block->ranks_each);
+        start += block->repeat * block->hosts * block->ranks_each;
+    }
+    return text_keep(&drawing->arena, text);
+}
+
+/* As in "##.. 2 of 4", with + for what is doubled up. */
+static const char *slots_text(struct arena *arena, uint32_t taken, uint32_t slots)
+{
+    char bar[LONGEST_BAR + 1] = "";
+    uint32_t total = MAX(taken, slots), length = MIN(total, LONGEST_BAR);
+    for (uint32_t i = 0; i < length; i++) {
+        uint64_t slot = (uint64_t)i * total / length;
+        bar[i] = slot >= slots ? '+' : slot < taken ? '#' : '.';
+    }
+    return arena_printf(arena, "[%s] %u of %u", bar, taken, slots);
+}
+
+static void draw_hosts(struct drawing *drawing)
+{
+    struct table table = {.columns = 4};
+    TABLE_ADD_EACH(&table, "HOST", "CORES", "SLOTS", "RANKS");
+    for (uint32_t i = 0; i < drawing->layout->n_hosts; i++) {
+        const struct host_resources *offer = drawing->offers[i];
+        TABLE_ADD_EACH(&table, offer->name,
+                       arena_printf(&drawing->arena, "%u", offer->shape->cores),
+                       slots_text(&drawing->arena, drawing->layout->hosts[i]->slots, offer->slots),
+                       ranks_text(drawing, i));
+    }
+    draw_table(drawing, &table);
+}
+
+/* For many hosts: a row for each stretch of ranks that follows one rule. */
+static void draw_blocks(struct drawing *drawing)
+{
+    struct arena *arena = &drawing->arena;
+    struct table table = {.columns = 3};
+    TABLE_ADD_EACH(&table, "RANKS", "IN TURN", "HOSTS");
+    uint32_t start = 0;
+    for (size_t i = 0; i < drawing->layout->n_blocks; i++) {
+        const Block *block = drawing->layout->blocks[i];
+        const Layout *part = PB(layout, .hosts = drawing->layout->hosts + block->first_host,
+                                .n_hosts = block->hosts);
+        uint32_t count = block->repeat * block->hosts * block->ranks_each;
+        const char *again =
+            block->repeat > 1 ? arena_printf(arena, ", %u times", block->repeat) : "";
+        TABLE_ADD_EACH(&table, range_text(arena, start, count),
+                       arena_printf(arena, "%u to each host%s", block->ranks_each, again),
+                       layout_host_summary(arena, part));
+        start += count;
+    }
+    draw_table(drawing, &table);
+}
+
+static void draw_programs(struct drawing *drawing)
+{
+    struct arena *arena = &drawing->arena;
+    const Layout *layout = drawing->layout;
+    struct table table = {.columns = 2};
+    TABLE_ADD_EACH(&table, "RANKS", "PROGRAM");
+    for (size_t i = 0; i < MIN(layout->n_spans, MOST_PROGRAM_ROWS); i++) {
+        const AppSpan *span = layout->spans[i];
+        const App *app = drawing->spec->apps[span->app];
+        TABLE_ADD_EACH(&table, range_text(arena, span->first, span->count),
+                       text_shell_join(arena, app->argv, app->n_argv));
+    }
+    if (layout->n_spans > MOST_PROGRAM_ROWS) {
+        uint32_t first = layout->spans[MOST_PROGRAM_ROWS]->first;
+        TABLE_ADD_EACH(&table, range_text(arena, first, layout->size - first),
+                       arena_printf(arena, "(%zu more)", layout->n_spans - MOST_PROGRAM_ROWS));
+    }
+    draw_table(drawing, &table);
+}
+
+static bool is_like_this_host(const Shape *shape)
+{
+    const Shape *own = shape_of_this_host();
+    return shape->threads == own->threads && shape->cores == own->cores &&
+           shape->numas == own->numas && shape->packages == own->packages;
+}
+
+static bool draw_cores(struct drawing *drawing, uint32_t index, Level level, struct error *error)
+{
+    const LayoutHost *host = drawing->layout->hosts[index];
+    fprintf(drawing->out, "\n%s: bound by %s\n", host->name, mapping_level_name(level));
+    if (!is_like_this_host(drawing->offers[index]->shape) || host->ranks > MOST_RANKS_IN_A_PICTURE)
+        return true;
+    const struct cpu_table *table = cpu_table_of_this_host(error);
+    if (!table)
+        return false;
+    uint32_t *load = ARENA_ARRAY(&drawing->arena, uint32_t, table->count);
+    const struct rank_cpus *cpus =
+        cpu_choose(&drawing->arena, table, drawing->spec->mapping, host->ranks, load, error);
+    if (!cpus)
+        return false;
+    core_picture_draw(drawing->out, table, level, cpus,
+                      layout_ranks_on_host(&drawing->arena, drawing->layout, index), host->ranks);
+    return true;
+}
+
+static bool draw_bindings(struct drawing *drawing, struct error *error)
+{
+    const Layout *layout = drawing->layout;
+    size_t bound = 0;
+    for (uint32_t i = 0; i < layout->n_hosts; i++) {
+        Level level = cpu_binding_level(drawing->spec->mapping, drawing->offers[i]->shape,
+                                        layout->hosts[i]->ranks);
+        if (level != LEVEL__NONE && ++bound <= MOST_PICTURES &&
+            !draw_cores(drawing, i, level, error))
+            return false;
+    }
+    if (bound > MOST_PICTURES)
+        fprintf(drawing->out, "\nRanks are bound in the same way on %zu more host%s.\n",
+                bound - MOST_PICTURES, text_plural(bound - MOST_PICTURES));
+    if (bound < layout->n_hosts)
+        fprintf(drawing->out, "\n%s are not bound to cores.\n",
+                bound ? "The ranks of the other hosts" : "Ranks");
+    return true;
+}
+
+static bool draw(struct drawing *drawing, bool waits, struct error *error)
+{
+    const Layout *layout = drawing->layout;
+    fprintf(drawing->out, "%u rank%s on %zu host%s%s\n", layout->size, text_plural(layout->size),
+            layout->n_hosts, text_plural(layout->n_hosts),
+            waits ? ", once other jobs have freed the slots" : "");
+    if (layout->n_hosts <= MOST_HOST_ROWS)
+        draw_hosts(drawing);
+    else
+        draw_blocks(drawing);
+    draw_programs(drawing);
+    return draw_bindings(drawing, error);
+}
+
+bool dry_run_draw(FILE *out, const JobSpec *spec, const struct host_resources *offers,
+                  size_t offer_count, enum place_mode mode, struct error *error)
+{
+    struct drawing drawing = {.out = out, .spec = spec};
+    struct arena *arena = &drawing.arena;
+    /* In the copy a daemon's number is its index, which leads from the layout back to the offer. */
+    struct host_resources *copy = arena_copy(arena, offers, offer_count * sizeof *offers);
+    for (uint32_t i = 0; i < offer_count; i++)
+        copy[i].daemon = i;
+    enum place_result result =
+        place_job(arena, spec, copy, offer_count, mode, &drawing.layout, error);
+    bool waits = result == PLACE_LATER;
+    if (waits) {
+        for (size_t i = 0; i < offer_count; i++)
+            copy[i].free = copy[i].slots;
+        result = place_job(arena, spec, copy, offer_count, mode, &drawing.layout, error);
+    }
+    bool ok = result == PLACED;
+    if (ok) {
+        drawing.offers = ARENA_ARRAY(arena, const struct host_resources *, drawing.layout->n_hosts);
+        for (size_t i = 0; i < drawing.layout->n_hosts; i++)
+            drawing.offers[i] = &offers[drawing.layout->hosts[i]->daemon];
+        ok = draw(&drawing, waits, error);
+    }
+    arena_clear(arena);
+    return ok;
+}
+
+bool dry_run_draw_private(FILE *out, const JobSpec *spec, const DvmSpec *dvm, struct error *error)
+{
+    const Shape *shape = shape_of_this_host();
+    struct host_resources *offers = xcalloc(dvm->n_hosts, sizeof *offers);
+    for (size_t i = 0; i < dvm->n_hosts; i++) {
+        const HostSlots *host = dvm->hosts[i];
+        uint32_t slots = placement_host_slots(host, shape, dvm->hwthreads_as_slots);
+        offers[i] = (struct host_resources){
+            .name = host->name,
+            .slots = slots,
+            .free = slots,
+            .shape = shape,
+            .local = dvm->simulated ? i == 0 : host_name_is_local(host->name),
+            .max_slots = host->max_slots,
+            .cpus_per_slot = host->cpus_per_slot,
+        };
+    }
+    bool ok = dry_run_draw(out, spec, offers, dvm->n_hosts, PLACE_NOW, error);
+    free(offers);
+    return ok;
+}

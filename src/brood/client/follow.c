@@ -1,0 +1,221 @@
+#include "client/follow.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "client/session.h"
+#include "client/writer.h"
+#include "model/signals.h"
+
+enum {
+    /* timeout(1) signals its child and then its group, which is not a second Ctrl-C. */
+    SAME_INTERRUPT_MS = 50,
+    /* Once told to end, a command waits this long for a reader who takes nothing. */
+    STUCK_MS = 1000,
+    /* After a second Ctrl-C, for a host that is silent but not yet lost. */
+    LAST_TIMEOUT_MS = 2000,
+};
+
+static struct {
+    const struct follower *follower;
+    bool ended, written;
+    int status;
+    struct error error, write_failure;
+    uint64_t backlog;
+
+    int ending_signal;
+    uint64_t interrupted_ms;
+    struct loop_event *stuck_check, *last_timeout;
+    bool discarding;
+} state;
+
+static void send_consumed(uint64_t cost)
+{
+    session_send(PB(consumed, .watcher = FIRST_WATCHER, .cost = cost));
+}
+
+static void on_consumed(uint64_t cost)
+{
+    state.backlog -= cost < state.backlog ? cost : state.backlog;
+    send_consumed(cost);
+    if (state.follower->progress && !state.ended)
+        state.follower->progress();
+}
+
+static void on_written(void)
+{
+    state.written = true;
+    loop_stop();
+}
+
+void follow_end(int status)
+{
+    if (state.ended)
+        return;
+    state.ended = true;
+    state.status = status;
+    /* A DVM that is being taken down need not wait while the last output is being written. */
+    session_let_go();
+    if (state.discarding)
+        on_written();
+    else
+        writer_finish();
+}
+
+void follow_fail(const struct error *error)
+{
+    if (!state.ended)
+        state.error = *error;
+    follow_end(error->status);
+}
+
+static void on_write_failure(const struct error *error)
+{
+    state.write_failure = *error;
+    Kill *kill = PB(kill, .signal = SIGTERM, .status = (uint32_t)error->status);
+    if (!state.ended && !(state.follower->kill && state.follower->kill(kill)))
+        follow_end(error->status);
+}
+
+static void on_frame(struct frame *frame)
+{
+    const Envelope *envelope = frame->envelope;
+    uint64_t cost = output_cost(blob_length(frame->message.payload));
+    if (state.ended)
+        return;
+    if (envelope->body_case == ENVELOPE__BODY_OUTPUT && state.discarding) {
+        send_consumed(cost);
+    } else if (envelope->body_case == ENVELOPE__BODY_OUTPUT) {
+        state.backlog += cost;
+        writer_put(frame);
+    } else if (envelope->body_case == ENVELOPE__BODY_GAP && envelope->gap->before_replay) {
+        writer_say("%" PRIu64 " bytes of earlier output are not shown", envelope->gap->bytes);
+    } else if (envelope->body_case == ENVELOPE__BODY_GAP) {
+        writer_say("gap: %" PRIu64 " bytes were skipped, as they were not read in time",
+                   envelope->gap->bytes);
+    } else {
+        state.follower->frame(frame);
+    }
+}
+
+static void check_stuck(void *context)
+{
+    if (!writer_is_stuck()) {
+        loop_event_after(state.stuck_check, STUCK_MS);
+        return;
+    }
+    state.discarding = true;
+    /* stderr may be what is stuck. */
+    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, 0) > 0)
+        say("dropped the rest of the output, which was not being read");
+    send_consumed(state.backlog);
+    if (state.ended)
+        on_written();
+}
+
+static void give_up(void *context)
+{
+    follow_end(STATUS_SIGNAL_BASE + SIGINT);
+}
+
+static int escalated(int signal)
+{
+    if (signal != SIGINT)
+        return signal;
+    if (!state.interrupted_ms)
+        state.interrupted_ms = clock_ms();
+    if (clock_ms() - state.interrupted_ms <= SAME_INTERRUPT_MS)
+        return SIGINT;
+    if (!state.last_timeout) {
+        state.last_timeout = loop_timer(give_up, NULL);
+        loop_event_after(state.last_timeout, LAST_TIMEOUT_MS);
+    }
+    return SIGKILL;
+}
+
+/* By SIGTSTP itself, so that the shell sees what it sees of any command. The kernel discards that
+ * in a process group that no shell controls. */
+static void suspend(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGTSTP);
+    raise(SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    sigpending(&set);
+    if (!sigismember(&set, SIGCONT))
+        raise(SIGSTOP);
+}
+
+static void on_signal(int signal)
+{
+    bool awaited =
+        !state.ended && state.follower->kill(PB(kill, .signal = (uint32_t)escalated(signal)));
+    if (signal == SIGTSTP) {
+        session_flush();
+        suspend();
+    }
+    if (!signal_ends_job(signal) || state.ending_signal)
+        return;
+    state.ending_signal = signal;
+    state.stuck_check = loop_timer(check_stuck, NULL);
+    check_stuck(NULL);
+    if (!awaited)
+        follow_end(STATUS_SIGNAL_BASE + signal);
+}
+
+static void catch_signals(void)
+{
+    int signals[] = {SIGINT,  SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM,
+                     SIGXCPU, SIGURG,  SIGTSTP, SIGCONT, SIGHUP,  0};
+    struct sigaction hang_up;
+    sigaction(SIGHUP, NULL, &hang_up);
+    if (hang_up.sa_handler == SIG_IGN) /* nohup */
+        signals[COUNT_OF(signals) - 2] = 0;
+    loop_catch_signals(signals, on_signal);
+}
+
+uint64_t follow_backlog(void)
+{
+    return state.backlog;
+}
+
+static void on_lost(const struct error *error)
+{
+    if (state.follower->ends_with_dvm && session_was_stopped())
+        follow_end(0);
+    else
+        follow_fail(error);
+}
+
+static int final_status(void)
+{
+    if (state.error.status && !state.discarding)
+        error_report(&state.error);
+    if (*state.write_failure.text)
+        return error_report(&state.write_failure);
+    if (state.write_failure.status)
+        return state.write_failure.status;
+    /* Output was dropped, so this was no success, whatever the ranks say. */
+    return state.discarding && !state.status ? STATUS_SIGNAL_BASE + state.ending_signal
+                                             : state.status;
+}
+
+int follow(const Format *format, const struct follower *follower)
+{
+    static const struct writer_events events = {on_consumed, on_write_failure, on_written};
+    state.follower = follower;
+    writer_init(format, &events);
+    session_listen(on_frame, on_lost);
+    session_flush();
+    if (follower->kill)
+        catch_signals();
+    while (!state.written)
+        loop_run();
+    session_close();
+    return final_status();
+}

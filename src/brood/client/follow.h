@@ -1,0 +1,30 @@
+/* What `run`, `batch`, `attach` and `wait` share: they write the output that the session brings
+ * until they are done, and an owner passes its signals on. */
+#pragma once
+
+#include "link/frame.h"
+
+enum {
+    /* The number under which a command watches. */
+    FIRST_WATCHER = 1
+};
+
+struct follower {
+    /* Every frame but Output and Gap. */
+    void (*frame)(struct frame *frame);
+    /* Only for an owner: sends the Kill, whose `job` is not set, to all its jobs. Returns whether
+     * there is any to wait for. */
+    bool (*kill)(Kill *kill);
+    /* May be NULL. The writer has caught up a little. */
+    void (*progress)(void);
+    bool ends_with_dvm; /* a DVM that is stopped is no failure */
+};
+
+/* Runs the loop until follow_end() and until all is written. Closes the session, and returns the
+ * exit status. */
+int follow(const Format *format, const struct follower *follower);
+void follow_end(int status);
+/* The same after a message. */
+void follow_fail(const struct error *error);
+/* The cost of the output that is not written yet. */
+uint64_t follow_backlog(void);

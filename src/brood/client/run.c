@@ -1,0 +1,173 @@
+/* `run` and `submit`. */
+#include "client/run.h"
+
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "client/commands.h"
+#include "client/dry_run.h"
+#include "client/feeder.h"
+#include "client/follow.h"
+#include "client/session.h"
+#include "client/writer.h"
+#include "formats/host_name.h"
+#include "output/target.h"
+#include "process/orphans.h"
+
+static uint32_t own_job;
+static const JobSpec *own_spec;
+
+static void take_terminal(Context *context)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0)
+        return;
+    context->terminals = CHANNEL__STDOUT | (isatty(STDERR_FILENO) ? CHANNEL__STDERR : 0);
+    context->rows = size.ws_row;
+    context->columns = size.ws_col;
+}
+
+static void take_limits(Context *context)
+{
+    static uint64_t limits[RLIM_NLIMITS];
+    for (int resource = 0; !context->n_limits && resource < RLIM_NLIMITS; resource++) {
+        struct rlimit limit = {RLIM_INFINITY};
+        getrlimit(resource, &limit);
+        limits[resource] = orphans_unmarked(limit.rlim_cur);
+    }
+    context->limits = limits;
+    context->n_limits = RLIM_NLIMITS;
+    context->nice = getpriority(PRIO_PROCESS, 0);
+}
+
+void complete_context(Context *context, const Format *format, bool owned)
+{
+    context->umask = umask(0);
+    umask(context->umask);
+    take_limits(context);
+    context->report_silence = text_given(format->file) || text_given(format->error_file);
+    if (owned && (!text_given(format->file) || format->copy))
+        take_terminal(context);
+}
+
+static bool draw_in_dvm(const JobSpec *job, FILE *out, struct error *error)
+{
+    const Envelope *answer = session_ask(HEAD, PB(list_hosts), error);
+    if (!answer)
+        return false;
+    struct host_resources *offers = NULL;
+    for (size_t i = 0; i < answer->host_list->n_hosts; i++) {
+        const HostInfo *host = answer->host_list->hosts[i];
+        if (text_equal(host->state, "up"))
+            arrput(offers,
+                   ((struct host_resources){host->name, host->daemon, host->slots, host->slots,
+                                            host->shape, host_name_is_local(host->name),
+                                            .cpus_per_slot = host->cpus_per_slot}));
+    }
+    bool drawn = dry_run_draw(out, job, offers, arrlenu(offers), PLACE_QUEUED, error);
+    arrfree(offers);
+    return drawn;
+}
+
+/* Joins a DVM that runs already, and draws the placement if that is asked for. */
+static bool prepare(const struct invocation *invocation, bool joins, struct error *error)
+{
+    if (joins && !session_join(invocation->dvm_name, false, error))
+        return false;
+    if (!invocation->dry_run && !invocation->show_map)
+        return true;
+    FILE *out = invocation->dry_run ? stdout : stderr;
+    return joins ? draw_in_dvm(invocation->job, out, error)
+                 : dry_run_draw_private(out, invocation->job, invocation->dvm, error);
+}
+
+static void on_submitted(void *context, struct frame *frame)
+{
+    struct error error;
+    if (frame_is_error(frame, &error)) {
+        follow_fail(&error);
+        return;
+    }
+    own_job = frame->envelope->reply->job;
+    writer_set_root(own_job);
+}
+
+static void on_frame(struct frame *frame)
+{
+    const Envelope *envelope = frame->envelope;
+    if (envelope->body_case == ENVELOPE__BODY_STARTED)
+        feeder_start(own_job, own_spec->stdin_to == STDIN_TO__ONE);
+    else if (envelope->body_case == ENVELOPE__BODY_ENDED)
+        follow_end((int)envelope->ended->status);
+}
+
+static bool send_kill(Kill *kill)
+{
+    kill->job = own_job;
+    kill->watcher = own_job ? 0 : FIRST_WATCHER;
+    session_send(kill);
+    return own_job;
+}
+
+int run_job(struct invocation *invocation, bool here)
+{
+    static const struct follower follower = {on_frame, send_kill};
+    JobSpec *job = invocation->job;
+    struct error error;
+    if (!prepare(invocation, invocation->dvm_name, &error))
+        return error_report(&error);
+    if (invocation->dry_run)
+        return 0;
+    if (!invocation->dvm_name)
+        session_create(invocation->dvm);
+    complete_context(job->context, invocation->format, true);
+    job->context->own_output = !job->context->report_silence;
+    if (!job->stdin_rank && feeder_has_nothing())
+        job->stdin_to = STDIN_TO__NOBODY;
+    own_spec = job;
+    if (invocation->verbose)
+        session_trace();
+    session_request((struct request){
+        PB(submit, .spec = job, .watcher = FIRST_WATCHER, .here = here), NULL, on_submitted});
+    return follow(invocation->format, &follower);
+}
+
+int command_run(struct invocation *invocation)
+{
+    return run_job(invocation, false);
+}
+
+static bool check_detached_file(const char *path, struct error *error)
+{
+    return !path || !path_names_descriptor(path) ||
+           FAIL(error, STATUS_USAGE,
+                "a submitted job cannot write to %s, which ends with this command; name a file, or "
+                "use `brood run`",
+                path);
+}
+
+int command_submit(struct invocation *invocation)
+{
+    JobSpec *job = invocation->job;
+    struct error error;
+    if (!check_detached_file(invocation->format->file, &error) ||
+        !check_detached_file(invocation->format->error_file, &error) ||
+        !prepare(invocation, true, &error))
+        return error_report(&error);
+    if (invocation->dry_run)
+        return 0;
+    complete_context(job->context, invocation->format, false);
+    job->context->own_output = !job->context->report_silence;
+    const Envelope *answer = session_ask(
+        LOCAL(PORT_RECORDER),
+        PB(record, .submit = PB(submit, .spec = job), .format = invocation->format), &error);
+    if (!answer)
+        return error_report(&error);
+    printf("%u\n", answer->reply->job);
+    return 0;
+}

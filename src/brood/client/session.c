@@ -1,0 +1,189 @@
+#include "client/session.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "base/text.h"
+#include "client/choose.h"
+#include "daemon/daemon.h"
+#include "formats/host_name.h"
+#include "link/daemon_link.h"
+#include "link/link.h"
+#include "model/namespace.h"
+#include "process/keeper.h"
+#include "process/log_file.h"
+
+static struct {
+    struct daemon_link daemon;
+    struct control_socket control;
+    pid_t own_head;
+    void (*on_frame)(struct frame *frame);
+    void (*on_lost)(const struct error *error);
+    struct frame *answer;
+    char *cause_of_loss;
+    struct error loss;
+    uint64_t began_us;
+} session;
+
+static void on_frame(void *context, struct frame *frame)
+{
+    if (frame->envelope->body_case == ENVELOPE__BODY_SHUTDOWN)
+        session.cause_of_loss = xstrdup(frame->envelope->shutdown->loss);
+    else if (frame->envelope->body_case == ENVELOPE__BODY_TRACE)
+        say("[%.3f] %s", (double)(clock_wall_us() - session.began_us) / 1e6,
+            frame->envelope->trace->line);
+    else if (session.on_frame)
+        session.on_frame(frame);
+}
+
+static void on_closed(const char *reason)
+{
+    error_set(&session.loss, STATUS_RUNTIME, "lost the daemon on %s: %s", host_name_of_machine(),
+              text_given(session.cause_of_loss) ? session.cause_of_loss : reason);
+    log_file_point_to(session.control.name, &session.loss);
+    if (session.on_lost)
+        session.on_lost(&session.loss);
+    else
+        loop_stop();
+}
+
+/* Or a socket could take the place of a stdout that the caller has closed. Read-only, it still
+ * fails every write. */
+static void fill_standard_descriptors(void)
+{
+    struct pollfd fds[] = {{STDIN_FILENO}, {STDOUT_FILENO}, {STDERR_FILENO}};
+    poll(fds, COUNT_OF(fds), 0);
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        if (fds[i].revents & POLLNVAL)
+            open("/dev/null", O_RDONLY); // NOLINT(android-cloexec-open)
+}
+
+static void connect_to(int fd)
+{
+    sigset_t write_errors;
+    sigemptyset(&write_errors);
+    sigaddset(&write_errors, SIGPIPE);
+    sigaddset(&write_errors, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &write_errors, NULL);
+    loop_init(LOOP_ANY_DESCRIPTOR);
+    daemon_link_open(&session.daemon, stream_from_fds(fd, fd), on_frame, on_closed);
+}
+
+bool session_join(const char *wanted, bool may_be_private, struct error *error)
+{
+    fill_standard_descriptors();
+    int fd = choose_dvm(wanted, may_be_private, &session.control, error);
+    if (fd >= 0)
+        connect_to(fd);
+    return fd >= 0;
+}
+
+bool session_join_for_jobs(struct invocation *invocation, bool may_be_private, uint32_t **jobs,
+                           struct error *error)
+{
+    const char *wanted = invocation->dvm_name;
+    char **words = invocation->operands;
+    for (size_t i = 0; i < invocation->operand_count; i++)
+        if (strchr(words[i], '@'))
+            wanted = arena_strndup(&invocation->arena, words[i], strcspn(words[i], "@"));
+    if (!session_join(wanted, may_be_private, error))
+        return false;
+    uint32_t *job = *jobs = ARENA_ARRAY(&invocation->arena, uint32_t, invocation->operand_count);
+    for (size_t i = 0; i < invocation->operand_count; i++, job++) {
+        if (!text_to_number(words[i], UINT32_MAX, job))
+            *job = namespace_job(session.control.unique, words[i]);
+        if (!*job)
+            return FAIL(error, STATUS_USAGE, "'%s' is not the number or namespace of a job",
+                        words[i]);
+    }
+    return true;
+}
+
+void session_create(const DvmSpec *spec)
+{
+    fill_standard_descriptors();
+    connect_to(daemon_start_head(spec, &session.own_head));
+}
+
+void session_send(const void *body)
+{
+    endpoint_send(session.daemon.endpoint, HEAD, body, NULL);
+}
+
+void session_request(struct request request)
+{
+    endpoint_request(session.daemon.endpoint, HEAD, request);
+}
+
+void session_trace(void)
+{
+    session.began_us = clock_wall_us();
+    session_send(PB(trace));
+}
+
+void session_flush(void)
+{
+    if (session.daemon.link)
+        link_flush(session.daemon.link);
+}
+
+static void on_reply(void *context, struct frame *frame)
+{
+    session.answer = frame_hold(frame);
+    /* What follows is for whoever listens next. */
+    if (session.daemon.link)
+        link_pause(session.daemon.link);
+    loop_stop();
+}
+
+const Envelope *session_ask(struct address to, const void *body, struct error *error)
+{
+    frame_release(session.answer);
+    session.answer = NULL;
+    if (session.daemon.link) {
+        endpoint_request(session.daemon.endpoint, to, (struct request){body, NULL, on_reply});
+        loop_run();
+    }
+    if (!session.daemon.link) {
+        *error = session.loss;
+        return NULL;
+    }
+    link_resume(session.daemon.link);
+    return frame_is_error(session.answer, error) ? NULL : session.answer->envelope;
+}
+
+void session_listen(void (*frame)(struct frame *frame), void (*lost)(const struct error *error))
+{
+    session.on_frame = frame;
+    session.on_lost = lost;
+}
+
+bool session_was_stopped(void)
+{
+    return session.cause_of_loss && !*session.cause_of_loss;
+}
+
+void session_dismiss(void)
+{
+    endpoint_send(session.daemon.endpoint, LOCAL(PORT_TREE), PB(shutdown), NULL);
+    while (session.daemon.link)
+        loop_run();
+}
+
+void session_let_go(void)
+{
+    endpoint_cancel_all(session.daemon.endpoint);
+    link_destroy(session.daemon.link);
+    session.daemon.link = NULL;
+}
+
+void session_close(void)
+{
+    session_let_go();
+    if (session.own_head)
+        keeper_collect(session.own_head);
+}

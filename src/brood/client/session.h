@@ -1,0 +1,37 @@
+/* A command's connection to a daemon. A process has one. */
+#pragma once
+
+#include "client/invocation.h"
+#include "link/endpoint.h"
+#include "link/frame.h"
+
+/* Connects to the DVM with this name or UNIQUE, or with NULL to the user's only one on this host.
+ */
+bool session_join(const char *wanted, bool may_be_private, struct error *error);
+/* The same for a command whose operands are jobs, where a namespace names the DVM. It sets *jobs
+ * to their numbers. */
+bool session_join_for_jobs(struct invocation *invocation, bool may_be_private, uint32_t **jobs,
+                           struct error *error);
+/* Makes a new DVM, and connects to its head. */
+void session_create(const DvmSpec *spec);
+
+/* These two go to the head. */
+void session_send(const void *body);
+void session_request(struct request request);
+/* For --verbose: prints from now on what the head does. */
+void session_trace(void);
+void session_flush(void);
+/* Waits for the answer, which stays valid until the next question. NULL for a refusal. */
+const Envelope *session_ask(struct address to, const void *body, struct error *error);
+
+/* Has the loop hand every frame to `frame`, and call `lost` if the daemon goes away. */
+void session_listen(void (*frame)(struct frame *frame), void (*lost)(const struct error *error));
+
+/* After `lost`: whether the daemon has left in good order. */
+bool session_was_stopped(void);
+/* Tells the DVM to end, and waits until its daemon on this host, which leaves last, has gone. */
+void session_dismiss(void);
+/* Closes the connection, which ends a private DVM that this process made. */
+void session_let_go(void);
+/* The same, and waits until nothing is left of that DVM. */
+void session_close(void);

@@ -1,0 +1,13 @@
+/* The commands that are connected to this daemon. Each is a port. */
+#pragma once
+
+#include "base/error.h"
+#include "link/stream.h"
+
+bool clients_listen(struct error *error);
+void clients_stop_listening(void);
+/* Takes the stream. `gone`, which may be NULL, is called when it closes. */
+void clients_add(struct stream *stream, void (*gone)(void));
+/* For a daemon that is about to exit: writes what can be written, and a Shutdown with the `loss`.
+ * Returns whether there is any client. */
+bool clients_part(const char *loss);

@@ -1,0 +1,180 @@
+#include "head/fences.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "head/output.h"
+#include "model/layout.h"
+
+struct collective {
+    struct frame *first;
+    struct {
+        uint32_t key;
+        bool value; /* it has sent its share */
+    } * daemons;
+    size_t awaited;
+    struct blob **data;
+    size_t size;
+    bool too_large;
+};
+
+static const Fence *fence_of(const struct collective *collective)
+{
+    return collective->first->envelope->fence;
+}
+
+static bool names_job(const Fence *fence, const struct job *job)
+{
+    for (size_t i = 0; job && i < fence->n_members; i++)
+        if (fence->members[i]->job == job->id)
+            return true;
+    return false;
+}
+
+static void note_connections(struct head *head, const Fence *fence)
+{
+    if (!fence->parts && fence->kind != FENCE_KIND__CONNECT)
+        return;
+    for (size_t i = 0; i < fence->n_members; i++) {
+        if (i && fence->members[i]->job == fence->members[i - 1]->job)
+            continue;
+        struct job *job = job_find(head, fence->members[i]->job);
+        if (job && names_job(fence, job->parent))
+            job->disconnected = fence->kind != FENCE_KIND__CONNECT;
+    }
+}
+
+static struct blob *join_data(const struct collective *collective)
+{
+    struct blob *whole = blob_create(collective->size);
+    char *end = whole->data;
+    FOR_EACH (part, collective->data)
+        end = mempcpy(end, (*part)->data, (*part)->length);
+    return whole;
+}
+
+static void explain_size(struct head *head, const Fence *fence)
+{
+    struct job *job = fence->n_members ? job_find(head, fence->members[0]->job) : NULL;
+    struct error error;
+    if (job && !message_fits(NULL, SIZE_MAX, &error))
+        job_notice(job, "job %u: a fence has failed, as %s", job->id, error.text);
+}
+
+static void finish(struct head *head, size_t index, bool failed)
+{
+    struct collective *collective = head->fences[index];
+    const Fence *fence = fence_of(collective);
+    arrdel(head->fences, index);
+    uint32_t *daemons = NULL;
+    for (ptrdiff_t i = 0; i < hmlen(collective->daemons); i++)
+        if (collective->daemons[i].value)
+            arrput(daemons, collective->daemons[i].key);
+    if (collective->too_large)
+        explain_size(head, fence);
+    failed |= collective->too_large;
+    if (!failed)
+        note_connections(head, fence);
+    struct blob *whole = failed ? NULL : join_data(collective);
+    endpoint_multicast(head->endpoint, collective->first->message.from.port, daemons,
+                       arrlenu(daemons), PB(fence_done, .key = fence->key, .failed = failed),
+                       whole);
+    blob_release(whole);
+    arrfree(daemons);
+    FOR_EACH (part, collective->data)
+        blob_release(*part);
+    arrfree(collective->data);
+    hmfree(collective->daemons);
+    frame_release(collective->first);
+    free(collective);
+}
+
+/* A rank that left before MPI_Init is not excused: that is a failure, which missing_ranks.c finds.
+ */
+static bool is_excused(const Fence *fence, const struct job_node *part)
+{
+    return fence->kind == FENCE_KIND__PMI_BARRIER && part->finished && !part->left_early;
+}
+
+static bool expect_member(struct head *head, struct collective *collective, const Proc *member)
+{
+    const struct job *job = job_find(head, member->job);
+    if (!job_has_ranks(job))
+        return false;
+    const Layout *layout = job->run->launch.layout;
+    if (member->rank == EVERY_RANK) {
+        FOR_EACH (part, job->run->nodes)
+            if (!is_excused(fence_of(collective), part))
+                hmput(collective->daemons, part->daemon, false);
+    } else if (member->rank < layout->size) {
+        hmput(collective->daemons, layout_daemon_of(layout, member->rank), false);
+    }
+    return member->rank == EVERY_RANK || member->rank < layout->size;
+}
+
+/* Returns whether all its members exist. */
+static bool begin(struct head *head, struct frame *frame)
+{
+    const Fence *fence = frame->envelope->fence;
+    struct collective *collective = NEW(struct collective);
+    collective->first = frame_hold(frame);
+    hmput(collective->daemons, frame->message.from.daemon, false);
+    bool whole = true;
+    for (size_t i = 0; whole && i < fence->n_members; i++)
+        whole = expect_member(head, collective, fence->members[i]);
+    collective->awaited = hmlenu(collective->daemons);
+    arrput(head->fences, collective);
+    return whole;
+}
+
+static bool awaits(struct collective *collective, uint32_t daemon)
+{
+    return hmgeti(collective->daemons, daemon) >= 0 && !hmget(collective->daemons, daemon);
+}
+
+void fences_take(struct head *head, struct frame *frame)
+{
+    uint32_t daemon = frame->message.from.daemon;
+    size_t index = 0;
+    while (index < arrlenu(head->fences) &&
+           !(text_equal(fence_of(head->fences[index])->key, frame->envelope->fence->key) &&
+             awaits(head->fences[index], daemon)))
+        index++;
+    bool possible = index < arrlenu(head->fences) || begin(head, frame);
+    struct collective *collective = head->fences[index];
+    hmput(collective->daemons, daemon, true);
+    collective->size += blob_length(frame->message.payload);
+    collective->too_large |= frame->envelope->fence->too_large ||
+                             !message_fits(NULL, collective->size, &(struct error){0});
+    if (frame->message.payload && !collective->too_large)
+        arrput(collective->data, blob_hold(frame->message.payload));
+    if (!--collective->awaited || !possible)
+        finish(head, index, !possible);
+}
+
+void fences_excuse(const struct job *job, const struct job_node *part)
+{
+    for (ptrdiff_t i = arrlen(job->head->fences) - 1; i >= 0; i--) {
+        struct collective *collective = job->head->fences[i];
+        if (!is_excused(fence_of(collective), part) || !names_job(fence_of(collective), job) ||
+            !awaits(collective, part->daemon))
+            continue;
+        (void)hmdel(collective->daemons, part->daemon);
+        if (!--collective->awaited)
+            finish(job->head, (size_t)i, false);
+    }
+}
+
+void fences_fail(const struct job *job)
+{
+    for (ptrdiff_t i = arrlen(job->head->fences) - 1; i >= 0; i--)
+        if (names_job(fence_of(job->head->fences[i]), job))
+            finish(job->head, (size_t)i, true);
+}
+
+void fences_destroy(struct head *head)
+{
+    while (arrlen(head->fences))
+        finish(head, 0, true);
+    arrfree(head->fences);
+}

@@ -1,0 +1,50 @@
+/* The DVM's hosts, and how it grows. */
+#pragma once
+
+#include "head/records.h"
+
+enum host_state {
+    HOST_PLANNED, /* it waits for the daemon that will start it */
+    HOST_STARTING,
+    HOST_UP,
+    HOST_LOST,
+};
+
+struct host {
+    uint32_t daemon, parent;
+    HostSlots wanted;
+    AllocatedHost *allocated;  /* NULL unless a scheduler's agent starts its daemon */
+    const char *first_failure; /* that agent's, when the remote shell is tried instead */
+    bool is_on_heads_machine;  /* as a second daemon there, which the scheduler controls */
+    enum host_state state;
+    bool replaced; /* it was lost, and has been added again under another number */
+    bool leaving;  /* it is up until its jobs have ended, and takes no more */
+    uint32_t slots, used;
+    Shape shape;
+    uint32_t pid;
+};
+
+/* `error` is NULL if all went well. */
+typedef void growth_callback(struct head *head, struct frame *request, const struct error *error);
+
+/* What the head calls its host: the name that the list has for it, if it is in the list. */
+const char *hosts_name_of_head(const DvmSpec *spec);
+void hosts_destroy(struct head *head);
+void hosts_init(struct head *head, const DvmSpec *spec, growth_callback *ready);
+/* Starts daemons on those that have none. It holds the request, which may be NULL, until `done`. */
+void hosts_add(struct head *head, HostSlots **wanted, size_t count, struct frame *request,
+               growth_callback *done);
+void hosts_take_hello(struct head *head, struct frame *frame);
+/* Returns whether any of the daemons had been up. */
+bool hosts_take_lost(struct head *head, const Lost *lost);
+
+/* A growing array, by daemon number. */
+struct host *hosts_all(struct head *head);
+/* The same hosts in the order that the user listed them, which ranks follow. */
+struct host *hosts_listed_at(struct head *head, size_t position);
+const char *host_name(struct head *head, uint32_t daemon);
+/* Whether it is what "localhost" means to a command that is connected to this daemon. */
+bool host_is_at(const struct host *host, uint32_t daemon);
+uint32_t host_free_slots(const struct host *host);
+/* The slots of all hosts that are up, and how many of them have any. */
+uint32_t hosts_total_slots(struct head *head, uint32_t *host_count);

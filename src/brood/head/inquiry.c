@@ -1,0 +1,247 @@
+#include "head/inquiry.h"
+
+#include "formats/hostlist.h"
+#include "head/hosts.h"
+#include "head/names.h"
+#include "head/output.h"
+#include "model/hang.h"
+#include "model/layout.h"
+
+enum {
+    TIMEOUT_MS = 1000
+};
+
+struct inquiry {
+    struct head *head;
+    uint64_t *tags;
+    uint32_t top, only_job;
+    struct frame *request;
+    inquiry_callback *done;
+    size_t awaited;
+    struct loop_event *deadline;
+
+    struct arena arena;
+    struct frame **answers;
+    struct {
+        uint32_t key;
+        bool value;
+    } * silent; /* the daemons that were asked and have not answered */
+    struct {
+        uint32_t key;
+        RankInfo **value;
+    } * ranks;
+    Waiting **collectives;
+    LIST_ENTRY(inquiry) peers;
+};
+
+static void destroy(struct inquiry *inquiry)
+{
+    LIST_REMOVE(inquiry, peers);
+    FOR_EACH (tag, inquiry->tags)
+        endpoint_cancel(inquiry->head->endpoint, *tag);
+    arrfree(inquiry->tags);
+    for (ptrdiff_t i = 0; i < hmlen(inquiry->ranks); i++)
+        arrfree(inquiry->ranks[i].value);
+    FOR_EACH (frame, inquiry->answers)
+        frame_release(*frame);
+    hmfree(inquiry->ranks);
+    hmfree(inquiry->silent);
+    arrfree(inquiry->answers);
+    arrfree(inquiry->collectives);
+    arena_clear(&inquiry->arena);
+    loop_event_destroy(inquiry->deadline);
+    frame_release(inquiry->request);
+    free(inquiry);
+}
+
+static void finish(void *context)
+{
+    struct inquiry *inquiry = context;
+    inquiry->done(inquiry->head, inquiry, job_find(inquiry->head, inquiry->top), inquiry->request);
+    destroy(inquiry);
+}
+
+void inquiries_destroy(struct head *head)
+{
+    for (struct inquiry *inquiry = LIST_FIRST(&head->inquiries), *next; inquiry; inquiry = next) {
+        next = LIST_NEXT(inquiry, peers);
+        destroy(inquiry);
+    }
+}
+
+/* A growing array of the daemons where these jobs still run. */
+static uint32_t *daemons_of(struct head *head, const uint32_t *ids)
+{
+    bool *wanted = xcalloc(arrlenu(hosts_all(head)), sizeof *wanted);
+    uint32_t *daemons = NULL;
+    FOR_EACH (id, ids) {
+        const struct run *run = job_find(head, *id)->run;
+        FOR_EACH (node, run ? run->nodes : NULL) {
+            if (!node->finished && !wanted[node->daemon])
+                arrput(daemons, node->daemon);
+            wanted[node->daemon] |= !node->finished;
+        }
+    }
+    free(wanted);
+    return daemons;
+}
+
+static void on_reply(void *context, struct frame *frame);
+
+static void ask(struct inquiry *inquiry, uint32_t port, const uint32_t *daemons, size_t count)
+{
+    struct request request = {PB(inspect, .job = inquiry->only_job), NULL, on_reply, inquiry};
+    uint64_t tag = endpoint_request_each(inquiry->head->endpoint, port, daemons, count, request);
+    arrput(inquiry->tags, tag);
+    inquiry->awaited += count;
+}
+
+static void take_inspection(struct inquiry *inquiry, struct frame *frame)
+{
+    const Inspection *inspection = frame->envelope->inspection;
+    arrput(inquiry->answers, frame_hold(frame));
+    (void)hmdel(inquiry->silent, frame->message.from.daemon);
+    for (size_t i = 0; i < inspection->n_ranks; i++) {
+        RankInfo *rank = inspection->ranks[i], **ranks = hmget(inquiry->ranks, rank->job);
+        arrput(ranks, rank);
+        hmput(inquiry->ranks, rank->job, ranks);
+    }
+    for (size_t i = 0; i < inspection->n_collectives; i++)
+        if (inspection->collectives[i]->fence)
+            arrput(inquiry->collectives, inspection->collectives[i]);
+    if (inspection->has_helper)
+        ask(inquiry, PORT_PMIX, &frame->message.from.daemon, 1);
+}
+
+static void on_reply(void *context, struct frame *frame)
+{
+    struct inquiry *inquiry = context;
+    if (frame->envelope->body_case == ENVELOPE__BODY_INSPECTION)
+        take_inspection(inquiry, frame);
+    if (!--inquiry->awaited)
+        finish(inquiry);
+}
+
+void inquiry_start(struct head *head, struct job *top, struct frame *request,
+                   inquiry_callback *done)
+{
+    uint32_t *ids = top ? job_ids_below(top) : job_ids(head, false),
+             *daemons = daemons_of(head, ids);
+    struct inquiry *inquiry = NEW(struct inquiry);
+    *inquiry = (struct inquiry){.head = head,
+                                .top = top ? top->id : 0,
+                                .only_job = arrlen(ids) == 1 ? ids[0] : 0,
+                                .request = request ? frame_hold(request) : NULL,
+                                .done = done,
+                                .deadline = loop_timer(finish, inquiry)};
+    LIST_INSERT_HEAD(&head->inquiries, inquiry, peers);
+    FOR_EACH (daemon, daemons)
+        hmput(inquiry->silent, *daemon, true);
+    ask(inquiry, PORT_NODE, daemons, arrlenu(daemons));
+    loop_event_after(inquiry->deadline, daemons ? TIMEOUT_MS : 0);
+    arrfree(ids);
+    arrfree(daemons);
+}
+
+RankInfo **inquiry_ranks(struct inquiry *inquiry, const struct job *job)
+{
+    return hmget(inquiry->ranks, job->id);
+}
+
+/* A daemon that has finished with the job no longer knows of the rank that left early there. */
+static struct observation observation_of(struct inquiry *inquiry, const struct job *job)
+{
+    const struct run *run = job->run;
+    RankInfo **reported = inquiry_ranks(inquiry, job);
+    struct observation seen = {
+        job->id,
+        run->launch.layout,
+        run->spec->parent_waits,
+        ARENA_ARRAY(&inquiry->arena, RankInfo *, arrlenu(reported) + arrlenu(run->nodes)),
+        0,
+        inquiry->collectives,
+        arrlenu(inquiry->collectives)};
+    FOR_EACH (rank, reported)
+        seen.ranks[seen.rank_count++] = *rank;
+    FOR_EACH (node, run->nodes)
+        if (node->finished && node->left_early)
+            seen.ranks[seen.rank_count++] =
+                PB_IN(&inquiry->arena, rank_info, .rank = node->early_rank, .exited = true);
+    return seen;
+}
+
+/* Their ranks would otherwise seem to be missing from every collective. */
+static const char *name_silent_hosts(struct inquiry *inquiry, const struct job *job)
+{
+    const char **names = NULL, *text = NULL;
+    FOR_EACH (node, job->run->nodes)
+        if (!node->finished && hmget(inquiry->silent, node->daemon))
+            arrput(names, host_name(job->head, node->daemon));
+    if (names)
+        text = arena_printf(&inquiry->arena, "no answer comes from %s",
+                            hostlist_compress(&inquiry->arena, names, arrlenu(names)));
+    arrfree(names);
+    return text;
+}
+
+static const char *name_leftovers(struct inquiry *inquiry, const struct job *job)
+{
+    RankInfo **reported = inquiry_ranks(inquiry, job);
+    FOR_EACH (rank, reported)
+        if (*(*rank)->left_running)
+            return arena_printf(
+                &inquiry->arena, "its ranks on %s have left %s running",
+                host_name(job->head, layout_daemon_of(job->run->launch.layout, (*rank)->rank)),
+                (*rank)->left_running);
+    return NULL;
+}
+
+static const char *name_unstarted_hosts(struct inquiry *inquiry, const struct job *job)
+{
+    FOR_EACH (node, job->run->nodes)
+        if (!node->launched && clock_ms() - job->began_ms > TIMEOUT_MS)
+            return arena_printf(&inquiry->arena, "its ranks on %s are still being started",
+                                host_name(job->head, node->daemon));
+    return NULL;
+}
+
+static const char *name_other_causes(struct inquiry *inquiry, const struct job *job)
+{
+    const Lookup *lookup = names_awaited_by(job);
+    if (lookup)
+        return arena_printf(&inquiry->arena, "rank %u waits for another job to connect or publish",
+                            lookup->asker->rank);
+    if (output_owner_is_behind(job->family))
+        return "its output waits for a slow reader or file";
+    if (job->unfinalized_child)
+        return arena_printf(&inquiry->arena,
+                            "its child, job %u, has exited without telling of MPI_Finalize",
+                            job->unfinalized_child);
+    const char *text = name_leftovers(inquiry, job);
+    return text ? text : name_unstarted_hosts(inquiry, job);
+}
+
+const char *inquiry_explain(struct inquiry *inquiry, const struct job *job)
+{
+    if (job->state == JOB_QUEUED)
+        return "it waits for free slots";
+    if (!job->run)
+        return job->state == JOB_WRITING ? "its output is still being written" : NULL;
+    struct observation seen = observation_of(inquiry, job);
+    const char *text = name_silent_hosts(inquiry, job);
+    if (!text)
+        text = hang_explain(&inquiry->arena, &seen);
+    return text ? text : name_other_causes(inquiry, job);
+}
+
+bool inquiry_find_exited_before_init(struct inquiry *inquiry, const struct job *job, uint32_t *rank,
+                                     uint32_t *daemon)
+{
+    struct observation seen = observation_of(inquiry, job);
+    const RankInfo *exited = hang_find_exited_before_init(&seen);
+    if (!exited)
+        return false;
+    *rank = exited->rank;
+    *daemon = layout_daemon_of(seen.layout, *rank);
+    return true;
+}

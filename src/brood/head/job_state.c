@@ -1,0 +1,338 @@
+#include "head/job_state.h"
+
+#include <signal.h>
+
+#include "head/events.h"
+#include "head/fences.h"
+#include "head/help.h"
+#include "head/hosts.h"
+#include "head/names.h"
+#include "head/output.h"
+#include "head/slots.h"
+#include "head/trace.h"
+#include "head/watchers.h"
+#include "model/layout.h"
+
+enum {
+    /* After a failure the other ranks may be about to say something themselves. */
+    TIME_TO_LEAVE_MS = 2000
+};
+
+/* Runs when the job is in its next state. */
+typedef void action(struct job *job, struct job_event event);
+static action launch, cancel, announce_start, wait_a_moment, send_signal, terminate, terminate_soon,
+    shorten_grace, send_kill, finish, tell_recorder, complete;
+
+static const struct rule {
+    enum job_state state;
+    enum job_event_kind event;
+    enum job_state next;
+    action *act;
+} rules[] = {
+    // clang-format off
+    {JOB_QUEUED,       EVENT_PLACED,      JOB_STARTING,     launch},
+    {JOB_QUEUED,       EVENT_TERMINATE,   JOB_EXITED,       cancel},
+    {JOB_QUEUED,       EVENT_SIGNAL,      JOB_EXITED,       cancel},
+    {JOB_QUEUED,       EVENT_FORCE,       JOB_EXITED,       cancel},
+    {JOB_QUEUED,       EVENT_KILL,        JOB_EXITED,       cancel},
+
+    {JOB_STARTING,     EVENT_STARTED,     JOB_RUNNING,      announce_start},
+    {JOB_STARTING,     EVENT_START_ERROR, JOB_START_FAILED, send_kill},
+    {JOB_STARTING,     EVENT_FAILURE,     JOB_FAILING,      wait_a_moment},
+    {JOB_STARTING,     EVENT_TERMINATE,   JOB_TERMINATING,  terminate},
+    {JOB_STARTING,     EVENT_SIGNAL,      JOB_TERMINATING,  terminate},
+    {JOB_STARTING,     EVENT_FORCE,       JOB_TERMINATING,  terminate_soon},
+    {JOB_STARTING,     EVENT_KILL,        JOB_KILLING,      send_kill},
+
+    {JOB_RUNNING,      EVENT_FAILURE,     JOB_FAILING,      wait_a_moment},
+    {JOB_RUNNING,      EVENT_TERMINATE,   JOB_TERMINATING,  terminate},
+    {JOB_RUNNING,      EVENT_SIGNAL,      JOB_TERMINATING,  terminate},
+    {JOB_RUNNING,      EVENT_FORCE,       JOB_TERMINATING,  terminate_soon},
+    {JOB_RUNNING,      EVENT_KILL,        JOB_KILLING,      send_kill},
+    {JOB_RUNNING,      EVENT_FINISHED,    JOB_EXITED,       finish},
+
+    {JOB_START_FAILED, EVENT_FINISHED,    JOB_EXITED,       finish},
+
+    {JOB_FAILING,      EVENT_STARTED,     JOB_FAILING,      announce_start},
+    {JOB_FAILING,      EVENT_START_ERROR, JOB_START_FAILED, send_kill},
+    {JOB_FAILING,      EVENT_TIMER,       JOB_TERMINATING,  terminate},
+    {JOB_FAILING,      EVENT_TERMINATE,   JOB_TERMINATING,  terminate},
+    {JOB_FAILING,      EVENT_SIGNAL,      JOB_TERMINATING,  terminate},
+    {JOB_FAILING,      EVENT_FORCE,       JOB_TERMINATING,  terminate_soon},
+    {JOB_FAILING,      EVENT_KILL,        JOB_KILLING,      send_kill},
+    {JOB_FAILING,      EVENT_FINISHED,    JOB_EXITED,       finish},
+
+    {JOB_TERMINATING,  EVENT_STARTED,     JOB_TERMINATING,  announce_start},
+    {JOB_TERMINATING,  EVENT_START_ERROR, JOB_START_FAILED, send_kill},
+    {JOB_TERMINATING,  EVENT_SIGNAL,      JOB_TERMINATING,  send_signal},
+    {JOB_TERMINATING,  EVENT_FORCE,       JOB_TERMINATING,  shorten_grace},
+    {JOB_TERMINATING,  EVENT_TIMER,       JOB_KILLING,      send_kill},
+    {JOB_TERMINATING,  EVENT_KILL,        JOB_KILLING,      send_kill},
+    {JOB_TERMINATING,  EVENT_FINISHED,    JOB_EXITED,       finish},
+
+    {JOB_KILLING,      EVENT_STARTED,     JOB_KILLING,      announce_start},
+    {JOB_KILLING,      EVENT_START_ERROR, JOB_START_FAILED, send_kill},
+    {JOB_KILLING,      EVENT_FINISHED,    JOB_EXITED,       finish},
+
+    {JOB_EXITED,       EVENT_FAMILY_GONE, JOB_COMPLETE,     complete},
+    {JOB_EXITED,       EVENT_AWAIT_FILES, JOB_WRITING,      tell_recorder},
+
+    {JOB_WRITING,      EVENT_WRITTEN,     JOB_COMPLETE,     complete},
+    // clang-format on
+};
+
+/* What `brood events` and the log call the step into each state. */
+static const char *const step_names[JOB_STATES] = {
+    [JOB_QUEUED] = "queued",   [JOB_STARTING] = "started",
+    [JOB_RUNNING] = "running", [JOB_START_FAILED] = "start_failed",
+    [JOB_FAILING] = "failing", [JOB_TERMINATING] = "terminating",
+    [JOB_KILLING] = "killing", [JOB_EXITED] = "exited",
+    [JOB_WRITING] = "writing", [JOB_COMPLETE] = "ended",
+};
+
+static void report_state(struct job *job)
+{
+    const char *step = step_names[job->state];
+    events_record(job, step);
+    if (job->state == JOB_QUEUED)
+        trace(job->head, job, "job %u %s: %s", job->id, step, job->command);
+    else if (job->state == JOB_STARTING)
+        trace(job->head, job, "job %u %s: %u ranks on %s", job->id, step, job->size, job->hosts);
+    else if (job->state == JOB_COMPLETE)
+        trace(job->head, job, "job %u %s with status %u", job->id, step, job->family_status);
+    else
+        trace(job->head, job, "job %u %s", job->id, step);
+}
+
+static int signal_of(struct job_event event)
+{
+    return event.kind == EVENT_SIGNAL ? event.signal : event.kind == EVENT_KILL ? SIGKILL : SIGTERM;
+}
+
+/* What the report of the next state must already show. */
+static void leave_queue(struct job *job, struct job_event event)
+{
+    const Layout *layout = job->run->launch.layout;
+    TAILQ_REMOVE(&job->head->queue, job, in_line);
+    if (event.kind != EVENT_PLACED) {
+        job_record_status(job, (uint32_t)(STATUS_SIGNAL_BASE + signal_of(event)));
+        return;
+    }
+    job->size = layout->size;
+    job->hosts = xstrdup(layout_host_summary(&job->run->arena, layout));
+    job->began_ms = clock_ms();
+}
+
+void job_apply(struct job *job, struct job_event event)
+{
+    const struct rule *rule = rules;
+    while (rule->state != job->state || rule->event != event.kind)
+        if (++rule == rules + COUNT_OF(rules))
+            return;
+    if (job->state == JOB_QUEUED)
+        leave_queue(job, event);
+    job->state = rule->next;
+    if (rule->next != rule->state)
+        report_state(job);
+    rule->act(job, event);
+}
+
+void job_enter_queue(struct job *job)
+{
+    TAILQ_INSERT_TAIL(&job->head->queue, job, in_line);
+    report_state(job);
+}
+
+void family_apply(struct job *top, struct job_event event)
+{
+    struct head *head = top->head;
+    uint32_t *ids = job_ids_below(top);
+    FOR_EACH (id, ids)
+        job_apply(job_find(head, *id), event);
+    arrfree(ids);
+}
+
+void job_end_with(struct job *job, uint32_t status, enum job_event_kind kind)
+{
+    if (job->state != JOB_START_FAILED)
+        job_record_status(job, status);
+    job_apply(job, (struct job_event){kind});
+}
+
+void job_reply(struct job *job)
+{
+    struct run *run = job->run;
+    if (!run->awaiting_reply)
+        return;
+    if (run->start_error)
+        reply_error(job->head->endpoint, run->awaiting_reply, run->start_error);
+    else
+        reply_with(job->head->endpoint, run->awaiting_reply, PB(reply, .job = job->id));
+    run->awaiting_reply = NULL;
+    if (!job->parent && job->family->owner)
+        watcher_unmute(job->head, job->family->owner);
+}
+
+void job_launched_on(struct job *job, struct job_node *node)
+{
+    if (node->launched)
+        return;
+    node->launched = true;
+    if (!--job->run->unlaunched)
+        job_apply(job, (struct job_event){EVENT_STARTED});
+}
+
+void job_finished_on(struct job *job, struct job_node *node)
+{
+    if (node->finished)
+        return;
+    job_launched_on(job, node);
+    node->finished = true;
+    slots_give_back(job, node);
+    loop_event_soon(job->head->schedule);
+    fences_excuse(job, node);
+    if (!--job->run->unfinished)
+        job_apply(job, (struct job_event){EVENT_FINISHED});
+}
+
+/* ---- The actions ---- */
+
+static void create_nodes(struct run *run)
+{
+    const Layout *layout = run->launch.layout;
+    arrsetcap(run->nodes, layout->n_hosts);
+    for (size_t i = 0; i < layout->n_hosts; i++) {
+        arrput(run->nodes, (struct job_node){.daemon = layout->hosts[i]->daemon});
+        hmput(run->node_of, layout->hosts[i]->daemon, &run->nodes[i]);
+    }
+    run->unlaunched = run->unfinished = (uint32_t)layout->n_hosts;
+}
+
+static void launch(struct job *job, struct job_event event)
+{
+    struct run *run = job->run;
+    slots_take(job);
+    create_nodes(run);
+    uint32_t host_count, slots = hosts_total_slots(job->head, &host_count);
+    /* A program that was started on a host without slots has one of its own. */
+    const struct run *root = job->family->root->run;
+    bool outside = root && root->submit->here && !hosts_all(job->head)[root->nodes->daemon].slots;
+    uint32_t usize = run->spec->context->usize;
+    run->launch = *PB(launch, .job = job->id, .spec = run->spec, .layout = run->launch.layout,
+                      .parent = run->submit->parent, .universe = usize ? usize : slots + outside,
+                      .spans_hosts = host_count + outside > 1, .origin = job->family->origin,
+                      .credit = output_first_credit(job));
+    if (job_tell_nodes(job, &run->launch))
+        return;
+    job_fail(job, STATUS_RUNTIME, "job %u: its arguments and environment are too large to be sent",
+             job->id);
+    for (size_t left = arrlenu(run->nodes); left--;)
+        job_finished_on(job, &run->nodes[left]);
+}
+
+static void cancel(struct job *job, struct job_event event)
+{
+    static const struct error error = {STATUS_RUNTIME, "the job was ended while it was queued"};
+    job->run->start_error = job->run->awaiting_reply ? &error : NULL;
+    loop_event_soon(job->head->schedule);
+    finish(job, event);
+}
+
+static void announce_start(struct job *job, struct job_event event)
+{
+    struct watcher *owner = job->family->owner;
+    job_reply(job);
+    if (!job->parent && owner && job->run->spec->stdin_to != STDIN_TO__NOBODY)
+        watcher_send(job->head, owner, PB(started, .watcher = owner->id, .job = job->id), NULL);
+}
+
+static void on_timer(void *job)
+{
+    job_apply(job, (struct job_event){EVENT_TIMER});
+}
+
+static void set_timer(struct job *job, uint32_t delay_ms)
+{
+    if (!job->run->next_signal)
+        job->run->next_signal = loop_timer(on_timer, job);
+    loop_event_after(job->run->next_signal, delay_ms);
+}
+
+static void wait_a_moment(struct job *job, struct job_event event)
+{
+    set_timer(job, TIME_TO_LEAVE_MS);
+}
+
+static void send_signal(struct job *job, struct job_event event)
+{
+    job_tell_nodes(job, PB(kill, .job = job->id, .signal = (uint32_t)signal_of(event)));
+}
+
+static void terminate(struct job *job, struct job_event event)
+{
+    send_signal(job, event);
+    set_timer(job, job->run->spec->context->grace_ms);
+}
+
+static void shorten_grace(struct job *job, struct job_event event)
+{
+    if (job->run->spec->context->grace_ms > FORCED_GRACE_MS)
+        set_timer(job, FORCED_GRACE_MS);
+}
+
+static void terminate_soon(struct job *job, struct job_event event)
+{
+    terminate(job, event);
+    shorten_grace(job, event);
+}
+
+static void send_kill(struct job *job, struct job_event event)
+{
+    send_signal(job, (struct job_event){EVENT_KILL});
+}
+
+static void count_down(struct job *job)
+{
+    struct family *family = job->family;
+    if (--job->unfinished)
+        return;
+    if (!job->parent) {
+        help_sum_up(family);
+        slots_unreserve(family);
+        loop_event_soon(job->head->schedule);
+    }
+    bool awaits_files = !job->parent && family->owner && family->recorder.port;
+    job_apply(job, (struct job_event){awaits_files ? EVENT_AWAIT_FILES : EVENT_FAMILY_GONE});
+}
+
+static void finish(struct job *job, struct job_event event)
+{
+    struct run *run = job->run;
+    job_reply(job);
+    job->ended_ms = clock_ms();
+    fences_fail(job);
+    names_drop_job(job);
+    output_end_credit(job);
+    endpoint_multicast(job->head->endpoint, PORT_PMIX, run->known_to_pmix,
+                       arrlenu(run->known_to_pmix), PB(forget, .job = job->id), NULL);
+    if (!run->start_error)
+        watchers_tell_exit(job);
+    job_drop_run(job);
+    for (struct job *above; job; job = above) {
+        above = job->parent;
+        count_down(job);
+    }
+}
+
+static void tell_recorder(struct job *job, struct job_event event)
+{
+    watcher_tell_end(job->family->owner, job);
+}
+
+static void complete(struct job *job, struct job_event event)
+{
+    if (job->head->stop_check)
+        loop_event_soon(job->head->stop_check);
+    watchers_complete(job);
+    job_retire(job);
+}

@@ -1,0 +1,41 @@
+/* The head's table of jobs. A complete job is remembered for a while, and its status for ever. */
+#pragma once
+
+#include "head/records.h"
+
+/* Holds the Submit. A spawn's spec is completed from its parent's. */
+struct job *job_create(struct head *head, struct frame *request, struct job *parent);
+/* Undoes that for a job that nobody has heard of. */
+void job_discard(struct job *job);
+/* Frees what only a job with ranks needs. */
+void job_drop_run(struct job *job);
+/* Moves a complete job to the past, and forgets the oldest there. */
+void job_retire(struct job *job);
+void jobs_destroy(struct head *head);
+
+/* NULL if there is none, or none any more. */
+struct job *job_find(struct head *head, uint32_t id);
+/* The same, replying to the request with an error in that case. */
+struct job *job_find_for(struct head *head, const struct frame *request, uint32_t id);
+/* Whether it ended so long ago that only the status of its family is kept. */
+bool job_is_forgotten(struct head *head, uint32_t id, uint32_t *status);
+/* A growing array of the ids of all jobs that are remembered, or only of those not complete. */
+uint32_t *job_ids(const struct head *head, bool complete_too);
+/* The same for a job and its descendants that have not exited. */
+uint32_t *job_ids_below(const struct job *top);
+size_t jobs_incomplete(const struct head *head);
+bool job_descends_from(const struct job *job, const struct job *ancestor);
+
+/* These accept NULL. */
+bool job_has_ranks(const struct job *job);
+/* Whether it has not begun to end. */
+bool job_is_healthy(const struct job *job);
+/* NULL if the job has no rank there, or has exited. */
+struct job_node *job_node_of(const struct job *job, uint32_t daemon);
+
+/* For the job and for its ancestors, unless an earlier failure has set theirs. */
+void job_record_status(struct job *job, uint32_t status);
+/* A growing array of the daemons where the job has not finished. */
+uint32_t *job_daemons(const struct job *job);
+/* Sends to their nodes, unless it is too large. */
+bool job_tell_nodes(const struct job *job, const void *body);

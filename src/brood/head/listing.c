@@ -1,0 +1,134 @@
+#include "head/listing.h"
+
+#include "head/hosts.h"
+#include "head/inquiry.h"
+#include "model/launch.h"
+#include "model/layout.h"
+
+/* Ranks on a daemon that has finished with the job are known to have exited, and no more. */
+static void list_ranks(struct arena *arena, JobInfo *info, struct inquiry *inquiry,
+                       const struct job *job)
+{
+    const Layout *layout = job->run->launch.layout;
+    const uint32_t *host_of = layout_host_of_ranks(arena, layout);
+    info->n_ranks = layout->size;
+    info->ranks = ARENA_ARRAY(arena, RankInfo *, layout->size);
+    RankInfo **reported = inquiry_ranks(inquiry, job);
+    FOR_EACH (rank, reported)
+        info->ranks[(*rank)->rank] = *rank;
+    for (uint32_t rank = 0; rank < layout->size; rank++) {
+        if (!info->ranks[rank])
+            info->ranks[rank] = PB_IN(arena, rank_info, .job = job->id, .rank = rank,
+                                      .exited = job->run->nodes[host_of[rank]].finished);
+        info->ranks[rank]->host = layout->hosts[host_of[rank]]->name;
+        info->ranks[rank]->program =
+            job->run->spec->apps[layout_span_of(layout, rank)->app]->argv[0];
+    }
+}
+
+static uint32_t ranks_asked_for(const JobSpec *spec)
+{
+    uint32_t count = spec->size;
+    for (size_t i = 0; i < spec->n_apps; i++)
+        count += spec->apps[i]->count;
+    return count;
+}
+
+static JobState shown_state(const struct job *job)
+{
+    static const JobState healthy[] = {[JOB_QUEUED] = JOB_STATE__QUEUED,
+                                       [JOB_STARTING] = JOB_STATE__STARTING,
+                                       [JOB_RUNNING] = JOB_STATE__RUNNING};
+    return job_is_healthy(job) ? healthy[job->state]
+           : job->run          ? JOB_STATE__ENDING
+                               : JOB_STATE__ENDED;
+}
+
+static JobInfo *describe(struct arena *arena, struct inquiry *inquiry, const struct job *job)
+{
+    bool queued = job->state == JOB_QUEUED;
+    return PB_IN(arena, job_info, .job = job->id, .parent = job->parent ? job->parent->id : 0,
+                 .state = shown_state(job),
+                 .size = queued ? ranks_asked_for(job->run->spec) : job->size, .hosts = job->hosts,
+                 .command = job->command, .status = job->status,
+                 .elapsed_ms = (job->run ? clock_ms() : job->ended_ms) - job->began_ms,
+                 .waiting = (char *)inquiry_explain(inquiry, job));
+}
+
+static void reply_jobs(struct head *head, struct inquiry *inquiry, struct job *only,
+                       struct frame *request)
+{
+    const ListJobs *wanted = request->envelope->list_jobs;
+    struct arena arena = {0};
+    JobList *list = PB(job_list, .unique = head->dvm->unique);
+    uint32_t *ids = wanted->job ? NULL : job_ids(head, wanted->finished);
+    FOR_EACH (id, ids)
+        PB_APPEND(&arena, list, jobs, describe(&arena, inquiry, job_find(head, *id)));
+    if (only)
+        PB_APPEND(&arena, list, jobs, describe(&arena, inquiry, only));
+    if (job_has_ranks(only))
+        list_ranks(&arena, list->jobs[0], inquiry, only);
+    reply_with(head->endpoint, request, list);
+    arrfree(ids);
+    arena_clear(&arena);
+}
+
+void listing_take_jobs(struct head *head, struct frame *request)
+{
+    uint32_t id = request->envelope->list_jobs->job;
+    struct job *only = id ? job_find_for(head, request, id) : NULL;
+    if (only || !id)
+        inquiry_start(head, only, request, reply_jobs);
+}
+
+static void reply_hosts(struct head *head, struct frame *request,
+                        const struct error *growth_failure)
+{
+    static char *const states[] = {[HOST_PLANNED] = "starting",
+                                   [HOST_STARTING] = "starting",
+                                   [HOST_UP] = "up",
+                                   [HOST_LOST] = "lost"};
+    loop_event_soon(head->schedule);
+    if (growth_failure) {
+        reply_error(head->endpoint, request, growth_failure);
+        return;
+    }
+    struct arena arena = {0};
+    HostList *list = PB(host_list, .unique = head->dvm->unique);
+    for (size_t position = 0; position < arrlenu(hosts_all(head)); position++) {
+        struct host *host = hosts_listed_at(head, position);
+        /* That leaves out a launching host that is not in the list, and those that never came up.
+         */
+        if (host->replaced || (!host->slots && host->state >= HOST_UP))
+            continue;
+        HostInfo *info =
+            PB_IN(&arena, host_info, .name = host->wanted.name, .daemon = host->daemon,
+                  .slots = host->slots, .used = host->used, .free = host_free_slots(host),
+                  .state = states[host->state], .shape = host->slots ? &host->shape : NULL,
+                  .pid = host->pid, .cpus_per_slot = host->wanted.cpus_per_slot,
+                  .parent = host->daemon ? (char *)host_name(head, host->parent) : NULL);
+        PB_APPEND(&arena, list, hosts, info);
+    }
+    reply_with(head->endpoint, request, list);
+    arena_clear(&arena);
+}
+
+void listing_take_hosts(struct head *head, struct frame *request)
+{
+    const ListHosts *wanted = request->envelope->list_hosts;
+    hosts_add(head, wanted->add, wanted->n_add, request, reply_hosts);
+}
+
+void listing_take_describe(struct head *head, struct frame *request)
+{
+    struct job *job = job_find_for(head, request, request->envelope->describe->job);
+    if (job && !job_has_ranks(job))
+        reply_errorf(head->endpoint, request, STATUS_FAILURE, "job %u is not running", job->id);
+    if (!job_has_ranks(job))
+        return;
+    struct arena arena = {0};
+    /* A daemon that is named twice gets one Forget all the same. */
+    arrput(job->run->known_to_pmix, request->message.from.daemon);
+    reply_with(head->endpoint, request, launch_without_environment(&arena, &job->run->launch));
+    arena_clear(&arena);
+}

@@ -1,0 +1,95 @@
+#include "head/missing_ranks.h"
+
+#include "head/failures.h"
+#include "head/inquiry.h"
+
+enum {
+    FIRST_PROBE_MS = 20,
+    SLOWEST_PROBE_MS = 1000,
+    PEER_CHECK_MS = 2000,
+};
+
+static void fail_rank(struct job *job, uint32_t rank, uint32_t daemon, Stage stage)
+{
+    /* The peers of one that skipped finalize have had their time to leave. */
+    if (job_is_healthy(job))
+        failures_apply(job, PB(rank_failed, .rank = rank, .stage = stage), daemon,
+                       stage == STAGE__IN_PMI);
+}
+
+static void on_probed(struct head *head, struct inquiry *inquiry, struct job *job,
+                      struct frame *unused)
+{
+    if (!job_is_healthy(job))
+        return;
+    struct run *run = job->run;
+    uint32_t rank, daemon;
+    run->probe_delay_ms = MIN(2 * run->probe_delay_ms, SLOWEST_PROBE_MS);
+    if (inquiry_find_exited_before_init(inquiry, job, &rank, &daemon))
+        fail_rank(job, rank, daemon, STAGE__BEFORE_INIT);
+    else
+        loop_event_after(run->probe, run->probe_delay_ms);
+}
+
+static void probe(void *context)
+{
+    struct job *job = context;
+    inquiry_start(job->head, job, NULL, on_probed);
+}
+
+/* Some ranks have called MPI_Init and one has left without. libpmix does not tell of a collective
+ * that waits for it until all local ranks are in. */
+static void start_probing(struct job *job)
+{
+    struct run *run = job->run;
+    run->probe = loop_timer(probe, job);
+    run->probe_delay_ms = FIRST_PROBE_MS;
+    loop_event_after(run->probe, run->probe_delay_ms);
+}
+
+static void ask_about_peers(void *context)
+{
+    struct job *job = context;
+    if (!job_is_healthy(job))
+        return;
+    job_tell_nodes(job, PB(probe, .job = job->id));
+    loop_event_after(job->run->peer_check, PEER_CHECK_MS);
+}
+
+/* MPICH sends no finalize either if MPI_Finalize is followed by _exit(). But that call is
+ * collective, so the rank has skipped it if one of its peers is still inside MPI a while later. */
+static void note_unfinalized(struct job *job, uint32_t rank, uint32_t daemon)
+{
+    struct run *run = job->run;
+    if (job->parent)
+        job->parent->unfinalized_child = job->id;
+    if (run->peer_check)
+        return;
+    run->unfinalized_rank = rank;
+    run->unfinalized_daemon = daemon;
+    run->peer_check = loop_timer(ask_about_peers, job);
+    loop_event_after(run->peer_check, PEER_CHECK_MS);
+}
+
+void missing_ranks_take_milestone(struct head *head, struct frame *frame)
+{
+    const Milestone *milestone = frame->envelope->milestone;
+    struct job *job = job_find(head, milestone->job);
+    struct job_node *node = job_node_of(job, frame->message.from.daemon);
+    if (!node)
+        return;
+    struct run *run = job->run;
+    run->joined |= milestone->joined;
+    if (milestone->unfinalized)
+        note_unfinalized(job, milestone->rank, node->daemon);
+    if (milestone->inside_mpi)
+        fail_rank(job, run->unfinalized_rank, run->unfinalized_daemon, STAGE__IN_PMI);
+    if (milestone->left_early) {
+        run->left_early = node->left_early = true;
+        node->early_rank = milestone->rank;
+    }
+    if (milestone->left_early && run->spec->parent_waits)
+        fail_rank(job, milestone->rank, node->daemon, STAGE__BEFORE_INIT);
+    if (run->joined && run->left_early && !run->probe)
+        start_probing(job);
+}

@@ -1,0 +1,156 @@
+#include "head/queue.h"
+
+#include "head/failures.h"
+#include "head/hosts.h"
+#include "head/job_state.h"
+#include "head/output.h"
+#include "head/slots.h"
+#include "head/watchers.h"
+
+enum {
+    /* How many waiting jobs are passed over in search of one that wants other hosts. */
+    LOOK_AHEAD = 64
+};
+
+static void start(struct job *job)
+{
+    failures_start_timeout(job);
+    job_apply(job, (struct job_event){EVENT_PLACED});
+}
+
+/* First come, first served on each host: a job that must wait closes its hosts to all behind it,
+ * so that none starves. */
+void queue_schedule(void *context)
+{
+    struct head *head = context;
+    if (TAILQ_EMPTY(&head->queue))
+        return;
+    bool *closed = xcalloc(arrlenu(hosts_all(head)), sizeof *closed);
+    unsigned passed_over = 0;
+    for (struct job *job = TAILQ_FIRST(&head->queue), *next; job; job = next) {
+        next = TAILQ_NEXT(job, in_line);
+        struct error error;
+        enum place_result result = slots_place(job, PLACE_QUEUED, closed, &error);
+        if (result == PLACED) {
+            start(job);
+        } else if (result == PLACE_REFUSED) {
+            job_fail(job, STATUS_RUNTIME, "job %u can no longer run: %s", job->id, error.text);
+            job_apply(job, (struct job_event){EVENT_KILL});
+        } else if (!slots_close_for(job, closed) || ++passed_over == LOOK_AHEAD) {
+            break;
+        }
+    }
+    free(closed);
+}
+
+static bool is_whole(const Submit *submit)
+{
+    const JobSpec *spec = submit->spec;
+    if (!spec || !spec->mapping || !spec->n_apps || !(spec->context || submit->parent))
+        return false;
+    for (size_t i = 0; i < spec->n_apps; i++)
+        if (!spec->apps[i]->n_argv)
+            return false;
+    return true;
+}
+
+/* The library will only tell the parent that its spawn failed, so the user is told why. */
+static void reject(struct head *head, const struct frame *request, const struct error *error)
+{
+    const Proc *parent = request->envelope->submit->parent;
+    struct job *job = parent ? job_find(head, parent->job) : NULL;
+    if (job_is_healthy(job))
+        job_notice(job, "job %u, rank %u on %s could not spawn: %s", job->id, parent->rank,
+                   host_name(head, request->message.from.daemon), error->text);
+    reply_error(head->endpoint, request, error);
+}
+
+static bool may_enter(struct head *head, const Submit *submit, struct job **parent,
+                      struct error *error)
+{
+    *parent = submit->parent ? job_find(head, submit->parent->job) : NULL;
+    if (head->stop_check)
+        return FAIL(error, STATUS_RUNTIME, "the DVM is stopping");
+    if (submit->parent && !job_is_healthy(*parent))
+        return FAIL(error, STATUS_RUNTIME, "the parent job is ending");
+    return true;
+}
+
+static bool check_stdin(const JobSpec *spec, const Layout *layout, struct error *error)
+{
+    return !layout || spec->stdin_to != STDIN_TO__ONE || spec->stdin_rank < layout->size ||
+           FAIL(error, STATUS_USAGE, "standard input cannot go to rank %u of a job of %u",
+                spec->stdin_rank, layout->size);
+}
+
+/* For a program that runs already. Under Slurm, the host of the head may have a second daemon, and
+ * that one has its slots. */
+static enum place_result place_beside_sender(struct job *job, struct error *error)
+{
+    struct head *head = job->head;
+    struct run *run = job->run;
+    const struct host *chosen = &hosts_all(head)[job->family->origin];
+    FOR_EACH (host, hosts_all(head))
+        if (!chosen->slots && host->slots && host->state == HOST_UP &&
+            host_is_at(host, chosen->daemon))
+            chosen = host;
+    struct host_resources offer = {.name = chosen->wanted.name,
+                                   .daemon = chosen->daemon,
+                                   .slots = 1,
+                                   .free = 1,
+                                   .shape = &chosen->shape};
+    return place_job(&run->layout_arena, run->spec, &offer, 1, PLACE_NOW, &run->launch.layout,
+                     error);
+}
+
+static void admit(struct head *head, struct frame *request, const struct error *growth_failure)
+{
+    const Submit *submit = request->envelope->submit;
+    struct job *parent;
+    struct error error;
+    if (growth_failure || !may_enter(head, submit, &parent, &error)) {
+        reject(head, request, growth_failure ? growth_failure : &error);
+        return;
+    }
+    bool private = !*head->dvm->name,
+         waits = !parent && !submit->here && (!private || submit->queued);
+    if (private && !parent && submit->spec->mapping->oversubscribe == OVERSUBSCRIBE__UNSAID)
+        submit->spec->mapping->oversubscribe = OVERSUBSCRIBE__ALLOW;
+    struct job *job = job_create(head, request, parent);
+    enum place_result result =
+        submit->here ? place_beside_sender(job, &error)
+                     : slots_place(job, waits ? PLACE_QUEUED : PLACE_NOW, NULL, &error);
+    if (result == PLACE_REFUSED || !check_stdin(submit->spec, job->run->launch.layout, &error)) {
+        job_discard(job);
+        reject(head, request, &error);
+        return;
+    }
+    watchers_take_job(job);
+    if (!parent && !submit->await_start)
+        job_reply(job);
+    job_enter_queue(job);
+    if (result == PLACED && (!waits || TAILQ_FIRST(&head->queue) == job))
+        start(job);
+    else
+        loop_event_soon(head->schedule);
+}
+
+/* The spawn is placed first, and queued jobs get what it leaves of the new hosts. */
+static void admit_after_growth(struct head *head, struct frame *request,
+                               const struct error *failure)
+{
+    admit(head, request, failure);
+    loop_event_soon(head->schedule);
+}
+
+void queue_take_submit(struct head *head, struct frame *request)
+{
+    const Submit *submit = request->envelope->submit;
+    if (!is_whole(submit))
+        reply_errorf(head->endpoint, request, STATUS_USAGE, "the job names no program");
+    else if (submit->spec->n_add_hosts)
+        hosts_add(head, submit->spec->add_hosts, submit->spec->n_add_hosts, request,
+                  admit_after_growth);
+    else
+        admit(head, request, NULL);
+}

@@ -1,0 +1,172 @@
+/* All that a head knows. It is one context with no state outside it, and reaches the rest of the
+ * DVM only through its endpoint. */
+#pragma once
+
+#include "base/containers.h"
+#include "base/loop.h"
+#include "head/history.h"
+#include "link/endpoint.h"
+
+/* job_state.c has the table that leads from one to the next. */
+enum job_state {
+    JOB_QUEUED,   /* it waits for slots */
+    JOB_STARTING, /* its daemons start its ranks */
+    JOB_RUNNING,
+    JOB_START_FAILED, /* a spawn that could not start; its caller is told once the rest is killed */
+    JOB_FAILING,      /* a rank has failed, and the others have a moment to leave */
+    JOB_TERMINATING,  /* it has been signalled, and its grace time runs */
+    JOB_KILLING,
+    JOB_EXITED,  /* its own ranks are gone, but not all its descendants */
+    JOB_WRITING, /* they are too, and its owner is finishing its files */
+    JOB_COMPLETE,
+    JOB_STATES
+};
+
+/* The part of a job that is on one daemon, in the order of the layout's hosts. */
+struct job_node {
+    uint32_t daemon;
+    bool launched, finished;
+    bool left_early; /* a rank there has ended without MPI_Init */
+    uint32_t early_rank;
+    uint64_t owed; /* credit that it has used and not been given back */
+};
+
+/* A command, recorder or PMIx tool that gets the output of jobs. */
+struct watcher {
+    struct address address;
+    uint32_t id;
+    unsigned references; /* a viewer holds one, and is dropped when it is next met closed */
+    bool closed;
+    uint32_t wanted; /* channels */
+    uint32_t job;    /* the one that was asked for by Watch, or 0 */
+    bool every_job, one_rank;
+    uint32_t rank;
+    bool is_owner;
+    TAILQ_HEAD(, family) owned;
+    uint64_t granted; /* the windows of the jobs that it owns */
+    uint64_t unconsumed, gap;
+    bool muted; /* nothing may come before the reply to its Submit */
+    struct frame **withheld;
+};
+
+/* A watcher's view of one job. */
+struct viewer {
+    struct watcher *watcher;
+    uint32_t channels;
+    bool direct; /* it watches this job itself, not an ancestor */
+};
+
+TAILQ_HEAD(job_list, job);
+
+/* A job that was submitted, with all that it has spawned. */
+struct family {
+    struct job *root;
+    struct job_list jobs; /* those not complete */
+    struct frame *request;
+    const JobSpec *spec; /* the root's, until that is complete */
+    uint32_t origin;
+    bool no_inherit, outlives_owner;
+    struct watcher *owner;
+    TAILQ_ENTRY(family) of_owner;
+    struct address recorder; /* its owner, if that writes files; else the port is 0 */
+    /* For each daemon: the slots that --usize reserves, and those that its ranks take. */
+    struct family_slots {
+        uint32_t key;
+        uint32_t reserved, busy;
+    } * family_slotss;
+    struct help_kind {
+        char *key;
+        uint32_t value; /* how many were left out */
+    } * helps;
+    struct transition *transitions;
+    struct history history;
+    TAILQ_ENTRY(family) with_history;
+};
+
+struct job {
+    struct head *head;
+    uint32_t id;
+    enum job_state state;
+    struct job *parent;
+    struct family *family;
+    Forwarding forwarding;
+    uint32_t reaching_root; /* the channels that a watcher of the whole family gets */
+    char *command, *hosts;
+    uint32_t size;
+    uint64_t began_ms, ended_ms;
+    uint32_t status;        /* of its own first failure */
+    uint32_t family_status; /* of the first in it or any descendant */
+    uint32_t unfinished;    /* it and its descendants that have not exited */
+    uint64_t forgotten_bytes;
+    bool disconnected;          /* from its parent */
+    uint32_t unfinalized_child; /* one that has exited without PMI's finalize */
+    uint64_t timeout_ms;        /* it holds for the descendants too */
+    struct loop_event *timeout;
+    struct viewer *viewers;
+    TAILQ_ENTRY(job) in_family, in_line; /* the second is for the queue, later for the past */
+    struct run *run;                     /* NULL once it has exited */
+};
+
+/* What is only needed until a job has exited. */
+struct run {
+    struct frame *request;
+    const struct frame *awaiting_reply; /* the same, until it has its reply */
+    const Submit *submit;
+    JobSpec *spec;
+    struct arena arena, layout_arena;
+    Launch launch;
+    struct job_node *nodes;
+    struct {
+        uint32_t key;
+        struct job_node *value;
+    } * node_of;
+    uint32_t unlaunched, unfinished;
+    uint64_t window;
+    const struct error *start_error;
+    struct loop_event *next_signal;
+    uint32_t *known_to_pmix; /* daemons */
+    bool has_names;
+    /* For failures.c and missing_ranks.c. */
+    struct frame *held_abort; /* a RankFailed that does not count yet */
+    bool joined, left_early;
+    uint32_t unfinalized_rank, unfinalized_daemon, probe_delay_ms;
+    struct loop_event *abort_delay, *probe, *peer_check;
+};
+
+struct head {
+    struct endpoint *endpoint;
+    const Dvm *dvm;
+    struct hosts *hosts;
+    bool ready;
+    struct error start_failure; /* why it never will be */
+    struct frame **early_requests;
+
+    struct {
+        uint32_t key;
+        struct job *value;
+    } * jobs;
+    uint32_t last_job;
+    uint8_t *statuses; /* of each complete job with its descendants, by number */
+    struct job_list queue, past;
+    size_t past_count, past_output;
+    TAILQ_HEAD(, family) with_history;
+
+    struct {
+        struct address key;
+        struct watcher **value;
+    } * watchers;
+    struct watcher **expectant; /* those that want every job, or one that does not exist yet */
+    struct collective **fences; /* oldest first */
+    struct published *names;
+    struct lookup **lookups; /* those that wait for their names, oldest first */
+    LIST_HEAD(, delivery) deliveries;
+    LIST_HEAD(, inquiry) inquiries;
+    struct address *trace_readers;
+    char **
+        start_trace; /* the lines from before it was ready, for the command that has made the DVM */
+
+    /* Lower modules set these off, so that they need not know the queue or the stop. */
+    struct loop_event *schedule;
+    struct loop_event *stop_check; /* NULL until the DVM is stopping */
+    struct stop *stop;
+};

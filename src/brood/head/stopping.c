@@ -1,0 +1,128 @@
+#include "head/stopping.h"
+
+#include <signal.h>
+
+#include "head/job_state.h"
+#include "head/output.h"
+#include "head/watchers.h"
+
+enum {
+    /* For a host that is silent but not yet lost, and for a watcher that does not read. */
+    TIMEOUT_MS = 2000
+};
+
+struct stop {
+    struct loop_event *deadline;
+    bool jobs_gone, at_rest;
+    struct frame **requests;
+    loop_callback *done;
+    void *context;
+};
+
+/* NULL if there is no such job. The caller frees it. */
+static char *name_unwritten_output(struct head *head)
+{
+    uint32_t *ids = job_ids(head, false), first = 0, count = 0;
+    FOR_EACH (id, ids) {
+        const struct job *job = job_find(head, *id);
+        const struct family *family = job->family;
+        if (!job->parent && family->recorder.port && family->owner && family->owner->unconsumed &&
+            !count++)
+            first = *id;
+    }
+    arrfree(ids);
+    return count ? xprintf("the output of job %u%s is not all written, and is dropped if its file "
+                           "stays stalled",
+                           first, count > 1 ? " and others" : "")
+                 : NULL;
+}
+
+static void come_to_rest(void *context)
+{
+    struct head *head = context;
+    struct stop *stop = head->stop;
+    char *warning = name_unwritten_output(head);
+    stop->at_rest = true;
+    loop_event_enable(stop->deadline, false);
+    FOR_EACH (request, stop->requests) {
+        reply_with(head->endpoint, *request, PB(reply, .text = warning));
+        frame_release(*request);
+    }
+    arrfree(stop->requests);
+    free(warning);
+    loop_callback *done = stop->done;
+    stop->done = NULL;
+    if (done)
+        done(stop->context);
+}
+
+static void check(void *context)
+{
+    struct head *head = context;
+    struct stop *stop = head->stop;
+    if (!stop->at_rest && jobs_incomplete(head))
+        return;
+    if (stop->at_rest || !watchers_are_behind(head))
+        come_to_rest(head);
+    else if (!stop->jobs_gone)
+        loop_event_after(stop->deadline, TIMEOUT_MS);
+    stop->jobs_gone = true;
+}
+
+/* Returns the longest grace time among the jobs. */
+static uint32_t end_all_jobs(struct head *head, bool force)
+{
+    uint32_t *ids = job_ids(head, false), grace_ms = 0;
+    FOR_EACH (id, ids) {
+        struct job *job = job_find(head, *id);
+        if (!job || !job->run)
+            continue;
+        grace_ms = MAX(grace_ms, job->run->spec->context->grace_ms);
+        output_resume(job->family);
+        if (!job->family->root->family_status)
+            job_fail(job, STATUS_SIGNAL_BASE + SIGTERM,
+                     "job %u was ended because its DVM is stopping", job->id);
+        job_apply(job, (struct job_event){force ? EVENT_FORCE : EVENT_TERMINATE});
+    }
+    arrfree(ids);
+    return force ? MIN(grace_ms, FORCED_GRACE_MS) : grace_ms;
+}
+
+void stopping_begin(struct head *head, bool force, loop_callback *done, void *context)
+{
+    if (!head->stop) {
+        head->stop = NEW(struct stop);
+        head->stop_check = loop_timer(check, head);
+        head->stop->deadline = loop_timer(come_to_rest, head);
+        loop_event_after(head->stop->deadline, end_all_jobs(head, force) + TIMEOUT_MS);
+    }
+    if (done) {
+        head->stop->done = done;
+        head->stop->context = context;
+    }
+    loop_event_soon(head->stop_check);
+}
+
+void stopping_take_stop(struct head *head, struct frame *request)
+{
+    size_t jobs = jobs_incomplete(head);
+    if (jobs && !request->envelope->stop->force && !head->stop) {
+        reply_errorf(head->endpoint, request, STATUS_FAILURE,
+                     "%zu job%s not ended; `brood stop --force` ends %s", jobs,
+                     jobs == 1 ? " has" : "s have", jobs == 1 ? "it" : "them");
+        return;
+    }
+    stopping_begin(head, false, NULL, NULL);
+    arrput(head->stop->requests, frame_hold(request));
+}
+
+void stopping_destroy(struct head *head)
+{
+    if (!head->stop)
+        return;
+    head->stop->done = NULL;
+    come_to_rest(head);
+    loop_event_destroy(head->stop->deadline);
+    loop_event_destroy(head->stop_check);
+    free(head->stop);
+}

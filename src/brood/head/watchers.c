@@ -1,0 +1,215 @@
+#include "head/watchers.h"
+
+#include "model/inheritance.h"
+
+struct watcher *watcher_find(struct head *head, struct address address, uint32_t id)
+{
+    struct watcher **watchers = hmget(head->watchers, address);
+    FOR_EACH (watcher, watchers)
+        if ((*watcher)->id == id)
+            return *watcher;
+    return NULL;
+}
+
+struct watcher *watcher_create(struct head *head, struct address address, uint32_t id,
+                               uint32_t wanted)
+{
+    struct watcher *watcher = NEW(struct watcher), **watchers = hmget(head->watchers, address);
+    *watcher = (struct watcher){.address = address, .id = id, .references = 1, .wanted = wanted};
+    TAILQ_INIT(&watcher->owned);
+    arrput(watchers, watcher);
+    hmput(head->watchers, address, watchers);
+    return watcher;
+}
+
+static void release(struct watcher *watcher)
+{
+    if (!--watcher->references)
+        free(watcher);
+}
+
+static void remove_from(struct watcher **watchers, const struct watcher *watcher)
+{
+    for (ptrdiff_t i = arrlen(watchers) - 1; i >= 0; i--) {
+        if (watchers[i] == watcher) {
+            arrdel(watchers, i);
+            return;
+        }
+    }
+}
+
+void watcher_close(struct head *head, struct watcher *watcher)
+{
+    struct watcher **neighbours = hmget(head->watchers, watcher->address);
+    watcher->closed = true;
+    watcher_unmute(head, watcher);
+    remove_from(head->expectant, watcher);
+    remove_from(neighbours, watcher);
+    if (!arrlen(neighbours)) {
+        arrfree(neighbours);
+        (void)hmdel(head->watchers, watcher->address);
+    }
+    release(watcher);
+}
+
+static void drop_viewers(struct job *job)
+{
+    FOR_EACH (viewer, job->viewers)
+        release(viewer->watcher);
+    arrfree(job->viewers);
+}
+
+void watchers_destroy(struct head *head)
+{
+    for (ptrdiff_t i = 0; i < hmlen(head->jobs); i++)
+        drop_viewers(head->jobs[i].value);
+    while (hmlen(head->watchers))
+        watcher_close(head, head->watchers[0].value[0]);
+    hmfree(head->watchers);
+    arrfree(head->expectant);
+}
+
+void watcher_send(struct head *head, struct watcher *watcher, const void *body,
+                  struct blob *payload)
+{
+    if (watcher->muted)
+        arrput(watcher->withheld,
+               frame_from_message(&(struct message){.body = body, .payload = payload}));
+    else if (!watcher->closed)
+        endpoint_send(head->endpoint, watcher->address, body, payload);
+}
+
+void watcher_unmute(struct head *head, struct watcher *watcher)
+{
+    watcher->muted = false;
+    FOR_EACH (frame, watcher->withheld) {
+        watcher_send(head, watcher, (*frame)->message.body, (*frame)->message.payload);
+        frame_release(*frame);
+    }
+    arrfree(watcher->withheld);
+}
+
+void watcher_tell_gap(struct head *head, struct watcher *watcher)
+{
+    if (watcher->gap)
+        watcher_send(head, watcher, PB(gap, .watcher = watcher->id, .bytes = watcher->gap), NULL);
+    watcher->gap = 0;
+}
+
+void watcher_tell_end(struct watcher *watcher, const struct job *job)
+{
+    if (!job->parent && !watcher->is_owner && job->family->recorder.port)
+        endpoint_send(job->head->endpoint, job->family->recorder, PB(awaited, .job = job->id),
+                      NULL);
+    watcher_tell_gap(job->head, watcher);
+    watcher_send(job->head, watcher,
+                 PB(ended, .watcher = watcher->id, .job = job->id, .status = job->family_status,
+                    .family = true),
+                 NULL);
+}
+
+bool watchers_are_behind(const struct head *head)
+{
+    for (ptrdiff_t i = 0; i < hmlen(head->watchers); i++)
+        FOR_EACH (watcher, head->watchers[i].value)
+            if (!(*watcher)->is_owner && (*watcher)->unconsumed)
+                return true;
+    return false;
+}
+
+static void add_viewer(struct job *job, struct watcher *watcher, uint32_t channels, bool direct)
+{
+    for (ptrdiff_t i = arrlen(job->viewers) - 1; i >= 0; i--) {
+        if (job->viewers[i].watcher->closed) {
+            release(job->viewers[i].watcher);
+            arrdel(job->viewers, i);
+        }
+    }
+    watcher->references++;
+    arrput(job->viewers, ((struct viewer){watcher, channels, direct}));
+}
+
+static uint32_t pass_down(const struct job *child, uint32_t wanted, uint32_t of_parent)
+{
+    return inherited_channels(wanted, of_parent, &child->forwarding, child->family->no_inherit);
+}
+
+uint32_t channels_reaching(const struct job *top, uint32_t wanted, const struct job *job)
+{
+    const struct job **line = NULL;
+    for (; job && job != top; job = job->parent)
+        arrput(line, job);
+    uint32_t channels = job ? wanted : 0;
+    while (arrlen(line))
+        channels = pass_down(arrpop(line), wanted, channels);
+    arrfree(line);
+    return channels;
+}
+
+static void add_owner(struct job *job)
+{
+    const Submit *submit = job->run->submit;
+    struct address address = job->run->request->message.from;
+    struct family *family = job->family;
+    struct watcher *owner = watcher_find(job->head, address, submit->watcher);
+    if (!owner)
+        owner = watcher_create(job->head, address, submit->watcher, ALL_CHANNELS);
+    owner->is_owner = true;
+    owner->muted = submit->await_start;
+    family->owner = owner;
+    family->recorder = submit->await_owner ? address : (struct address){0};
+    TAILQ_INSERT_TAIL(&owner->owned, family, of_owner);
+    add_viewer(job, owner, inherited_channels(ALL_CHANNELS, ALL_CHANNELS, &job->forwarding, false),
+               true);
+}
+
+void watchers_take_job(struct job *job)
+{
+    job->reaching_root = channels_reaching(job->family->root, ALL_CHANNELS, job);
+    FOR_EACH (viewer, job->parent ? job->parent->viewers : NULL)
+        if (!viewer->watcher->closed)
+            add_viewer(job, viewer->watcher,
+                       pass_down(job, viewer->watcher->wanted, viewer->channels), false);
+    if (!job->parent && job->run->submit->watcher)
+        add_owner(job);
+    FOR_EACH (entry, job->head->expectant) {
+        struct watcher *watcher = *entry;
+        if (watcher->every_job ? !job->parent : watcher->job == job->id)
+            add_viewer(job, watcher, watcher->wanted, !watcher->every_job);
+    }
+}
+
+void watcher_add_views(struct watcher *watcher, struct job *top)
+{
+    struct job *job;
+    TAILQ_FOREACH (job, &top->family->jobs, in_family)
+        if (job_descends_from(job, top))
+            add_viewer(job, watcher, channels_reaching(top, watcher->wanted, job),
+                       job == top && !watcher->every_job);
+}
+
+void watchers_tell_exit(struct job *job)
+{
+    FOR_EACH (viewer, job->viewers)
+        if (viewer->watcher->every_job)
+            watcher_send(
+                job->head, viewer->watcher,
+                PB(ended, .watcher = viewer->watcher->id, .job = job->id, .status = job->status),
+                NULL);
+}
+
+void family_disown(struct family *family)
+{
+    TAILQ_REMOVE(&family->owner->owned, family, of_owner);
+    family->owner = NULL;
+}
+
+void watchers_complete(struct job *job)
+{
+    FOR_EACH (viewer, job->viewers)
+        if (viewer->direct)
+            watcher_tell_end(viewer->watcher, job);
+    drop_viewers(job);
+    if (!job->parent && job->family->owner)
+        family_disown(job->family);
+}

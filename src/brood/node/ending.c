@@ -1,0 +1,163 @@
+#include "node/ending.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "node/jobs.h"
+#include "node/leftovers.h"
+#include "node/output_send.h"
+#include "node/pmi_port.h"
+#include "node/rank_output.h"
+#include "node/rank_stdin.h"
+#include "node/reports.h"
+#include "pmi/server.h"
+#include "process/child.h"
+#include "process/orphans.h"
+#include "topology/binder.h"
+
+enum {
+    /* A process that a rank left with its stdout gets this long before it counts as a leftover...
+     */
+    LINGER_MS = 500,
+    /* ...and longer while it is the reader who keeps it waiting, unless it writes this much. */
+    LINGER_BYTES = 4 << 20,
+};
+
+void rank_exited(void *context, int wait_status)
+{
+    struct rank *rank = context;
+    struct local_job *job = rank->job;
+    rank->exited = true;
+    rank->child = NULL;
+    rank_free_slot(rank);
+    pmi_rank_exited(job->pmi, rank_local(rank));
+    rank_stdin_close(rank);
+    bool signalled = WIFSIGNALED(wait_status);
+    int code = signalled ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+    rank->status = (uint32_t)(signalled ? STATUS_SIGNAL_BASE + code : code);
+    if (code || (rank->stage == STAGE__IN_PMIX && !job->ending_signal))
+        rank_report(rank, signalled ? CAUSE__SIGNALLED : CAUSE__EXITED, code, "");
+    if (rank->stage == STAGE__BEFORE_INIT && !job->told_left_early) {
+        job->told_left_early = true;
+        if (job->launch->spec->parent_waits)
+            rank_output_drain(rank);
+        tell_head(job->node,
+                  PB(milestone, .job = job->id, .left_early = true, .rank = rank->number));
+    }
+    if (rank->stage == STAGE__IN_PMI && !code && !job->told_unfinalized) {
+        job->told_unfinalized = true;
+        tell_head(job->node,
+                  PB(milestone, .job = job->id, .unfinalized = true, .rank = rank->number));
+    }
+    job->running--;
+    local_job_check_end(job);
+}
+
+static void on_lingered(void *context)
+{
+    struct local_job *job = context;
+    job->lingered |= !arrlen(job->paused) || job->bytes_after_exit > LINGER_BYTES;
+    loop_event_after(job->linger, LINGER_MS);
+    local_job_check_end(job);
+}
+
+static bool is_ready_to_settle(struct local_job *job)
+{
+    if (!local_job_ranks_are_done(job))
+        return false;
+    if (job->open_outputs && !job->linger) {
+        job->linger = loop_timer(on_lingered, job);
+        loop_event_after(job->linger, LINGER_MS);
+    }
+    return !job->open_outputs || job->lingered || job->ending_signal;
+}
+
+static bool is_in_group_of_a_rank(const struct local_job *job, pid_t pid)
+{
+    pid_t group = getpgid(pid);
+    for (uint32_t i = 0; i < job->count; i++)
+        if (job->ranks[i].pid == group)
+            return true;
+    return false;
+}
+
+/* One that has no mark and is in no rank's group may be any job's, and goes with the last. */
+static bool is_left_by(const struct local_job *job, const struct orphan *orphan)
+{
+    if (orphan->job == NO_JOB)
+        return arrlen(job->node->jobs) == 1 || is_in_group_of_a_rank(job, orphan->pid);
+    return orphan->job == job->id || !local_job_find(job->node, orphan->job);
+}
+
+static void mention_unmarked(struct local_job *job, pid_t pid)
+{
+    if (pid <= job->node->newest_unmarked)
+        return;
+    job->node->newest_unmarked = pid;
+    local_job_notice(job,
+                     "cannot tell which job has left process %d, as its limits hold no mark; it "
+                     "will be ended with the last job here",
+                     pid);
+}
+
+/* Returns whether the job has any. */
+static bool handle_orphans(struct local_job *job, const struct orphan *orphans)
+{
+    pid_t *own = NULL;
+    FOR_EACH (orphan, orphans) {
+        if (is_left_by(job, orphan))
+            arrput(own, orphan->pid);
+        else if (orphan->job == NO_JOB)
+            mention_unmarked(job, orphan->pid);
+    }
+    if (own)
+        leftovers_review(job, own);
+    return own;
+}
+
+static void finish(struct local_job *job)
+{
+    struct node *node = job->node;
+    tell_head(job->node, PB(finished, .job = job->id, .known_to_pmix = job->known_to_pmix));
+    size_t index = 0;
+    while (node->jobs[index] != job)
+        index++;
+    arrdel(node->jobs, index);
+    pmi_port_close(job->pmi_port);
+    leftovers_forget(job);
+    pmi_job_destroy(job->pmi);
+    binding_destroy(job->binding);
+    loop_event_destroy(job->prompt_timer);
+    loop_event_destroy(job->linger);
+    arrfree(job->paused);
+    arrfree(job->inputs);
+    frame_release(job->frame);
+    arena_clear(&job->arena);
+    free(job);
+    if (!arrlen(node->jobs) && node->drained)
+        loop_event_after(node->drained, 0);
+}
+
+void ending_settle(void *context)
+{
+    struct node *node = context;
+    struct orphan *orphans = NULL;
+    bool listed = false;
+    for (ptrdiff_t i = arrlen(node->jobs) - 1; i >= 0; i--) {
+        struct local_job *job = node->jobs[i];
+        if (!is_ready_to_settle(job))
+            continue;
+        if (!listed)
+            orphans = orphans_list(child_is_known);
+        listed = true;
+        if (handle_orphans(job, orphans))
+            continue;
+        if (job->lingered)
+            rank_output_close_idle(job);
+        if (!job->open_outputs)
+            finish(job);
+    }
+    arrfree(orphans);
+}

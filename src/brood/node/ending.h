@@ -1,0 +1,10 @@
+/* How ranks end, and when a job is finished on this host: once its ranks have exited, their output
+ * has been read and their orphans are gone. */
+#pragma once
+
+#include "node/records.h"
+
+/* A child_callback, for a struct rank. */
+void rank_exited(void *context, int wait_status);
+/* The callback of node->settle: finishes the jobs of which nothing is left. */
+void ending_settle(void *context);

@@ -1,0 +1,186 @@
+#include "node/mpi_env.h"
+
+#include <fnmatch.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "base/text.h"
+#include "process/scratch.h"
+
+/* Whether the user or the site has set this variable's parameter, there or in a file. */
+static bool is_chosen(const struct env *env, const char *name)
+{
+    return env_get(env, name) || survey_has_mca_parameter(&env->survey, name + strlen("OMPI_MCA_"));
+}
+
+/* A variable would win over Open MPI's files. */
+static void mca_preset(struct env *env, const char *name, const char *value)
+{
+    if (!is_chosen(env, name))
+        env_preset(env, name, value);
+}
+
+/* What PMIx_server_setup_fork() would set, so that a job can start before libpmix is loaded. */
+static void point_at_pmix(struct env *env, const struct local_job *job)
+{
+    static const char *const uri_names[] = {"PMIX_SERVER_URI41", "PMIX_SERVER_URI4",
+                                            "PMIX_SERVER_URI3", "PMIX_SERVER_URI2",
+                                            "PMIX_SERVER_URI21"};
+    for (size_t i = 0; i < COUNT_OF(uri_names); i++)
+        env_preset(env, uri_names[i], job->node->pmix_uri);
+    /* A client has `none` only if the user asks for it. One who asks by a variable gets any. */
+    if (!env_get(env, "PMIX_MCA_psec"))
+        env_preset(env, "PMIX_SECURITY_MODE", "native,none");
+    env_preset(env, "PMIX_GDS_MODULE", "hash");
+    env_preset(env, "PMIX_BFROP_BUFFER_TYPE", "PMIX_BFROP_BUFFER_NON_DESC");
+    env_preset(env, "PMIX_HOSTNAME", job->node->self.host);
+    env_preset(env, "PMIX_VERSION", BROOD_PMIX_VERSION);
+    env_preset(env, "PMIX_SERVER_TMPDIR", scratch_folder());
+    env_preset(env, "PMIX_SYSTEM_TMPDIR", scratch_folder());
+}
+
+/* That of an enclosing job, whose variable is no setting of the user's. */
+static bool is_job_folder(const char *path)
+{
+    for (const char *name = path; (name = strstr(name, "/brood-")); name++) {
+        int end = 0;
+        sscanf(name, "/brood-%*12[0-9a-f]/%*[0-9]%n", &end);
+        if (end && !name[end])
+            return true;
+    }
+    return false;
+}
+
+/* Segments in the job's own folder go with it however the ranks end. */
+static void confine_shared_memory(struct env *env, const struct local_job *job)
+{
+    static const char *const names[] = {
+        "OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory",
+        "OMPI_MCA_osc_sm_backing_directory", "OMPI_MCA_osc_rdma_backing_directory"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = env_get(env, names[i]);
+        if ((value && is_job_folder(value)) || !is_chosen(env, names[i]))
+            env_set(env, names[i], "%s/%u", scratch_shm_folder(), job->id);
+    }
+}
+
+static bool is_up_and_no_loopback(int any_socket, struct ifreq interface)
+{
+    return ioctl(any_socket, SIOCGIFFLAGS, &interface) == 0 &&
+           (interface.ifr_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP;
+}
+
+static bool has_only_loopback(int any_socket)
+{
+    struct ifreq interfaces[16];
+    struct ifconf list = {.ifc_len = sizeof interfaces, .ifc_req = interfaces};
+    if (ioctl(any_socket, SIOCGIFCONF, &list) < 0)
+        return false;
+    for (size_t i = 0; i < (size_t)list.ifc_len / sizeof *interfaces; i++)
+        if (is_up_and_no_loopback(any_socket, interfaces[i]))
+            return false;
+    return true;
+}
+
+/* Version 4 hands its help messages to the PMIx server only if it believes in a daemon of mpirun's,
+ * which it never calls. */
+static void collect_help_messages(struct env *env)
+{
+    const char *wanted = env_get(env, "OMPI_MCA_orte_base_help_aggregate");
+    if (wanted ? text_equal(wanted, "1") || text_equal(wanted, "true")
+               : !is_chosen(env, "OMPI_MCA_orte_base_help_aggregate"))
+        env_preset(env, "OMPI_MCA_orte_local_daemon_uri", "0.0;");
+}
+
+static bool runs_r(const App *app)
+{
+    static const char *const patterns[] = {"R", "*/R", "*Rscript*", "*.[Rr]"};
+    for (size_t i = 0; i < app->n_argv; i++)
+        for (size_t j = 0; j < COUNT_OF(patterns); j++)
+            if (fnmatch(patterns[j], app->argv[i], 0) == 0)
+                return true;
+    return false;
+}
+
+/* With `han`, version 5 crashes in MPI_Finalize on a merged communicator that was not freed, as in
+ * Rmpi's workers. Large worlds want that component, and all members of a communicator must agree on
+ * it. So it goes only for a lone manager, whose children inherit that (brood-pmix/spawn_request.c).
+ * In a persistent DVM, where a job of one may be the server of other families, it must run R too.
+ */
+static void protect_lone_manager(struct env *env, const struct local_job *job)
+{
+    const Launch *launch = job->launch;
+    bool is_child = launch->parent && launch->parent->job;
+    if (!is_child && launch->layout->size == 1 && (!*job->node->self.dvm->name || runs_r(env->app)))
+        mca_preset(env, "OMPI_MCA_coll_han_priority", "0");
+}
+
+static void set_up_open_mpi(struct env *env, const struct local_job *job)
+{
+    /* Without this, Open MPI 4 runs as so many singletons. */
+    env_preset(env, "OMPI_MCA_schizo", "ompi");
+    /* Binding is brood's, also when it leaves ranks unbound. */
+    env_preset(env, "OMPI_MCA_orte_bound_at_launch", "1");
+    /* One key for the DVM, so that any two of its jobs can connect. */
+    env_preset(env, "OMPI_MCA_orte_precondition_transports", job->node->self.dvm->transport_key);
+    confine_shared_memory(env, job);
+    collect_help_messages(env);
+    protect_lone_manager(env, job);
+    /* Parent and child talk over TCP even on one host, and Open MPI passes over loopback. */
+    if (has_only_loopback(job->node->pmix_socket) && !is_chosen(env, "OMPI_MCA_btl_tcp_if_exclude"))
+        mca_preset(env, "OMPI_MCA_btl_tcp_if_include", "lo");
+    /* Open MPI 5 asks the kernel for routes, and finds none to its own host's IPv6 address. */
+    if (job->node->self.dvm->simulated || !job->launch->spans_hosts)
+        mca_preset(env, "OMPI_MCA_reachable", "weighted");
+}
+
+/* A rank that spins while it waits keeps the rank that it waits for off the core. */
+static void yield_when_idle(struct env *env)
+{
+    mca_preset(env, "OMPI_MCA_mpi_yield_when_idle", "1");
+    env_preset(env, "MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1");
+    env_preset(env, "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "64");
+    /* Not I_MPI_WAIT_MODE, which also changes the transport. */
+    env_preset(env, "I_MPI_THREAD_YIELD", "2");
+}
+
+/* Components that load, probe and sleep for up to 1.5 s on a machine without their hardware. */
+static void switch_off_fabrics(struct env *env)
+{
+    env_preset(env, "OMPI_MCA_mtl", "^ofi,psm,psm2");
+    env_preset(env, "OMPI_MCA_btl", "^ofi,uct,openib,usnic");
+    env_preset(env, "OMPI_MCA_pml", "^ucx");
+    env_preset(env, "OMPI_MCA_osc", "^ucx,pt2pt");
+    env_preset(env, "UCX_MEM_EVENTS", "no");
+}
+
+void mpi_env_add(struct env *env, const struct local_job *job)
+{
+    point_at_pmix(env, job);
+    set_up_open_mpi(env, job);
+    /* MPICH 5 aborts if it finds both PMI and PMIx and has not been told which to use. */
+    env_preset(env, "MPIR_CVAR_PMI_VERSION", "1");
+    /* A library whose world is on one host would leave out the device that reaches its children. */
+    if (job->launch->spans_hosts) {
+        env_preset(env, "PSM2_DEVICES", "self,shm,hfi");
+        env_preset(env, "PSM_DEVICES", "self,shm,ipath");
+    }
+    if (job->oversubscribed)
+        yield_when_idle(env);
+    if (job->context->no_fabric)
+        switch_off_fabrics(env);
+}
+
+void mpi_env_keep_lines(struct env *env, const struct local_job *job)
+{
+    if (job->context->terminals & CHANNEL__STDOUT)
+        return;
+    /* No buffer, as with MPICH. Asked for lines, glibc holds on to those of a stream that was used
+     * before MPI_Init, and stderr would gain a buffer. */
+    mca_preset(env, "OMPI_MCA_ess_base_stream_buffering", "0");
+    mca_preset(env, "OMPI_MCA_ompi_stream_buffering", "0");
+    env_preset(env, "PYTHONUNBUFFERED", "1");
+}

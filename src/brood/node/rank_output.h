@@ -1,0 +1,13 @@
+/* Reads what ranks write and sends it to the head, for as long as the job has credit. Without
+ * credit the pipes fill, and the ranks wait in write(). */
+#pragma once
+
+#include "node/records.h"
+
+/* Returns the rank's end, or -1. */
+int rank_output_open(struct rank_output *output);
+/* Sends on all that the rank has written, credit or not, so that a message can follow it. */
+void rank_output_drain(struct rank *rank);
+/* Closes those that have nothing to read, though somebody holds them open. */
+void rank_output_close_idle(struct local_job *job);
+void rank_output_credit(struct local_job *job, uint64_t cost);

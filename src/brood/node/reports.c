@@ -1,0 +1,41 @@
+#include "node/reports.h"
+
+#include <signal.h>
+
+#include "node/jobs.h"
+#include "node/rank_output.h"
+#include "process/child.h"
+
+void rank_report(struct rank *rank, Cause cause, int code, const char *text)
+{
+    struct local_job *job = rank->job;
+    bool severe = rank->stage == STAGE__IN_PMI || rank->stage == STAGE__IN_PMIX;
+    bool *told = rank->aborted ? &job->told_abort
+                 : severe      ? &job->told_severe_failure
+                               : &job->told_failure;
+    if (*told)
+        return;
+    *told = job->told_failure = true;
+    rank_output_drain(rank);
+    tell_head(rank->job->node, PB(rank_failed, .job = job->id, .rank = rank->number, .cause = cause,
+                                  .code = code, .stage = rank->stage, .text = (char *)text));
+}
+
+void rank_reached(struct rank *rank, Stage stage)
+{
+    rank->stage = stage;
+    if (!rank->job->told_joined)
+        tell_head(rank->job->node, PB(milestone, .job = rank->job->id, .joined = true));
+    rank->job->told_joined = true;
+}
+
+void rank_aborted(struct rank *rank, int code, const char *text)
+{
+    /* MPICH's MPI_Abort would return into the program. But if the rank died before the head has
+     * heard of it, its peers might fail and be heard first: so it stands still until the job ends.
+     */
+    rank->aborted = true;
+    if (rank->child)
+        child_signal(rank->child, rank->job->ending_signal ? SIGKILL : SIGSTOP);
+    rank_report(rank, CAUSE__ABORTED, code, text);
+}

@@ -1,0 +1,9 @@
+/* Tells the head what has become of a rank, once for each kind of news. What a failure means is for
+ * the head to decide. */
+#pragma once
+
+#include "node/records.h"
+
+void rank_report(struct rank *rank, Cause cause, int code, const char *text);
+void rank_reached(struct rank *rank, Stage stage);
+void rank_aborted(struct rank *rank, int code, const char *text);

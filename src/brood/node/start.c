@@ -1,0 +1,297 @@
+#include "node/start.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/work.h"
+#include "model/layout.h"
+#include "model/signals.h"
+#include "node/ending.h"
+#include "node/env.h"
+#include "node/jobs.h"
+#include "node/output_send.h"
+#include "node/pmi_events.h"
+#include "node/pmi_port.h"
+#include "node/rank_output.h"
+#include "node/rank_stdin.h"
+#include "node/reports.h"
+#include "pmi/server.h"
+#include "process/child.h"
+#include "process/orphans.h"
+#include "topology/binder.h"
+#include "topology/cpu_choice.h"
+#include "topology/shape.h"
+
+enum {
+    STARTS_AT_ONCE = 4,
+};
+
+struct starter {
+    struct env *env;
+    struct child_plan plan; /* what all ranks have in common */
+    const char *pmi_address;
+    int *signals; /* those that the job has had */
+    bool given_up;
+    struct error failure; /* of the preparation */
+};
+
+static int open_pmi(struct rank *rank)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    pmi_rank_connect(rank->job->pmi, rank_local(rank), ends[0]);
+    return ends[1];
+}
+
+static bool wants_input(const struct rank *rank)
+{
+    const JobSpec *spec = rank->job->launch->spec;
+    return spec->stdin_to == STDIN_TO__ALL ||
+           (spec->stdin_to == STDIN_TO__ONE && spec->stdin_rank == rank->number);
+}
+
+static bool open_descriptors(struct rank *rank, struct child_plan *plan, struct error *error)
+{
+    if (wants_input(rank))
+        child_plan_give_fd(plan, rank_stdin_open(rank), STDIN_FILENO);
+    else
+        child_plan_fd(plan, null_fd(), STDIN_FILENO);
+    child_plan_give_fd(plan, rank_output_open(&rank->outputs[0]), STDOUT_FILENO);
+    child_plan_give_fd(plan, rank_output_open(&rank->outputs[1]), STDERR_FILENO);
+    if (!rank->job->pmi_port)
+        child_plan_give_fd(plan, open_pmi(rank), rank->job->node->pmi_fd);
+    for (int i = 0; i < plan->fd_count; i++) {
+        if (plan->fds[i].from < 0) {
+            error_set(error, STATUS_RUNTIME, "cannot make its pipes: %m (see `ulimit -Hn`)");
+            child_plan_close_given(plan);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void note_start(struct rank *rank, const struct error *failure)
+{
+    struct local_job *job = rank->job;
+    rank->start_known = true;
+    if (!failure) {
+        rank->pid = child_pid(rank->child);
+        FOR_EACH (signal, job->starter->signals)
+            child_signal(rank->child, *signal);
+        return;
+    }
+    rank->start_failure = arena_copy(&job->arena, failure, sizeof *failure);
+    rank->child = NULL;
+    job->running--;
+    job->starter->given_up |= !job->context->keep_going;
+    rank_free_slot(rank);
+    pmi_rank_exited(job->pmi, rank_local(rank));
+    rank_stdin_close(rank);
+}
+
+static void advance(struct local_job *job);
+
+static void on_started(void *context, const struct error *failure)
+{
+    struct rank *rank = context;
+    note_start(rank, failure);
+    advance(rank->job);
+}
+
+static struct child_plan plan_rank(struct rank *rank, struct arena *arena)
+{
+    struct local_job *job = rank->job;
+    struct env *env = job->starter->env;
+    struct child_plan plan = job->starter->plan;
+    env_prepare(env, rank, job->node->pmi_fd);
+    plan.argv = layout_argv(arena, job->launch->spec, job->launch->layout, rank->number);
+    plan.env = job->pmi_port
+                   ? pmi_port_environment(arena, env->entries, job->starter->pmi_address, rank)
+                   : env->entries;
+    plan.search = env->search;
+    plan.cwd = env->folder;
+    if (job->binding)
+        plan.cpus = binding_mask(job->binding, rank_local(rank), &plan.cpus_size);
+    return plan;
+}
+
+static void start_rank(struct rank *rank)
+{
+    struct local_job *job = rank->job;
+    struct arena arena = {0};
+    struct error error;
+    if (job->launch->spec->mapping->report_bindings)
+        rank_notice(rank, "%s", binding_describe(&arena, job->binding, rank_local(rank)));
+    rank_take_slot(rank);
+    job->running++;
+    struct child_plan plan = plan_rank(rank, &arena);
+    if (open_descriptors(rank, &plan, &error))
+        rank->child = child_spawn(&plan, (struct child_events){on_started, rank_exited}, rank);
+    else
+        note_start(rank, &error);
+    arena_clear(&arena);
+}
+
+static void report_unstarted(struct rank *rank, const struct error *error)
+{
+    rank->exited = true;
+    rank->status = (uint32_t)error->status;
+    rank_report(rank, CAUSE__NOT_STARTED, error->status, error->text);
+}
+
+static void end_starting(struct local_job *job)
+{
+    for (; job->started < job->count; job->started++)
+        job->ranks[job->started].exited = true;
+    env_destroy(job->starter->env);
+    arrfree(job->starter->signals);
+    free(job->starter);
+    job->starter = NULL;
+    tell_head(job->node, PB(launched, .job = job->id));
+    local_job_check_end(job);
+}
+
+/* Failures are reported in the order of the ranks, whichever is known first. */
+static void advance(struct local_job *job)
+{
+    for (;;) {
+        struct rank *oldest = &job->ranks[job->confirmed];
+        if (job->confirmed < job->started && oldest->start_known) {
+            job->confirmed++;
+            if (oldest->start_failure)
+                report_unstarted(oldest, oldest->start_failure);
+        } else if (!job->starter->given_up &&
+                   job->started < MIN(job->count, job->confirmed + STARTS_AT_ONCE)) {
+            start_rank(&job->ranks[job->started++]);
+        } else {
+            break;
+        }
+    }
+    if (job->confirmed == job->started)
+        end_starting(job);
+}
+
+static void plan_job(struct child_plan *plan, const struct local_job *job)
+{
+    const Context *context = job->context;
+    *plan = (struct child_plan){.umask = &context->umask, .death_signal = SIGKILL};
+    if (!context->n_limits)
+        child_plan_limit(plan, RLIMIT_NOFILE, job->node->self.open_files);
+    for (int resource = 0; resource < MIN((int)context->n_limits, RLIM_NLIMITS); resource++)
+        child_plan_limit(plan, resource, context->limits[resource]);
+    plan->nice = context->n_limits ? &context->nice : NULL;
+    orphans_mark(plan, job->id);
+}
+
+/* On a thread. */
+static void read_files(void *context)
+{
+    struct local_job *job = context;
+    survey_take(&job->starter->env->survey, job->context);
+    if (job->awaits_binding)
+        cpu_table_of_this_host(&job->starter->failure);
+}
+
+static void begin(void *context)
+{
+    struct local_job *job = context;
+    struct starter *starter = job->starter;
+    struct error *error = &starter->failure;
+    if (error->status ||
+        !binding_create(job->launch->spec->mapping, job->count, &job->binding, error) ||
+        (job->context->pmi_port && !(starter->pmi_address = pmi_port_open(job, error)))) {
+        report_unstarted(&job->ranks[0], error);
+        starter->given_up = true;
+    }
+    job->awaits_binding = false;
+    plan_job(&starter->plan, job);
+    advance(job);
+}
+
+static bool is_oversubscribed(const struct local_job *job)
+{
+    uint64_t ranks = job->count;
+    FOR_EACH (other, job->node->jobs)
+        ranks += (*other)->running;
+    /* Simulated hosts share their cores, and cannot see one another's ranks. */
+    if (job->node->self.dvm->simulated)
+        ranks = MAX(ranks, MAX(job->launch->universe, job->launch->layout->size));
+    const Shape *shape = shape_of_this_host();
+    return ranks > (job->launch->spec->mapping->hwthreads_as_cpus ? shape->threads : shape->cores);
+}
+
+static void init_rank(struct local_job *job, uint32_t local)
+{
+    struct rank *rank = &job->ranks[local];
+    *rank = (struct rank){
+        .job = job,
+        .number = job->numbers[local],
+        .outputs = {{rank, CHANNEL__STDOUT, -1}, {rank, CHANNEL__STDERR, -1}},
+        .stdin_pipe = {-1},
+    };
+}
+
+static struct local_job *create_job(struct node *node, struct frame *frame)
+{
+    const Launch *launch = frame->envelope->launch;
+    uint32_t host = (uint32_t)layout_find_daemon(launch->layout, node->self.daemon);
+    struct local_job *job = NEW(struct local_job);
+    job->node = node;
+    job->id = launch->job;
+    job->frame = frame_hold(frame);
+    job->launch = launch;
+    job->context = launch->spec->context;
+    job->credit = (int64_t)launch->credit;
+    job->count = launch->layout->hosts[host]->ranks;
+    job->numbers = layout_ranks_on_host(&job->arena, launch->layout, host);
+    job->ranks = ARENA_ARRAY(&job->arena, struct rank, job->count);
+    for (uint32_t local = 0; local < job->count; local++)
+        init_rank(job, local);
+    job->pmi = pmi_job_create(node->pmi, launch, host, job->numbers, &rank_pmi_events, job);
+    job->oversubscribed = is_oversubscribed(job);
+    arrput(node->jobs, job);
+    return job;
+}
+
+void local_job_start(struct node *node, struct frame *frame)
+{
+    struct local_job *job = create_job(node, frame);
+    job->starter = NEW(struct starter);
+    job->starter->env = NEW(struct env);
+    job->awaits_binding = cpu_binding_level(job->launch->spec->mapping, shape_of_this_host(),
+                                            job->count) != LEVEL__NONE;
+    work_start(read_files, begin, job);
+}
+
+static void start_take_signal(struct local_job *job, int signal)
+{
+    struct starter *starter = job->starter;
+    if (starter && !signal_ends_job(signal))
+        arrput(starter->signals, signal);
+    if (!starter || !signal_ends_job(signal) || starter->given_up || job->started == job->count)
+        return;
+    /* The job is no success, even if the ranks that did start have all exited with 0. */
+    rank_report(&job->ranks[job->started], CAUSE__SIGNALLED, signal, "");
+    starter->given_up = true;
+}
+
+void local_job_signal(struct local_job *job, int signal)
+{
+    bool ending = signal_ends_job(signal);
+    start_take_signal(job, signal);
+    if (ending && job->ending_signal != SIGKILL)
+        job->ending_signal = signal;
+    for (struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
+        if (!rank->child || !(ending || rank->start_known))
+            continue;
+        rank->told_to_end |= ending;
+        child_signal(rank->child, ending && rank->aborted ? SIGKILL : signal);
+        if (ending)
+            child_signal(rank->child, SIGCONT);
+    }
+    local_job_check_end(job);
+}

@@ -1,0 +1,47 @@
+#include "node/variables.h"
+
+#include <string.h>
+
+ptrdiff_t env_find(const struct env *env, const char *name)
+{
+    size_t length = strcspn(name, "=");
+    FOR_EACH (entry, env->entries)
+        if (**entry == *name && strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return entry - env->entries;
+    return -1;
+}
+
+void env_apply(struct env *env, char *change)
+{
+    ptrdiff_t index = env_find(env, change);
+    if (env->entries && index >= 0)
+        arrdel(env->entries, index);
+    if (strchr(change, '='))
+        arrput(env->entries, change);
+}
+
+const char *env_get(const struct env *env, const char *name)
+{
+    ptrdiff_t index = env_find(env, name);
+    return index < 0 ? NULL : env->entries[index] + strlen(name) + 1;
+}
+
+static char *make_entry(struct env *env, const char *name, const char *value)
+{
+    char *entry = arena_alloc(&env->arena, strlen(name) + strlen(value) + 2);
+    stpcpy(stpcpy(stpcpy(entry, name), "="), value);
+    return entry;
+}
+
+void env_set(struct env *env, const char *name, const char *format, ...)
+{
+    char *value = XPRINTF_REST(format);
+    env_apply(env, make_entry(env, name, value));
+    free(value);
+}
+
+void env_preset(struct env *env, const char *name, const char *value)
+{
+    if (!env_get(env, name))
+        arrput(env->entries, make_entry(env, name, value));
+}

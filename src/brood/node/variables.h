@@ -1,0 +1,26 @@
+/* The variables of a rank, while they are put together. */
+#pragma once
+
+#include "node/records.h"
+#include "node/survey.h"
+
+/* A zeroed struct is ready. The ranks of one app share all but the last entries. */
+struct env {
+    struct arena arena;
+    struct survey survey;
+    const App *app;
+    char **entries; /* a growing array; env_prepare() leaves a NULL at its end */
+    size_t shared;
+    const char *folder;
+    const char *search;
+};
+
+/* Its index, or -1. `name` may be a whole NAME=VALUE. */
+ptrdiff_t env_find(const struct env *env, const char *name);
+/* NULL if it is not set. */
+const char *env_get(const struct env *env, const char *name);
+void env_set(struct env *env, const char *name, const char *format, ...) PRINTF(3, 4);
+/* Sets it unless the user has. */
+void env_preset(struct env *env, const char *name, const char *value);
+/* NAME=VALUE sets and NAME unsets. It borrows the text. */
+void env_apply(struct env *env, char *change);

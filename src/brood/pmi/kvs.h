@@ -1,0 +1,26 @@
+/* One job's PMI keys on one daemon. A barrier brings it the keys of the others. A zeroed struct is
+ * empty. */
+#pragma once
+
+#include "base/blob.h"
+#include "base/memory.h"
+
+struct kvs {
+    struct {
+        char *key;
+        char *value;
+    } * entries;
+    char *fresh; /* KEY NUL VALUE NUL for each put since the last barrier */
+};
+
+/* For a key that every daemon has anyway. */
+void kvs_set(struct kvs *kvs, const char *key, const char *value);
+void kvs_put(struct kvs *kvs, const char *key, const char *value);
+/* NULL if it is missing. */
+const char *kvs_get(struct kvs *kvs, const char *key);
+
+/* What was put since the last call. */
+struct blob *kvs_take_new(struct kvs *kvs);
+/* Takes in any number of shares, end to end. Accepts NULL. */
+void kvs_merge(struct kvs *kvs, const struct blob *shares);
+void kvs_clear(struct kvs *kvs);

@@ -1,0 +1,55 @@
+/* What the files of the PMI server share. */
+#pragma once
+
+#include "base/containers.h"
+#include "base/loop.h"
+#include "link/endpoint.h"
+#include "pmi/events.h"
+#include "pmi/kvs.h"
+#include "pmi/request.h"
+
+struct pmi_server {
+    struct endpoint *endpoint;
+    const char *unique;
+    struct {
+        uint32_t key;
+        struct pmi_job *value;
+    } * jobs; /* only those that have spoken PMI */
+    enum {
+        TOPOLOGY_UNASKED,
+        TOPOLOGY_BEING_MADE,
+        TOPOLOGY_SETTLED
+    } topology;
+    char *topology_path; /* once settled: NULL if there is no file */
+};
+
+struct pmi_client {
+    struct pmi_job *job;
+    int fd;
+    struct loop_event *readable;
+    char *input;
+    bool initialised, in_barrier, awaits_topology;
+    /* While the head is asked: the command with which the rank expects the answer. */
+    const char *awaited;
+    uint64_t request;
+    struct pmi_spawn *spawn;
+};
+
+struct pmi_job {
+    struct pmi_server *server;
+    const Launch *launch;
+    uint32_t host;
+    const uint32_t *ranks;
+    uint32_t count;
+    struct pmi_client *clients;
+    const struct pmi_events *events;
+    void *context;
+
+    struct arena arena;
+    char *name;
+    struct kvs kvs;
+    bool used;
+    uint32_t in_barrier;
+    uint32_t excused; /* ranks that have left after init: no barrier waits for them */
+    bool barrier_sent;
+};

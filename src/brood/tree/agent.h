@@ -1,0 +1,55 @@
+/* Launch agents: the ways to run brood on a host. Each has a file, agent_NAME.c, that knows its
+ * command line. Daemons and the probes of `doctor` are both started through them. */
+#pragma once
+
+#include "formats/words.h"
+#include "schema/schema.h"
+#include "tree/agent_process.h"
+
+/* To run one command on some hosts. */
+struct agent_order {
+    struct words own; /* the agent's program and the user's options for it */
+    const StartDaemon *const *hosts;
+    size_t host_count;
+    char *const *command; /* ends with NULL */
+};
+
+struct agent {
+    const char *program;
+    /* For an agent of a scheduler: its name, and what other launchers call the agent. */
+    const char *scheduler;
+    const char *names;
+    bool takes_many_hosts;
+    /* The command gets its stdin only when that has ended, and its stdout comes when it has. */
+    bool streams_are_late;
+    /* The batch script's own host needs it too, to be under the scheduler's control. */
+    bool needed_on_this_host;
+    void (*plan)(struct arena *arena, const struct agent_order *order, struct agent_plan *plan);
+    /* The rest may be NULL. Where the scheduler keeps the program, if not on $PATH. */
+    char *(*folder)(struct arena *arena);
+    /* In a daemon that it has started: corrects what the scheduler has told that. */
+    void (*settle)(const StartDaemon *start);
+};
+
+extern const struct agent agent_shell, agent_same_host, agent_srun, agent_qrsh, agent_blaunch,
+    agent_pbs_tmrsh;
+
+/* NULL for a number that is none. */
+const struct agent *agent_of(Agent kind);
+
+/* Which agent a new DVM uses for a host. Sets *allocated if it is a scheduler's, and else to NULL.
+ * A process asks about only one DVM. */
+Agent agent_choose(const DvmSpec *dvm, const char *host, AllocatedHost **allocated);
+
+/* As agent_process_start(). */
+struct agent_process *agent_start(Agent kind, const struct agent_order *order, int *input,
+                                  int *output, void (*ended)(void *context), void *context,
+                                  struct error *error);
+
+/* For the agents: these add to plan->argv, which is a growing array while `plan` runs. */
+void agent_add(struct agent_plan *plan, const char *word);
+/* `words` ends with NULL. */
+void agent_add_all(struct agent_plan *plan, char *const *words);
+void agent_add_own(struct agent_plan *plan, const struct agent_order *order);
+/* Each word is quoted for the shell that will read it on the other host. */
+void agent_add_quoted(struct arena *arena, struct agent_plan *plan, char *const *words);

@@ -1,0 +1,167 @@
+#include "tree/agent_process.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/files.h"
+#include "base/loop.h"
+#include "process/child.h"
+#include "tree/self.h"
+
+enum {
+    LAST_WORDS = 500,
+    TIMEOUT_MS = 2000,
+};
+
+struct agent_process {
+    char *name;
+    struct child *child; /* NULL once it has ended */
+    char *start_failure;
+    int wait_status;
+    int stderr_fd;
+    struct loop_event *speaks, *timeout;
+    char *words;
+    void (*ended)(void *context);
+    void *context;
+};
+
+void agent_process_add_output(struct agent_process *process, const char *text, size_t length)
+{
+    bytes_append(&process->words, text, length);
+    size_t kept = arrlenu(process->words);
+    if (kept > LAST_WORDS)
+        arrdeln(process->words, 0, kept - LAST_WORDS);
+}
+
+static void listen_to(void *context)
+{
+    struct agent_process *process = context;
+    char text[1 << 16];
+    ssize_t count = read(process->stderr_fd, text, sizeof text);
+    if (count > 0)
+        agent_process_add_output(process, text, (size_t)count);
+    else if (count == 0)
+        loop_event_enable(process->speaks, false);
+}
+
+static void on_exit_of(void *context, int wait_status)
+{
+    struct agent_process *process = context;
+    process->child = NULL;
+    process->wait_status = wait_status;
+    process->ended(process->context);
+}
+
+static void on_timeout(void *context)
+{
+    struct agent_process *process = context;
+    child_signal(process->child, SIGKILL);
+}
+
+static void on_started(void *context, const struct error *failure)
+{
+    struct agent_process *process = context;
+    if (!failure)
+        return;
+    process->start_failure = xstrdup(failure->text);
+    on_exit_of(process, 0);
+}
+
+/* Sets our end of each of the child's three streams. */
+static bool open_pipes(struct child_plan *plan, int *const ours[3], struct error *error)
+{
+    bool piped = true;
+    for (int stream = 0; stream < 3; stream++) {
+        int ends[2] = {-1, -1};
+        piped = piped && pipe2(ends, O_CLOEXEC) == 0;
+        *ours[stream] = ends[stream == STDIN_FILENO];
+        child_plan_give_fd(plan, ends[stream != STDIN_FILENO], stream);
+    }
+    if (piped)
+        return true;
+    error_set(error, STATUS_RUNTIME, "cannot make a pipe: %m");
+    child_plan_close_given(plan);
+    for (int stream = 0; stream < 3; stream++)
+        fd_close(ours[stream]);
+    return false;
+}
+
+struct agent_process *agent_process_start(const struct agent_plan *plan, int *input, int *output,
+                                          void (*ended)(void *context), void *context,
+                                          struct error *error)
+{
+    struct agent_process *process = NEW(struct agent_process);
+    struct child_plan child = {.argv = plan->argv,
+                               .env = plan->env,
+
+                               .death_signal = plan->dies_with_us ? SIGTERM : 0};
+    int *const ours[] = {input, output, &process->stderr_fd};
+    if (!open_pipes(&child, ours, error)) {
+        free(process);
+        return NULL;
+    }
+    child_plan_limit(&child, RLIMIT_NOFILE, self.open_files);
+    process->child = child_spawn(&child, (struct child_events){on_started, on_exit_of}, process);
+    process->name = xstrdup(basename(plan->name ? plan->name : plan->argv[0]));
+    process->ended = ended;
+    process->context = context;
+    process->timeout = loop_timer(on_timeout, process);
+    process->speaks = loop_watch_fd(process->stderr_fd, EV_READ, listen_to, process);
+    fd_set_nonblocking(process->stderr_fd);
+    loop_event_enable(process->speaks, true);
+    return process;
+}
+
+void agent_process_destroy(struct agent_process *process)
+{
+    loop_event_destroy(process->speaks);
+    loop_event_destroy(process->timeout);
+    close(process->stderr_fd);
+    arrfree(process->words);
+    free(process->start_failure);
+    free(process->name);
+    free(process);
+}
+
+void agent_process_stop(struct agent_process *process, int signal)
+{
+    if (!process->child || loop_event_is_on(process->timeout))
+        return;
+    if (signal)
+        child_signal(process->child, signal);
+    loop_event_after(process->timeout, TIMEOUT_MS);
+}
+
+/* A growing array: on one line, and with nothing that a terminal would act on. NULL for none. */
+static char *printable_words(const struct agent_process *process)
+{
+    char *text = NULL;
+    bool gap = false;
+    FOR_EACH (letter, process->words) {
+        bool blank = iscntrl((unsigned char)*letter) || *letter == ' ';
+        if (!blank)
+            text_append(&text, "%s%c", gap && text ? " " : "", *letter);
+        gap = blank;
+    }
+    return text;
+}
+
+void agent_process_describe(struct agent_process *process, char **text)
+{
+    listen_to(process);
+    char *words = printable_words(process);
+    if (process->start_failure) {
+        text_append(text, "; cannot run its launch agent: %s", process->start_failure);
+    } else if (!process->child) {
+        text_append(text, "; %s ", process->name);
+        child_describe_end(text, process->wait_status);
+    } else if (words) {
+        text_append(text, "; %s said", process->name);
+    }
+    if (words)
+        text_append(text, ": %s", words);
+    arrfree(words);
+}

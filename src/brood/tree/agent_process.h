@@ -1,0 +1,30 @@
+/* A process that carries daemons to their hosts: that of a launch agent, or for a simulated
+ * host brood itself. It keeps what the process says, since that is the best account of a failure.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct agent_process;
+
+struct agent_plan {
+    const char *name; /* for messages; NULL for that of the program */
+    char **argv;
+    char **env; /* NULL for our own */
+    bool dies_with_us;
+};
+
+/* `ended` is called once, and must destroy the launch agent. *input and *output become our ends of
+ * its stdin and stdout. */
+struct agent_process *agent_process_start(const struct agent_plan *plan, int *input, int *output,
+                                          void (*ended)(void *context), void *context,
+                                          struct error *error);
+void agent_process_destroy(struct agent_process *process);
+
+/* Sends the signal, unless that is 0, and SIGKILL if the process is still there a while later. */
+void agent_process_stop(struct agent_process *process, int signal);
+
+/* Adds to what it has said. */
+void agent_process_add_output(struct agent_process *process, const char *text, size_t length);
+/* Adds how it ended, if it has, and its last words to the growing array *text. */
+void agent_process_describe(struct agent_process *process, char **text);

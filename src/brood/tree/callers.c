@@ -1,0 +1,89 @@
+#include "tree/callers.h"
+
+#include "base/containers.h"
+#include "base/loop.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "tree/self.h"
+
+struct caller {
+    struct link *link;
+    struct loop_event *deadline;
+    void (*has_password)(struct caller *caller, const char *password);
+    char *host; /* NULL until it has spoken */
+    char challenge[PROOF_SIZE];
+    LIST_ENTRY(caller) among_all;
+};
+
+static LIST_HEAD(, caller) callers;
+
+const char *caller_host(const struct caller *caller)
+{
+    return caller->host;
+}
+
+struct link *caller_accept(struct caller *caller)
+{
+    struct link *link = caller->link;
+    LIST_REMOVE(caller, among_all);
+    loop_event_destroy(caller->deadline);
+    free(caller->host);
+    free(caller);
+    return link;
+}
+
+void caller_drop(struct caller *caller)
+{
+    link_destroy(caller_accept(caller));
+}
+
+static void on_frame(void *context, struct frame *frame)
+{
+    struct caller *caller = context;
+    Envelope__BodyCase kind = frame->envelope->body_case;
+    if (kind == ENVELOPE__BODY_PING)
+        return;
+    if (kind != ENVELOPE__BODY_HELLO || caller->host) {
+        caller_drop(caller);
+        return;
+    }
+    const Hello *hello = frame->envelope->hello;
+    caller->host = xstrdup(hello->host);
+    if (*hello->password) {
+        caller->has_password(caller, hello->password);
+        return;
+    }
+    random_hex(caller->challenge, sizeof caller->challenge);
+    link_send(caller->link, &(struct message){.body = PB(welcome, .challenge = caller->challenge)});
+}
+
+static void on_closed(void *context, const char *reason)
+{
+    caller_drop(context);
+}
+
+static void on_deadline(void *context)
+{
+    caller_drop(context);
+}
+
+void callers_take(struct stream *stream,
+                  void (*has_password)(struct caller *caller, const char *password))
+{
+    static const struct link_handlers handlers = {on_frame, on_closed};
+    struct caller *caller = NEW(struct caller);
+    caller->link = link_create(stream, &handlers, caller);
+    caller->has_password = has_password;
+    caller->deadline = loop_timer(on_deadline, caller);
+    loop_event_after(caller->deadline, self.dvm->start_timeout_ms);
+    LIST_INSERT_HEAD(&callers, caller, among_all);
+}
+
+struct caller *callers_find(const char *challenge)
+{
+    struct caller *caller;
+    LIST_FOREACH (caller, &callers, among_all)
+        if (*challenge && text_equal(caller->challenge, challenge))
+            return caller;
+    return NULL;
+}

@@ -1,0 +1,62 @@
+/* The daemons that this one has a link to: its parent and its children. For src/tree alone. */
+#pragma once
+
+#include "base/loop.h"
+#include "link/link.h"
+#include "tree/agent_process.h"
+
+#define DAEMON_NOT_READY "brood had started there, but its daemon was not ready"
+
+struct neighbour {
+    uint32_t daemon;
+    bool is_parent;
+    bool up;                       /* its Hello has come */
+    bool lost;                     /* the head has been told */
+    struct link *link;             /* NULL before a child calls back, and once it has closed */
+    struct agent_process *process; /* the remote shell of this child alone, until that ends */
+    struct agent_process *starter; /* that of a child which is to call back, until it is up */
+    bool starter_is_shared;        /* with other children */
+    const char *stage; /* how far a child has got, for the message if it gets no further */
+    struct loop_event *deadline;
+
+    /* Until the daemon's greeting, after whatever a login script prints. */
+    struct loop_event *greeting_readable;
+    char *greeting_line;
+    int greeting_fd;
+
+    uint64_t bytes_in_then, bytes_out_then;
+    unsigned silent_beats;
+    bool asked_to_move;
+};
+
+/* A growing array. */
+struct neighbour **neighbours_all(void);
+/* NULL for the head, and once the parent is lost. */
+struct neighbour *neighbour_parent(void);
+struct neighbour *neighbour_add_child(uint32_t daemon, const char *stage);
+/* The child with this number that is not lost, or NULL. */
+struct neighbour *neighbour_find(uint32_t daemon);
+void neighbour_adopt(struct neighbour *neighbour, struct link *link);
+/* Sends the child all that it needs to be a daemon. */
+void neighbour_welcome(struct neighbour *child, const StartDaemon *start, Agent agent);
+void neighbour_send(struct neighbour *neighbour, const void *body);
+/* Closes the link and tells the head, once. The neighbour is freed when its launch agent has ended.
+ */
+void neighbour_lose(struct neighbour *neighbour, const char *reason);
+/* The `ended` of a neighbour's own launch agent. */
+void neighbour_agent_ended(void *context);
+
+/* Keeps tree_leave() waiting for something other than a neighbour. */
+void tree_hold(void);
+void tree_release(void);
+bool tree_is_leaving(void);
+
+/* heartbeat.c */
+void heartbeat_start(void);
+void heartbeat_keep_shells_busy(void);
+
+/* upgrade.c */
+/* Asks the child to call, once, if its link carries much. */
+void upgrade_consider(struct neighbour *child);
+/* Answers that request. */
+void upgrade_connect(const Contact *parent);

@@ -1,0 +1,85 @@
+/* A child behind a remote shell calls its parent to move their link, when the parent asks it to. */
+#include <stdlib.h>
+
+#include "tree/direct.h"
+#include "tree/neighbour.h"
+#include "tree/router.h"
+#include "tree/self.h"
+
+enum {
+    /* A remote shell needs no port and passes every firewall, but is slow with bulk. A link with
+     * this much in one beat tries a direct connection, and stays where it is if that fails. */
+    MOVE_AFTER_BYTES = 1 << 20
+};
+
+static void drop_caller(void *context, const char *reason)
+{
+    struct link **caller = context;
+    link_destroy(*caller);
+    free(caller);
+}
+
+/* A child moves only on its parent's answer: until then, the parent may yet drop the call. */
+static void on_first_frame(void *context, struct frame *frame)
+{
+    struct link **caller = context;
+    struct neighbour *child = neighbour_find(frame->message.from.daemon);
+    struct neighbour *parent = neighbour_parent();
+    Envelope__BodyCase kind = frame->envelope->body_case;
+    if (kind == ENVELOPE__BODY_PING)
+        return;
+    if (parent && kind == ENVELOPE__BODY_MOVE) {
+        link_move(parent->link, *caller);
+        *caller = NULL;
+    } else if (child && child->link && kind == ENVELOPE__BODY_MOVING) {
+        link_send(*caller, &(struct message){.body = PB(move)});
+        link_move(child->link, *caller);
+        *caller = NULL;
+    }
+    drop_caller(caller, NULL);
+}
+
+static struct link *await_first_frame(struct stream *stream)
+{
+    static const struct link_handlers caller_handlers = {on_first_frame, drop_caller};
+    struct link **caller = NEW(struct link *);
+    return *caller = link_create(stream, &caller_handlers, caller);
+}
+
+static void take_call(struct stream *stream)
+{
+    await_first_frame(stream);
+}
+
+static void offer_contact(struct neighbour *child)
+{
+    struct error ignored;
+    const Contact *contact = direct_listen(self.dvm->secret, take_call, &ignored);
+    if (contact)
+        neighbour_send(child, contact);
+}
+
+/* The parent sees all the traffic of a link, and what comes up is the bulk that matters most. */
+void upgrade_consider(struct neighbour *child)
+{
+    uint64_t since_beat = link_bytes_in(child->link) - child->bytes_in_then +
+                          link_bytes_out(child->link) - child->bytes_out_then;
+    if (child->asked_to_move || !child->process || self.dvm->simulated ||
+        since_beat < MOVE_AFTER_BYTES)
+        return;
+    child->asked_to_move = true;
+    offer_contact(child);
+}
+
+static void on_connected(struct stream *stream)
+{
+    if (stream)
+        link_send(await_first_frame(stream),
+                  &(struct message){.from = my_port(PORT_TREE), .body = PB(moving)});
+}
+
+void upgrade_connect(const Contact *parent)
+{
+    struct error ignored;
+    direct_connect(self.dvm->secret, parent, self.dvm->start_timeout_ms, on_connected, &ignored);
+}

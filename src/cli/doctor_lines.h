@@ -1,3 +1,0 @@
-#pragma once
-
-#include "link/line_reader.h"

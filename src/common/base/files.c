@@ -1,0 +1,106 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/limits.h"
+
+void fd_set_nonblocking(int fd)
+{
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+}
+
+void fd_close(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+bool fd_write_all(int fd, const void *data, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t count = write(fd, (const char *)data + done, length - done);
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+/* Stops with EFBIG past the limit, so that /dev/zero is refused as quickly as a large file. */
+static bool read_to_end(int fd, char **bytes)
+{
+    struct stat status;
+    bool too_large = fstat(fd, &status) == 0 && status.st_size > MAX_FILE_SIZE;
+    while (!too_large) {
+        char block[16384];
+        ssize_t count = read(fd, block, sizeof block);
+        if (count <= 0)
+            return count == 0;
+        too_large = arrlen(*bytes) + count > MAX_FILE_SIZE;
+        if (!too_large)
+            bytes_append(bytes, block, (size_t)count);
+    }
+    errno = EFBIG;
+    return false;
+}
+
+char *fd_read_all(struct arena *arena, int fd, const char *name, size_t *length,
+                  struct error *error)
+{
+    char *bytes = NULL, *text = NULL;
+    if (read_to_end(fd, &bytes))
+        text = arena_strndup(arena, bytes, arrlenu(bytes));
+    else if (errno == EFBIG)
+        error_set(error, STATUS_USAGE, "%s: larger than the limit of %d MiB", name,
+                  MAX_FILE_SIZE >> 20);
+    else
+        error_set(error, STATUS_USAGE, "%s: %m", name);
+    if (length)
+        *length = arrlenu(bytes);
+    arrfree(bytes);
+    return text;
+}
+
+char *file_read(struct arena *arena, const char *path, size_t *length, struct error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        error_set(error, STATUS_USAGE, "%s: %m", path);
+        return NULL;
+    }
+    char *text = fd_read_all(arena, fd, path, length, error);
+    close(fd);
+    return text;
+}
+
+void make_parent_folders(char *path, mode_t mode)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, mode);
+        *slash = '/';
+    }
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *where)
+{
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}

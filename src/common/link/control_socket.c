@@ -1,0 +1,126 @@
+#include "link/control_socket.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/files.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "link/peer.h"
+
+/* In the address of a lock on a name, where a DVM has its UNIQUE. */
+#define LOCK_UNIQUE "starting"
+
+enum {
+    FULL_BACKLOG_S = 2,
+    MOST_MISSES = 20,
+    MISS_REST_MS = 5,
+};
+static socklen_t address_of(struct sockaddr_un *address, const struct control_socket *control)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    char *name = xprintf("brood/%u/%s/%u/%s/%s", geteuid(), control->unique, control->daemon,
+                         control->token, control->name);
+    size_t length = MIN(strlen(name), sizeof address->sun_path - 1);
+    memcpy(address->sun_path + 1, name, length);
+    free(name);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
+}
+
+int control_socket_open(const char *unique, const char *name, uint32_t daemon, struct error *error)
+{
+    struct control_socket control = {.daemon = daemon};
+    snprintf(control.unique, sizeof control.unique, "%s", unique);
+    snprintf(control.name, sizeof control.name, "%s", name);
+    random_hex(control.token, sizeof control.token);
+    struct sockaddr_un address;
+    socklen_t size = address_of(&address, &control);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0) {
+        error_set(error, STATUS_RUNTIME, "cannot open a socket for commands: %m");
+        fd_close(&fd);
+    }
+    return fd;
+}
+
+/* Reads UNIQUE/DAEMON/TOKEN/NAME. */
+static bool parse_address(char *text, struct control_socket *control)
+{
+    const char *unique = strsep(&text, "/"), *daemon = strsep(&text, "/");
+    const char *token = strsep(&text, "/"), *name = strsep(&text, "\n");
+    return name && !text_equal(unique, LOCK_UNIQUE) &&
+           text_to_number(daemon, UINT32_MAX, &control->daemon) &&
+           snprintf(control->unique, sizeof control->unique, "%s", unique) <= MAX_UNIQUE &&
+           snprintf(control->token, sizeof control->token, "%s", token) <= TOKEN_DIGITS &&
+           snprintf(control->name, sizeof control->name, "%s", name) <= MAX_DVM_NAME;
+}
+
+static int by_daemon(const void *left, const void *right)
+{
+    const struct control_socket *a = left, *b = right;
+    return COMPARE(a->daemon, b->daemon);
+}
+
+struct control_socket *control_socket_list(void)
+{
+    static const char listening[] = " 00010000 ";
+    struct control_socket *controls = NULL, control;
+    char prefix[32], line[256];
+    int prefix_length = snprintf(prefix, sizeof prefix, " @brood/%u/", geteuid());
+    FILE *sockets = fopen("/proc/net/unix", "re");
+    if (!sockets)
+        return NULL;
+    while (fgets(line, sizeof line, sockets)) {
+        char *found = strstr(line, prefix);
+        if (found && strstr(line, listening) && parse_address(found + prefix_length, &control))
+            arrput(controls, control);
+    }
+    fclose(sockets);
+    if (controls)
+        qsort(controls, arrlenu(controls), sizeof control, by_daemon);
+    return controls;
+}
+
+static int connect_to(const struct sockaddr_un *address, socklen_t size, bool waits)
+{
+    /* Not for ever, or a stranger's socket that never accepts would hold the command up. */
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (waits ? 0 : SOCK_NONBLOCK), 0);
+    if (waits)
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){FULL_BACKLOG_S},
+                   sizeof(struct timeval));
+    if (fd >= 0 && (connect(fd, (struct sockaddr *)address, size) < 0 || !peer_is_own_user(fd)))
+        fd_close(&fd);
+    return fd;
+}
+
+int control_socket_connect(const struct control_socket *control, bool waits)
+{
+    struct sockaddr_un address;
+    socklen_t size = address_of(&address, control);
+    return connect_to(&address, size, waits);
+}
+
+void control_socket_lock_name(const char *name)
+{
+    struct control_socket lock = {LOCK_UNIQUE};
+    snprintf(lock.name, sizeof lock.name, "%s", name);
+    struct sockaddr_un address;
+    socklen_t size = address_of(&address, &lock);
+    /* Its holder never accepts, so the connection ends when the holder does. A stranger who has
+     * taken the address is not waited for. */
+    for (int misses = 0; misses < MOST_MISSES;) {
+        int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (bind(fd, (struct sockaddr *)&address, size) == 0 && listen(fd, SOMAXCONN) == 0)
+            return;
+        fd_close(&fd);
+        fd = connect_to(&address, size, false);
+        misses += fd < 0;
+        poll(&(struct pollfd){fd, POLLIN}, 1, fd < 0 ? MISS_REST_MS : -1);
+        fd_close(&fd);
+    }
+}

@@ -1,0 +1,35 @@
+/* The socket at which a daemon takes commands, and how they find it.
+ *
+ * It is an abstract Unix socket, brood/UID/UNIQUE/DAEMON/TOKEN/NAME, so it needs no folder that two
+ * shells must agree on, and vanishes with its daemon. Such a name has no permissions and anybody
+ * can take one: so both sides ask the kernel who the other is, and TOKEN cannot be guessed. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/limits.h"
+
+enum {
+    MAX_UNIQUE = 31,
+    TOKEN_DIGITS = 10,
+};
+
+struct control_socket {
+    char unique[MAX_UNIQUE + 1];
+    char name[MAX_DVM_NAME + 1]; /* empty for a private DVM */
+    uint32_t daemon;
+    char token[TOKEN_DIGITS + 1];
+};
+
+/* Returns the listening socket, or -1. */
+int control_socket_open(const char *unique, const char *name, uint32_t daemon, struct error *error);
+/* A growing array of the control sockets on this host that claim to be this user's, by daemon
+ * number. */
+struct control_socket *control_socket_list(void);
+/* Returns a socket to a daemon of this user, or -1. `waits`, it waits a while for one that has
+ * more callers than the kernel holds. */
+int control_socket_connect(const struct control_socket *control, bool waits);
+/* Waits until no other command of this user on this host is starting a DVM of that name, and keeps
+ * them waiting until this process ends. */
+void control_socket_lock_name(const char *name);

@@ -1,0 +1,261 @@
+#include "model/app_groups.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "formats/host_name.h"
+#include "formats/mapping.h"
+
+static bool same_hosts(const App *a, const App *b)
+{
+    if (a->n_hosts != b->n_hosts)
+        return false;
+    for (size_t i = 0; a->hosts != b->hosts && i < a->n_hosts; i++) {
+        const HostSlots *first = a->hosts[i], *second = b->hosts[i];
+        if (!text_equal(first->name, second->name) || first->slots != second->slots ||
+            first->counted != second->counted)
+            return false;
+    }
+    return true;
+}
+
+static struct app_group *add_group(struct arena *arena, struct app_groups *groups, const App *first)
+{
+    struct app_group *group = arena_alloc(arena, sizeof *group);
+    group->first = first;
+    group->number = (uint32_t)groups->count;
+    groups->groups = pb_grow(arena, groups->groups, groups->count, sizeof(struct app_group *));
+    groups->groups[groups->count++] = group;
+    return group;
+}
+
+static void gather_apps(struct arena *arena, const JobSpec *spec, struct app_groups *groups)
+{
+    struct app_group *anywhere = NULL, *group = NULL;
+    groups->of_app = ARENA_ARRAY(arena, struct app_group *, spec->n_apps);
+    for (size_t i = 0; i < spec->n_apps; i++) {
+        const App *app = spec->apps[i];
+        if (!app->n_hosts)
+            group = anywhere = anywhere ? anywhere : add_group(arena, groups, app);
+        else if (!group || !same_hosts(app, group->first))
+            group = add_group(arena, groups, app);
+        group->apps++;
+        group->open_apps += !app->count;
+        group->asked += app->count;
+        groups->of_app[i] = group;
+    }
+}
+
+static void gather_lines(struct arena *arena, const JobSpec *spec, struct app_groups *groups)
+{
+    struct app_group *group = add_group(arena, groups, spec->apps[0]);
+    group->apps = 1;
+    group->asked = spec->size;
+    for (size_t line = 0; !spec->size && line < spec->n_apps; line++) {
+        const App *app = spec->apps[line];
+        group->open_apps |= app->rest != 0;
+        for (size_t i = 0; i < app->n_ranks; i++)
+            group->asked = MAX(group->asked, (uint64_t)app->ranks[i]->first + app->ranks[i]->count);
+    }
+}
+
+struct finder {
+    const struct host_resources *offers;
+    size_t offer_count;
+    bool no_local;
+    struct host_index index;
+    const struct app_group **placed; /* for each offer, the last group that has it */
+};
+
+static void finder_prepare(struct arena *arena, struct finder *finder)
+{
+    if (finder->placed)
+        return;
+    finder->placed = ARENA_ARRAY(arena, const struct app_group *, finder->offer_count);
+    for (size_t i = 0; i < finder->offer_count; i++)
+        host_index_add(&finder->index, finder->offers[i].name, i);
+    for (size_t i = 0; i < finder->offer_count; i++)
+        if (finder->offers[i].local)
+            host_index_add(&finder->index, "localhost", i);
+}
+
+static ptrdiff_t find_offer(struct finder *finder, const char *name, struct error *error)
+{
+    ptrdiff_t found = host_index_find(&finder->index, name);
+    if (found < 0 && host_name_is_local(name))
+        found = host_index_find(&finder->index, "localhost");
+    if (found < 0)
+        error_set(error, STATUS_USAGE, "host %s is not in the DVM", name);
+    return found;
+}
+
+static bool takes_ranks(const struct finder *finder, size_t offer)
+{
+    return finder->offers[offer].slots && !(finder->no_local && finder->offers[offer].local);
+}
+
+/* `host` is the first that the group names, or NULL. */
+static bool check_placed(const struct finder *finder, const struct rank_group *ranks,
+                         const char *host, struct error *error)
+{
+    if (ranks->candidate_count)
+        return true;
+    if (finder->no_local)
+        return FAIL(error, STATUS_USAGE, "--nolocal leaves no host with a slot");
+    return host ? FAIL(error, STATUS_USAGE, "host %s has no slots", host)
+                : FAIL(error, STATUS_RUNTIME, "no host of the DVM has a slot");
+}
+
+static bool choose_listed(struct arena *arena, struct finder *finder, struct app_group *group,
+                          struct error *error)
+{
+    const App *app = group->first;
+    struct rank_group *ranks = &group->ranks;
+    finder_prepare(arena, finder);
+    ranks->candidates = ARENA_ARRAY(arena, struct candidate, app->n_hosts);
+    for (size_t i = 0; i < app->n_hosts; i++) {
+        const HostSlots *host = app->hosts[i];
+        ptrdiff_t offer = find_offer(finder, host->name, error);
+        if (offer < 0)
+            return false;
+        if (takes_ranks(finder, (size_t)offer) && finder->placed[offer] != group)
+            ranks->candidates[ranks->candidate_count++] = (struct candidate){
+                (uint32_t)offer, host->counted ? MIN(host->slots, MAX_RANKS) : 0};
+        finder->placed[offer] = group;
+    }
+    return check_placed(finder, ranks, app->hosts[0]->name, error);
+}
+
+/* For each name of the order, the index of its candidate counted from 1, or 0 if it gets none. */
+static const uint32_t *candidate_names(struct arena *arena, struct finder *finder,
+                                       const HostOrder *order, struct rank_group *ranks,
+                                       struct error *error)
+{
+    uint32_t *of_offer = ARENA_ARRAY(arena, uint32_t, finder->offer_count);
+    uint32_t *of_name = ARENA_ARRAY(arena, uint32_t, order->n_names);
+    finder_prepare(arena, finder);
+    ranks->candidates = ARENA_ARRAY(arena, struct candidate, order->n_names);
+    for (size_t i = 0; i < order->n_names; i++) {
+        ptrdiff_t offer = find_offer(finder, order->names[i], error);
+        if (offer < 0)
+            return NULL;
+        if (takes_ranks(finder, (size_t)offer) && !of_offer[offer]) {
+            ranks->candidates[ranks->candidate_count++].offer = (uint32_t)offer;
+            of_offer[offer] = (uint32_t)ranks->candidate_count;
+        }
+        of_name[i] = of_offer[offer];
+    }
+    return of_name;
+}
+
+static bool choose_in_order(struct arena *arena, struct finder *finder, const HostOrder *order,
+                            struct rank_group *ranks, struct error *error)
+{
+    const uint32_t *candidate_of_name = candidate_names(arena, finder, order, ranks, error);
+    if (!candidate_of_name)
+        return false;
+    for (size_t i = 0; i < MIN(order->n_hosts, order->n_ranks); i++) {
+        uint32_t candidate =
+            order->hosts[i] < order->n_names ? candidate_of_name[order->hosts[i]] : 0;
+        if (!candidate--)
+            continue;
+        uint32_t count = order->ranks[i] ? order->ranks[i]
+                                         : finder->offers[ranks->candidates[candidate].offer].slots;
+        PB_APPEND(arena, ranks, turns, ((struct turn){candidate, MIN(count, MAX_RANKS)}));
+    }
+    return check_placed(finder, ranks, order->n_names ? order->names[0] : NULL, error);
+}
+
+/* Returns for how many ranks these hosts have free slots. */
+static uint64_t choose_added(struct arena *arena, struct finder *finder, const JobSpec *spec,
+                             struct app_group *group)
+{
+    uint64_t room = 0;
+    finder_prepare(arena, finder);
+    for (size_t i = 0; i < spec->n_add_hosts; i++) {
+        struct error ignored;
+        ptrdiff_t found = find_offer(finder, spec->add_hosts[i]->name, &ignored);
+        if (found < 0 || !takes_ranks(finder, (size_t)found) || finder->placed[found] == group)
+            continue;
+        const struct host_resources *offer = &finder->offers[found];
+        room += offer->free / mapping_rank_slots(spec->mapping, offer->cpus_per_slot);
+        group->ranks.candidates[group->ranks.candidate_count++].offer = (uint32_t)found;
+        finder->placed[found] = group;
+    }
+    return room;
+}
+
+/* A spawn that adds hosts goes to those, and to others only with the ranks that do not fit. */
+static bool choose_any(struct arena *arena, struct finder *finder, const JobSpec *spec,
+                       struct app_group *group, struct error *error)
+{
+    struct rank_group *ranks = &group->ranks;
+    ranks->candidates = ARENA_ARRAY(arena, struct candidate, finder->offer_count);
+    if (spec->n_add_hosts && choose_added(arena, finder, spec, group) >= MAX(group->asked, 1))
+        return true;
+    for (uint32_t i = 0; i < finder->offer_count; i++)
+        if (takes_ranks(finder, i) && !(finder->placed && finder->placed[i] == group))
+            ranks->candidates[ranks->candidate_count++].offer = i;
+    return check_placed(finder, ranks, NULL, error);
+}
+
+static bool choose_candidates(struct arena *arena, struct finder *finder, const JobSpec *spec,
+                              struct app_group *group, struct error *error)
+{
+    if (group->first->n_hosts)
+        return choose_listed(arena, finder, group, error);
+    return spec->host_order ? choose_in_order(arena, finder, spec->host_order, &group->ranks, error)
+                            : choose_any(arena, finder, spec, group, error);
+}
+
+/* Apps with the same list share its counts, as when it was given once for them all. If they need
+ * more, it counts again for each further app. */
+static void widen_caps(struct app_group *group, const struct distribution *distribution)
+{
+    struct candidate *candidates = group->ranks.candidates,
+                     *end = candidates + group->ranks.candidate_count;
+    uint64_t room = 0;
+    for (const struct candidate *candidate = candidates; candidate < end; candidate++)
+        room += candidate->cap ? candidate->cap / distribution_rank_slots(distribution, candidate)
+                               : MAX_RANKS;
+    uint64_t times =
+        room && group->asked > room ? MIN(howmany(group->asked, room), group->apps) : 1;
+    for (struct candidate *candidate = candidates; candidate < end; candidate++)
+        candidate->cap = (uint32_t)MIN(candidate->cap * times, MAX_RANKS);
+}
+
+/* An app that could go anywhere must not take the slots of one that cannot. */
+static int by_choice(const void *a, const void *b)
+{
+    const struct app_group *first = *(struct app_group *const *)a;
+    const struct app_group *second = *(struct app_group *const *)b;
+    if (first->ranks.candidate_count != second->ranks.candidate_count)
+        return first->ranks.candidate_count < second->ranks.candidate_count ? -1 : 1;
+    return first->number < second->number ? -1 : 1;
+}
+
+bool app_groups_form(struct arena *arena, const JobSpec *spec, const struct host_resources *offers,
+                     size_t offer_count, struct app_groups *groups, struct error *error)
+{
+    *groups = (struct app_groups){0};
+    if (!spec->n_apps)
+        return FAIL(error, STATUS_USAGE, "the job has no program");
+    if (spec->multi_prog)
+        gather_lines(arena, spec, groups);
+    else
+        gather_apps(arena, spec, groups);
+
+    struct finder finder = {offers, offer_count, spec->mapping->no_local};
+    bool ok = true;
+    for (size_t i = 0; ok && i < groups->count; i++) {
+        struct app_group *group = groups->groups[i];
+        ok = choose_candidates(arena, &finder, spec, group, error);
+        if (ok && group->apps > 1)
+            widen_caps(group, &(struct distribution){spec->mapping, offers});
+    }
+    host_index_clear(&finder.index);
+    qsort(groups->groups, groups->count, sizeof(struct app_group *), by_choice);
+    return ok;
+}

@@ -1,0 +1,298 @@
+#include "model/distribute.h"
+
+#include "base/containers.h"
+#include "base/limits.h"
+#include "formats/mapping.h"
+#include "model/apportion.h"
+
+static uint32_t less(uint32_t from, uint32_t amount)
+{
+    return from > amount ? from - amount : 0;
+}
+
+uint32_t distribution_objects_on(const Shape *shape, Level level)
+{
+    switch (shape ? level : LEVEL__NODE) {
+    case LEVEL__PACKAGE:
+        return MAX(shape->packages, 1);
+    case LEVEL__NUMA:
+        return MAX(shape->numas, 1);
+    case LEVEL__CORE:
+        return MAX(shape->cores, 1);
+    case LEVEL__HWTHREAD:
+        return MAX(shape->threads, 1);
+    default:
+        return 1;
+    }
+}
+
+uint32_t distribution_quota(const Mapping *mapping, const struct host_resources *offer)
+{
+    if (!mapping->per_object)
+        return offer->slots / mapping_rank_slots(mapping, offer->cpus_per_slot);
+    uint64_t objects = distribution_objects_on(offer->shape, mapping->map_by);
+    return (uint32_t)MIN(objects * mapping->per_object, MAX_RANKS);
+}
+
+uint32_t distribution_rank_slots(const struct distribution *distribution,
+                                 const struct candidate *candidate)
+{
+    return mapping_rank_slots(distribution->mapping,
+                              distribution->offers[candidate->offer].cpus_per_slot);
+}
+
+/* The count in a host list gives way to ppr:N:X. */
+static bool is_capped(const struct distribution *distribution, const struct candidate *candidate)
+{
+    return candidate->cap && !distribution->mapping->per_object;
+}
+
+/* The ranks that the candidate may still get of the host's share, whether or not its slots are
+ * free. */
+static uint32_t quota_left(const struct distribution *distribution,
+                           const struct candidate *candidate)
+{
+    uint32_t share =
+        distribution_quota(distribution->mapping, &distribution->offers[candidate->offer]);
+    uint32_t left = less(share, distribution->taken[candidate->offer]);
+    if (!is_capped(distribution, candidate))
+        return left;
+    return MIN(left, less(candidate->cap / distribution_rank_slots(distribution, candidate),
+                          candidate->ranks));
+}
+
+/* The slots that other jobs have on the host. */
+static uint32_t slots_in_use(const struct distribution *distribution,
+                             const struct candidate *candidate)
+{
+    const struct host_resources *offer = &distribution->offers[candidate->offer];
+    return distribution->as_if_idle ? 0 : less(offer->slots, offer->free) + offer->excess;
+}
+
+/* The ranks that can still come before the host has `slots` in use. */
+static uint32_t room_below(const struct distribution *distribution,
+                           const struct candidate *candidate, uint32_t slots)
+{
+    uint32_t open = less(slots, slots_in_use(distribution, candidate));
+    return less(open / distribution_rank_slots(distribution, candidate),
+                distribution->taken[candidate->offer]);
+}
+
+static uint32_t free_room(const struct distribution *distribution,
+                          const struct candidate *candidate)
+{
+    uint32_t room =
+        room_below(distribution, candidate, distribution->offers[candidate->offer].slots);
+    return MIN(room, quota_left(distribution, candidate));
+}
+
+static uint32_t doubled_room(const struct distribution *distribution,
+                             const struct candidate *candidate)
+{
+    uint32_t max_slots = distribution->offers[candidate->offer].max_slots;
+    return max_slots ? room_below(distribution, candidate, max_slots) : MAX_RANKS;
+}
+
+static void give(struct distribution *distribution, struct candidate *candidate, uint32_t ranks)
+{
+    candidate->ranks += ranks;
+    distribution->taken[candidate->offer] += ranks;
+}
+
+static uint64_t ranks_in_a_round(const struct rank_group *group)
+{
+    uint64_t ranks = 0;
+    for (size_t i = 0; i < group->n_turns; i++)
+        ranks += group->turns[i].ranks;
+    return ranks;
+}
+
+uint64_t distribution_capacity(const struct distribution *distribution,
+                               const struct rank_group *group)
+{
+    if (group->n_turns)
+        return ranks_in_a_round(group);
+    const Mapping *mapping = distribution->mapping;
+    size_t count =
+        mapping->nodes ? MIN(mapping->nodes, group->candidate_count) : group->candidate_count;
+    uint64_t ranks = 0, slots = 0;
+    for (const struct candidate *candidate = group->candidates;
+         candidate < group->candidates + count; candidate++) {
+        ranks += quota_left(distribution, candidate);
+        if (!distribution->taken[candidate->offer])
+            slots += candidate->cap ? candidate->cap : distribution->offers[candidate->offer].slots;
+    }
+    /* Where no host has the slots for even one wide rank, the user has counted ranks. */
+    return ranks ? ranks : slots;
+}
+
+/* Each of the following gives out up to `left` ranks, and returns how many are left then. */
+
+/* With ppr:N:X a host takes all that is its due or nothing. */
+static uint32_t fill_free_slots(struct distribution *distribution, struct rank_group *group,
+                                uint32_t left)
+{
+    for (struct candidate *candidate = group->candidates;
+         left && candidate < group->candidates + group->candidate_count; candidate++) {
+        uint32_t ranks = MIN(free_room(distribution, candidate), left);
+        if (distribution->mapping->per_object &&
+            ranks < MIN(quota_left(distribution, candidate), left))
+            continue;
+        give(distribution, candidate, ranks);
+        left -= ranks;
+    }
+    return left;
+}
+
+static uint32_t fill_quotas(struct distribution *distribution, struct rank_group *group,
+                            uint32_t left)
+{
+    for (struct candidate *candidate = group->candidates;
+         left && candidate < group->candidates + group->candidate_count; candidate++) {
+        uint32_t ranks = MIN(
+            MIN(quota_left(distribution, candidate), doubled_room(distribution, candidate)), left);
+        give(distribution, candidate, ranks);
+        left -= ranks;
+    }
+    return left;
+}
+
+typedef struct portion portion_rule(const struct distribution *, const struct candidate *);
+
+static struct portion evenly_in_free_slots(const struct distribution *distribution,
+                                           const struct candidate *candidate)
+{
+    return (struct portion){1, distribution->taken[candidate->offer],
+                            free_room(distribution, candidate)};
+}
+
+static struct portion doubling_up(const struct distribution *distribution,
+                                  const struct candidate *candidate)
+{
+    const struct host_resources *offer = &distribution->offers[candidate->offer];
+    uint32_t most = doubled_room(distribution, candidate),
+             taken = distribution->taken[candidate->offer];
+    if (distribution->mapping->per_object)
+        return (struct portion){distribution_quota(distribution->mapping, offer), taken, most};
+    if (candidate->cap)
+        return (struct portion){candidate->cap, candidate->ranks, most};
+    uint32_t others =
+        slots_in_use(distribution, candidate) / distribution_rank_slots(distribution, candidate);
+    return (struct portion){MIN(offer->slots, MAX_RANKS), others + taken, most};
+}
+
+static uint32_t spread(struct distribution *distribution, struct rank_group *group,
+                       portion_rule *rule, uint32_t left)
+{
+    if (!left)
+        return 0;
+    struct portion *portions = xcalloc(group->candidate_count, sizeof *portions);
+    for (size_t i = 0; i < group->candidate_count; i++)
+        portions[i] = rule(distribution, &group->candidates[i]);
+    left = apportion(portions, group->candidate_count, left);
+    for (size_t i = 0; i < group->candidate_count; i++)
+        give(distribution, &group->candidates[i], portions[i].given);
+    free(portions);
+    return left;
+}
+
+static uint32_t give_out(struct distribution *distribution, struct rank_group *group, uint32_t left)
+{
+    const Mapping *mapping = distribution->mapping;
+    if (mapping->nodes || (mapping->map_by == LEVEL__NODE && !mapping->per_object))
+        left = spread(distribution, group, evenly_in_free_slots, left);
+    else
+        left = fill_free_slots(distribution, group, left);
+    if (!distribution->may_double)
+        return left;
+    if (mapping->per_object && !mapping->nodes)
+        left = fill_quotas(distribution, group, left);
+    return spread(distribution, group, doubling_up, left);
+}
+
+struct choice {
+    uint32_t candidate;
+    uint32_t room;
+};
+
+static int by_candidate(const void *a, const void *b)
+{
+    const struct choice *first = a, *second = b;
+    return COMPARE(first->candidate, second->candidate);
+}
+
+static int by_room(const void *a, const void *b)
+{
+    const struct choice *first = a, *second = b;
+    return first->room == second->room ? by_candidate(a, b) : first->room > second->room ? -1 : 1;
+}
+
+/* For --nodes: puts first the hosts that hold an even part of the ranks, or come nearest to it. */
+static struct choice *choose_hosts(const struct distribution *distribution,
+                                   const struct rank_group *group, uint32_t nodes)
+{
+    struct choice *choices = xcalloc(group->candidate_count, sizeof *choices);
+    uint32_t even_part = howmany(group->size, nodes);
+    for (uint32_t i = 0; i < group->candidate_count; i++)
+        choices[i] =
+            (struct choice){i, MIN(free_room(distribution, &group->candidates[i]), even_part)};
+    qsort(choices, group->candidate_count, sizeof *choices, by_room);
+    qsort(choices, nodes, sizeof *choices, by_candidate);
+    return choices;
+}
+
+static uint32_t give_out_on_some(struct distribution *distribution, struct rank_group *group,
+                                 uint32_t nodes)
+{
+    struct choice *choices = choose_hosts(distribution, group, nodes);
+    struct rank_group some = {xcalloc(nodes, sizeof(struct candidate)), nodes};
+    uint32_t unused_hosts = 0;
+    for (uint32_t i = 0; i < nodes; i++) {
+        struct candidate *candidate = &some.candidates[i];
+        *candidate = group->candidates[choices[i].candidate];
+        if (choices[i].room || (distribution->may_double && doubled_room(distribution, candidate)))
+            give(distribution, candidate, 1);
+        else
+            unused_hosts++;
+    }
+    uint32_t left = give_out(distribution, &some, group->size - nodes) + unused_hosts;
+    for (uint32_t i = 0; i < nodes; i++)
+        group->candidates[choices[i].candidate] = some.candidates[i];
+    free(some.candidates);
+    free(choices);
+    return left;
+}
+
+/* The turns settle each rank's host, so no candidate takes what another has no room for. */
+static uint32_t give_out_in_turns(struct distribution *distribution, struct rank_group *group)
+{
+    uint64_t round = MAX(ranks_in_a_round(group), 1);
+    uint32_t rounds = (uint32_t)(group->size / round), rest = (uint32_t)(group->size % round);
+    uint32_t *due = xcalloc(group->candidate_count, sizeof *due), left = group->size;
+    for (const struct turn *turn = group->turns; turn < group->turns + group->n_turns; turn++) {
+        due[turn->candidate] += rounds * turn->ranks + MIN(turn->ranks, rest);
+        rest = less(rest, turn->ranks);
+    }
+    for (size_t i = 0; i < group->candidate_count; i++) {
+        struct candidate *candidate = &group->candidates[i];
+        uint32_t room =
+            distribution->may_double
+                ? doubled_room(distribution, candidate)
+                : room_below(distribution, candidate, distribution->offers[candidate->offer].slots);
+        give(distribution, candidate, MIN(due[i], room));
+        left -= candidate->ranks;
+    }
+    free(due);
+    return left;
+}
+
+uint32_t distribute(struct distribution *distribution, struct rank_group *group)
+{
+    for (size_t i = 0; i < group->candidate_count; i++)
+        group->candidates[i].ranks = 0;
+    if (group->n_turns)
+        return give_out_in_turns(distribution, group);
+    uint32_t nodes = distribution->mapping->nodes;
+    return nodes ? give_out_on_some(distribution, group, nodes)
+                 : give_out(distribution, group, group->size);
+}

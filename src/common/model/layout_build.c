@@ -1,0 +1,162 @@
+#include "model/layout_build.h"
+
+#include "base/containers.h"
+#include "formats/mapping.h"
+
+/* How many ranks in a row a host gets before the next has its turn. */
+static uint32_t turn_length(const Mapping *mapping, const struct host_resources *offer)
+{
+    if (mapping->rank_by == LEVEL__NODE)
+        return 1;
+    if (mapping->per_object)
+        return distribution_quota(mapping, offer);
+    return mapping->map_by == LEVEL__NODE && mapping->rank_by == LEVEL__DEFAULT ? 1 : UINT32_MAX;
+}
+
+static uint32_t *deal_in_turns(struct arena *arena, const struct rank_group *group)
+{
+    uint32_t *sequence = ARENA_ARRAY(arena, uint32_t, group->size), rank = 0;
+    for (size_t i = 0; rank < group->size; i = (i + 1) % group->n_turns) {
+        const struct turn *turn = &group->turns[i];
+        for (uint32_t end = MIN(rank + turn->ranks, group->size); rank < end; rank++)
+            sequence[rank] = group->candidates[turn->candidate].offer;
+    }
+    return sequence;
+}
+
+uint32_t *layout_deal(struct arena *arena, const Mapping *mapping,
+                      const struct host_resources *offers, const struct rank_group *group)
+{
+    if (group->n_turns)
+        return deal_in_turns(arena, group);
+    uint32_t *sequence = ARENA_ARRAY(arena, uint32_t, group->size), *next = sequence;
+    struct candidate *waiting =
+        arena_copy(arena, group->candidates, group->candidate_count * sizeof *waiting);
+    for (size_t count = group->candidate_count, kept; count; count = kept) {
+        kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            struct candidate candidate = waiting[i];
+            uint32_t turn = turn_length(mapping, &offers[candidate.offer]);
+            for (; turn && candidate.ranks; turn--, candidate.ranks--)
+                *next++ = candidate.offer;
+            if (candidate.ranks)
+                waiting[kept++] = candidate;
+        }
+    }
+    return sequence;
+}
+
+/* Adds a block that is complete, or counts it as a repeat of the one before. */
+static void add_block(struct arena *arena, Layout *layout, const Block *block)
+{
+    Block *last = layout->n_blocks ? layout->blocks[layout->n_blocks - 1] : NULL;
+    if (last && last->first_host == block->first_host && last->hosts == block->hosts &&
+        last->ranks_each == block->ranks_each)
+        last->repeat++;
+    else if (block->hosts)
+        PB_APPEND(arena, layout, blocks, arena_copy(arena, block, sizeof *block));
+}
+
+static void add_host(struct arena *arena, Layout *layout, const struct host_resources *offer)
+{
+    LayoutHost *host = PB_NEW(arena, layout_host);
+    host->daemon = offer->daemon;
+    host->name = arena_strdup(arena, offer->name);
+    PB_APPEND(arena, layout, hosts, host);
+}
+
+void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *offer_of_rank,
+                      const struct host_resources *offers, size_t offer_count,
+                      const Mapping *mapping)
+{
+    /* Hosts are numbered as the ranks reach them, which keeps blocks long. 0 is for "not yet". */
+    uint32_t *number_of_offer = xcalloc(offer_count, sizeof(uint32_t));
+    Block open = BLOCK__INIT;
+    for (uint32_t rank = 0, run; rank < layout->size; rank += run) {
+        uint32_t offer = offer_of_rank[rank];
+        for (run = 1; rank + run < layout->size && offer_of_rank[rank + run] == offer;)
+            run++;
+        if (!number_of_offer[offer]) {
+            add_host(arena, layout, &offers[offer]);
+            number_of_offer[offer] = (uint32_t)layout->n_hosts;
+        }
+        uint32_t index = number_of_offer[offer] - 1;
+        LayoutHost *host = layout->hosts[index];
+        host->ranks += run;
+        uint64_t rank_slots = mapping_rank_slots(mapping, offers[offer].cpus_per_slot);
+        host->slots = (uint32_t)MIN(host->ranks * rank_slots, INT32_MAX);
+        if (index != open.first_host + open.hosts || run != open.ranks_each) {
+            add_block(arena, layout, &open);
+            open = *PB(block, .first_host = index, .ranks_each = run, .repeat = 1);
+        }
+        open.hosts++;
+    }
+    add_block(arena, layout, &open);
+    free(number_of_offer);
+}
+
+void layout_add_span(struct arena *arena, Layout *layout, uint32_t first, uint32_t count,
+                     uint32_t app, uint32_t offset)
+{
+    AppSpan *span =
+        PB_IN(arena, app_span, .first = first, .count = count, .app = app, .offset = offset);
+    PB_APPEND(arena, layout, spans, span);
+}
+
+static int by_first_rank(const void *a, const void *b)
+{
+    uint32_t first = (*(AppSpan *const *)a)->first, second = (*(AppSpan *const *)b)->first;
+    return COMPARE(first, second);
+}
+
+/* Adds the spans that lines name, and returns the * line or -1. */
+static ptrdiff_t add_named_spans(struct arena *arena, Layout *layout, const JobSpec *spec)
+{
+    ptrdiff_t rest = -1;
+    for (uint32_t line = 0; line < spec->n_apps; line++) {
+        const App *app = spec->apps[line];
+        if (app->rest)
+            rest = line;
+        uint32_t offset = 0;
+        for (size_t i = 0; i < app->n_ranks; i++) {
+            if (app->ranks[i]->count)
+                layout_add_span(arena, layout, app->ranks[i]->first, app->ranks[i]->count, line,
+                                offset);
+            offset += app->ranks[i]->count;
+        }
+    }
+    return rest;
+}
+
+static bool fill_gap(struct arena *arena, Layout *layout, ptrdiff_t rest, uint32_t first,
+                     uint32_t end, struct error *error)
+{
+    if (first == end)
+        return true;
+    if (first > end)
+        return FAIL(error, STATUS_USAGE, "rank %u is on two lines of the multi-prog file", end);
+    if (rest < 0)
+        return FAIL(error, STATUS_USAGE, "rank %u has no line in the multi-prog file", first);
+    layout_add_span(arena, layout, first, end - first, (uint32_t)rest, 0);
+    return true;
+}
+
+bool layout_span_lines(struct arena *arena, Layout *layout, const JobSpec *spec,
+                       struct error *error)
+{
+    Layout named = LAYOUT__INIT;
+    ptrdiff_t rest = add_named_spans(arena, &named, spec);
+    if (named.n_spans)
+        qsort(named.spans, named.n_spans, sizeof(AppSpan *), by_first_rank);
+    uint32_t next = 0;
+    /* As in Flux, ranks beyond the job's size are passed over. */
+    for (size_t i = 0; i < named.n_spans && named.spans[i]->first < layout->size; i++) {
+        AppSpan *span = named.spans[i];
+        span->count = MIN(span->count, layout->size - span->first);
+        if (!fill_gap(arena, layout, rest, next, span->first, error))
+            return false;
+        PB_APPEND(arena, layout, spans, span);
+        next = span->first + span->count;
+    }
+    return fill_gap(arena, layout, rest, next, layout->size, error);
+}

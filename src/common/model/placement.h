@@ -1,0 +1,43 @@
+/* Which host each rank of a job goes to. Pure: it reads its arguments and returns a Layout. */
+#pragma once
+
+#include "base/error.h"
+#include "schema/schema.h"
+
+/* A host that is up, as placement sees it. */
+struct host_resources {
+    const char *name;
+    uint32_t daemon;
+    uint32_t slots;
+    uint32_t free;
+    const Shape *shape;
+    bool local;         /* "localhost" means this one */
+    uint32_t max_slots; /* as in HostSlots */
+    uint32_t excess;    /* slots that jobs take beyond `slots`; doubling up avoids such a host */
+    uint32_t cpus_per_slot; /* as in HostSlots */
+};
+
+enum place_mode {
+    /* Only free slots. A job larger than its hosts is refused, unless it may oversubscribe: then it
+     * waits until they are idle. */
+    PLACE_QUEUED,
+    /* Never waits: free slots first, then doubling up, unless the job forbids that. */
+    PLACE_NOW,
+};
+
+enum place_result {
+    PLACED,
+    PLACE_LATER,
+    PLACE_REFUSED,
+};
+
+enum place_result place_job(struct arena *arena, const JobSpec *spec,
+                            const struct host_resources *offers, size_t offer_count,
+                            enum place_mode mode, Layout **layout, struct error *error);
+
+/* Sets of_daemon[offer.daemon] for each host that the job's host lists let it use. */
+void placement_mark_usable(const JobSpec *spec, const struct host_resources *offers,
+                           size_t offer_count, bool *of_daemon);
+
+/* The slots of a host that joins a DVM. */
+uint32_t placement_host_slots(const HostSlots *host, const Shape *shape, bool hwthreads_as_slots);

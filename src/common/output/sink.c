@@ -1,0 +1,305 @@
+#include "output/sink.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/loop.h"
+#include "base/text.h"
+#include "output/line_arbiter.h"
+#include "output/render.h"
+#include "output/target.h"
+
+enum {
+    /* Smaller pieces are gathered before they are written. */
+    WRITE_SIZE = 16 * 1024,
+};
+
+struct destination {
+    struct sink *sink;
+    struct target target;
+    struct line_arbiter arbiter;
+};
+
+struct sink {
+    const Format *format;
+    char *folder;
+    uint32_t root;
+    struct destination *out, *err; /* may be the same */
+    struct {
+        char *key;
+        struct destination *value;
+    } * files;
+    struct target_set targets;
+    struct destination **crowded; /* those where somebody waits */
+
+    /* One buffer for all, so that the order among destinations is kept. */
+    char *buffer;
+    struct destination *buffered_for;
+
+    uint64_t blocked_ms;
+    uint64_t put_cost, reported_cost;
+};
+
+/* Time in which the reader kept us waiting is not the fault of a rank with an open line. */
+static uint64_t now(const struct sink *sink)
+{
+    return clock_ms() - sink->blocked_ms;
+}
+
+static void write_bytes(struct destination *destination, const char *data, size_t length)
+{
+    uint64_t start = clock_ms();
+    target_write(&destination->sink->targets, &destination->target, data, length);
+    destination->sink->blocked_ms += clock_ms() - start;
+}
+
+static void write_buffer(struct sink *sink)
+{
+    if (!arrlen(sink->buffer))
+        return;
+    write_bytes(sink->buffered_for, sink->buffer, arrlenu(sink->buffer));
+    arrdeln(sink->buffer, 0, arrlenu(sink->buffer));
+}
+
+static void write_piece(void *context, const struct frame *frame, bool at_line_start)
+{
+    struct destination *destination = context;
+    struct sink *sink = destination->sink;
+    const struct blob *bytes = frame ? frame->message.payload : NULL;
+    bool direct = blob_length(bytes) >= WRITE_SIZE &&
+                  render_is_verbatim(sink->format, frame->envelope->output);
+    if (direct || sink->buffered_for != destination || arrlen(sink->buffer) >= WRITE_SIZE)
+        write_buffer(sink);
+    sink->buffered_for = destination;
+    if (direct)
+        write_bytes(destination, bytes->data, bytes->length);
+    else if (frame)
+        render_output(&sink->buffer, sink->format, sink->root, frame->envelope->output, bytes,
+                      at_line_start);
+    else
+        arrput(sink->buffer, '\n');
+}
+
+static struct destination *create_destination(struct sink *sink, int fd, char *path)
+{
+    struct destination *destination = NEW(struct destination);
+    *destination = (struct destination){
+        .sink = sink, .target.fd = fd, .arbiter = {.write = write_piece, .context = destination}};
+    destination->target.path = path;
+    /* A terminal that has been hung up says so to any question. */
+    destination->target.is_terminal = fd >= 0 && (isatty(fd) || errno == EIO);
+    return destination;
+}
+
+static void destroy_destination(struct destination *destination)
+{
+    free(destination->target.path);
+    free(destination->target.stem);
+    free(destination);
+}
+
+static bool is_same_file(const struct stat *file, int fd)
+{
+    struct stat other;
+    return fstat(fd, &other) == 0 && file->st_dev == other.st_dev && file->st_ino == other.st_ino;
+}
+
+/* Opened a second time, the command's own stdout would be emptied or written over. */
+static struct destination *own_stream_at(const struct sink *sink, const char *path)
+{
+    struct stat file;
+    if (sink->folder || stat(path, &file) < 0)
+        return NULL;
+    return is_same_file(&file, STDOUT_FILENO)   ? sink->out
+           : is_same_file(&file, STDERR_FILENO) ? sink->err
+                                                : NULL;
+}
+
+static struct destination *add_file(struct sink *sink, const char *name)
+{
+    struct destination *file = own_stream_at(sink, name);
+    if (!file) {
+        bool relative = sink->folder && *name != '/';
+        file = create_destination(sink, -1,
+                                  relative ? xprintf("%s/%s", sink->folder, name) : xstrdup(name));
+        /* A rank that says nothing must not leave the file of an earlier run standing. */
+        target_open(&sink->targets, &file->target);
+    }
+    shput(sink->files, name, file);
+    return file;
+}
+
+static struct destination *file_for(struct sink *sink, const char *template, const Output *output)
+{
+    if (!text_given(template))
+        return NULL;
+    char *name = render_path(template, output);
+    struct destination *file = shget(sink->files, name);
+    if (!file)
+        file = add_file(sink, name);
+    free(name);
+    return file;
+}
+
+/* NULL if it goes to no file. */
+static struct destination *file_of(struct sink *sink, const Output *output)
+{
+    const Format *format = sink->format;
+    if (output->channel == CHANNEL__NOTICE)
+        return NULL;
+    struct destination *for_errors = file_for(sink, format->error_file, output);
+    return for_errors && output->channel != CHANNEL__STDOUT ? for_errors
+                                                            : file_for(sink, format->file, output);
+}
+
+static struct destination *stream_of(struct sink *sink, const Output *output)
+{
+    bool merged =
+        (sink->format->merge_stderr || sink->format->json) && output->channel != CHANNEL__NOTICE;
+    return output->channel & (CHANNEL__STDOUT | CHANNEL__EVENTS) || merged ? sink->out : sink->err;
+}
+
+static struct sink *create_sink(const Format *format, uint64_t since_us)
+{
+    struct sink *sink = NEW(struct sink);
+    sink->format = format;
+    sink->targets.since_us = since_us;
+    sh_new_arena(sink->files);
+    return sink;
+}
+
+static bool stderr_is_stdout(void)
+{
+    struct stat out;
+    return fstat(STDOUT_FILENO, &out) == 0 && is_same_file(&out, STDERR_FILENO);
+}
+
+struct sink *sink_create(const Format *format, uint64_t since_us)
+{
+    struct sink *sink = create_sink(format, since_us);
+    sink->out = create_destination(sink, STDOUT_FILENO, NULL);
+    sink->err = stderr_is_stdout() ? sink->out : create_destination(sink, STDERR_FILENO, NULL);
+    return sink;
+}
+
+struct sink *sink_create_detached(const Format *format, uint64_t since_us, const char *folder,
+                                  const char *stem, struct file_memory memory)
+{
+    struct sink *sink = create_sink(format, since_us);
+    sink->folder = xstrdup(folder);
+    sink->targets.memory = memory;
+    sink->out = sink->err = create_destination(sink, -1, xprintf("%s/%s.out", folder, stem));
+    sink->out->target.stem = xprintf("%s/%s", folder, stem);
+    return sink;
+}
+
+void sink_destroy(struct sink *sink)
+{
+    sink_finish(sink);
+    for (ptrdiff_t i = 0; i < shlen(sink->files); i++)
+        if (sink->files[i].value != sink->out && sink->files[i].value != sink->err)
+            destroy_destination(sink->files[i].value);
+    if (sink->err != sink->out)
+        destroy_destination(sink->err);
+    destroy_destination(sink->out);
+    shfree(sink->files);
+    arrfree(sink->crowded);
+    arrfree(sink->buffer);
+    free(sink->folder);
+    free(sink);
+}
+
+void sink_set_root(struct sink *sink, uint32_t job)
+{
+    sink->root = job;
+}
+
+static void note_crowded(struct sink *sink, struct destination *destination)
+{
+    FOR_EACH (known, sink->crowded)
+        if (*known == destination)
+            return;
+    arrput(sink->crowded, destination);
+}
+
+static void put_to(struct sink *sink, struct destination *destination, struct frame *frame)
+{
+    /* In JSON each piece is a line of its own. */
+    if (!sink->format->json)
+        arbiter_put(&destination->arbiter, frame, now(sink));
+    else if (frame->message.payload)
+        write_piece(destination, frame, true);
+    if (destination->arbiter.waiting)
+        note_crowded(sink, destination);
+}
+
+void sink_put(struct sink *sink, struct frame *frame)
+{
+    const Output *output = frame->envelope->output;
+    if (output->watcher)
+        sink->put_cost += output_cost(blob_length(frame->message.payload));
+    if (output->channel == CHANNEL__NOTICE && sink->format->quiet)
+        return;
+    struct destination *file = file_of(sink, output), *stream = stream_of(sink, output);
+    if (file)
+        put_to(sink, file, frame);
+    if (!file || (sink->format->copy && file != stream))
+        put_to(sink, stream, frame);
+}
+
+int sink_flush(struct sink *sink)
+{
+    uint64_t deadline = UINT64_MAX;
+    for (ptrdiff_t i = arrlen(sink->crowded) - 1; i >= 0; i--) {
+        struct line_arbiter *arbiter = &sink->crowded[i]->arbiter;
+        arbiter_expire(arbiter, now(sink));
+        deadline = MIN(deadline, arbiter_deadline(arbiter));
+        if (!arbiter->waiting)
+            arrdelswap(sink->crowded, i);
+    }
+    write_buffer(sink);
+    uint64_t time = now(sink);
+    return deadline == UINT64_MAX ? -1 : (int)(MAX(deadline, time) - time);
+}
+
+void sink_finish(struct sink *sink)
+{
+    FOR_EACH (destination, sink->crowded)
+        arbiter_finish(&(*destination)->arbiter);
+    sink_flush(sink);
+    target_set_close(&sink->targets);
+}
+
+bool sink_line_is_open(const struct sink *sink)
+{
+    return sink->err->arbiter.line_open;
+}
+
+uint64_t sink_take_consumed(struct sink *sink)
+{
+    uint64_t waiting = 0;
+    FOR_EACH (destination, sink->crowded)
+        waiting += (*destination)->arbiter.waiting_cost;
+    uint64_t withheld = waiting > WAITING_ALLOWANCE ? waiting - WAITING_ALLOWANCE : 0;
+    uint64_t fresh = sink->put_cost - sink->reported_cost;
+    fresh -= MIN(fresh, withheld);
+    sink->reported_cost += fresh;
+    return fresh;
+}
+
+const struct error *sink_failure(const struct sink *sink)
+{
+    return sink->targets.failure.status ? &sink->targets.failure : NULL;
+}
+
+struct frame *sink_notice(const char *text)
+{
+    struct blob *line = notice_line(text);
+    struct frame *frame = frame_from_message(
+        &(struct message){.body = PB(output, .channel = CHANNEL__NOTICE), .payload = line});
+    blob_release(line);
+    return frame;
+}

@@ -1,0 +1,35 @@
+/* Starts programs without family_slots up the loop, and tells when they have ended. */
+#pragma once
+
+#include "process/exec.h"
+
+struct child;
+
+/* `wait_status` is that of waitpid(). */
+typedef void child_callback(void *context, int wait_status);
+
+/* Either may be NULL. The child must not be used after a failure or after its end. */
+struct child_events {
+    /* `failure` is NULL if the program runs, and only then does `ended` follow. */
+    void (*started)(void *context, const struct error *failure);
+    child_callback *ended;
+};
+
+/* Copies the plan. Its descriptors must stay open until `started`. */
+struct child *child_spawn(const struct child_plan *plan, struct child_events events, void *context);
+/* 0 for a moment after child_spawn(). */
+pid_t child_pid(const struct child *child);
+/* To its process group, also while it is still on its way to its program. */
+void child_signal(struct child *child, int signal);
+
+/* Whether it was started here, and its end has not been reported yet. */
+bool child_is_known(pid_t pid);
+/* Reports all that have ended. Call it on SIGCHLD. */
+void children_reap(void);
+/* Adds "exited with 1" or the like to the growing array *text. */
+void child_describe_end(char **text, int wait_status);
+
+/* A descriptor of /dev/null that stays open. */
+int null_fd(void);
+/* Raises the soft limit on descriptors to the hard one, and returns what it was. */
+rlim_t open_files_raise(void);

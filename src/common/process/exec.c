@@ -1,0 +1,245 @@
+#include "process/exec.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/containers.h"
+#include "base/files.h"
+#include "process/procfs.h"
+
+/* Written by the child, which shares our memory until it calls exec. */
+struct outcome {
+    enum {
+        RUNS,
+        NO_DESCRIPTORS,
+        NO_FOLDER,
+        NO_CPUS,
+        NO_PROGRAM,
+        NOT_EXECUTED,
+    } step;
+    int cause;
+};
+
+/* The descriptors that this process got from its parent, and passes on. */
+static int *inherited;
+
+void child_plan_fd(struct child_plan *plan, int from, int to)
+{
+    plan->fds[plan->fd_count].from = from;
+    plan->fds[plan->fd_count++].to = to;
+}
+
+void child_plan_give_fd(struct child_plan *plan, int from, int to)
+{
+    plan->fds[plan->fd_count].given = true;
+    child_plan_fd(plan, from, to);
+}
+
+void child_plan_close_given(const struct child_plan *plan)
+{
+    for (int i = 0; i < plan->fd_count; i++)
+        if (plan->fds[i].given && plan->fds[i].from >= 0)
+            close(plan->fds[i].from);
+}
+
+void child_plan_limit(struct child_plan *plan, int resource, rlim_t soft)
+{
+    struct child_limit *limit = plan->limits;
+    while (limit < plan->limits + plan->limit_count && limit->resource != resource)
+        limit++;
+    struct rlimit own = {0};
+    getrlimit(resource, &own);
+    *limit = (struct child_limit){resource, {MIN(soft, own.rlim_max), own.rlim_max}};
+    if (limit == plan->limits + plan->limit_count && limit->value.rlim_cur != own.rlim_cur)
+        plan->limit_count++;
+}
+
+void exec_prepare(void)
+{
+    int *open = procfs_numbers_in("/proc/self/fd");
+    FOR_EACH (fd, open)
+        if (fcntl(*fd, F_GETFD) == 0)
+            arrput(inherited, *fd);
+    arrfree(open);
+}
+
+/* The lowest descriptor from `first` on that the child keeps, or INT_MAX. */
+static int next_kept(const struct child_plan *plan, int first)
+{
+    int next = INT_MAX;
+    FOR_EACH (fd, inherited)
+        next = *fd >= first ? MIN(next, *fd) : next;
+    for (int i = 0; i < plan->fd_count; i++)
+        next = plan->fds[i].to >= first ? MIN(next, plan->fds[i].to) : next;
+    return next;
+}
+
+/* Now, not at exec: a child that waits on a file system would hold other jobs' pipes open. */
+static void close_others(const struct child_plan *plan)
+{
+    int first = STDERR_FILENO + 1;
+    for (int kept; (kept = next_kept(plan, first)) != INT_MAX; first = kept + 1)
+        if (first < kept && close_range((unsigned)first, (unsigned)kept - 1, 0) < 0)
+            while (first < kept) /* before Linux 5.9 */
+                close(first++);
+    closefrom(first);
+}
+
+static bool arrange_fds(const struct child_plan *plan)
+{
+    int from[MAX_CHILD_FDS], highest = 0;
+    for (int i = 0; i < plan->fd_count; i++) {
+        from[i] = plan->fds[i].from;
+        highest = MAX(highest, plan->fds[i].to);
+    }
+    /* A source that is also a target must get out of the way first. */
+    for (int i = 0; i < plan->fd_count; i++)
+        for (int j = 0; j <= i; j++)
+            if (from[i] == plan->fds[j].to)
+                from[i] = fcntl(from[i], F_DUPFD_CLOEXEC, highest + 1);
+    for (int i = 0; i < plan->fd_count; i++)
+        if (dup2(from[i], plan->fds[i].to) < 0)
+            return false;
+    close_others(plan);
+    return true;
+}
+
+static void apply_settings(const struct child_plan *plan)
+{
+    for (int i = 0; i < plan->limit_count; i++)
+        setrlimit(plan->limits[i].resource, &plan->limits[i].value);
+    if (plan->umask)
+        umask(*plan->umask);
+    if (plan->nice)
+        setpriority(PRIO_PROCESS, 0, *plan->nice);
+}
+
+static void take_signals(const struct child_plan *plan, struct exec_handle *handle)
+{
+    if (plan->death_signal)
+        prctl(PR_SET_PDEATHSIG, plan->death_signal);
+    sigset_t none;
+    sigemptyset(&none);
+    if (!plan->keeps_blocked_signals)
+        sigprocmask(SIG_SETMASK, &none, NULL);
+    unsigned long long early = atomic_exchange(&handle->early_signals, 0);
+    for (int number = 1; early; number++, early >>= 1)
+        if (early & 1)
+            kill(handle->pid, number);
+}
+
+/* Returns only if it fails: whether the file exists, with errno set. execvp() would search our
+ * $PATH, not the child's. */
+static bool execute(const struct child_plan *plan)
+{
+    const char *name = plan->argv[0];
+    char *const *env = plan->env ? plan->env : environ;
+    if (!plan->search || strchr(name, '/') || !*name) {
+        execvpe(name, plan->argv, env);
+        return errno != ENOENT || (strchr(name, '/') && access(name, F_OK) == 0);
+    }
+    int cause = 0;
+    for (const char *folder = plan->search, *end = folder; *end; folder = end + 1) {
+        end = strchrnul(folder, ':');
+        size_t length = (size_t)(end - folder);
+        char path[PATH_MAX];
+        struct stat status;
+        if (length + strlen(name) + 3 > sizeof path)
+            continue;
+        stpcpy(stpcpy(mempcpy(path, folder, length), length ? "/" : "./"), name);
+        if (stat(path, &status) < 0 || S_ISDIR(status.st_mode))
+            continue;
+        execvpe(path, plan->argv, env);
+        cause = errno;
+    }
+    errno = cause;
+    return cause;
+}
+
+static _Noreturn void become(const struct child_plan *plan, struct exec_handle *handle,
+                             volatile struct outcome *outcome)
+{
+    setpgid(0, 0);
+    handle->pid = getpid();
+    take_signals(plan, handle);
+    int step;
+    if (!arrange_fds(plan)) {
+        step = NO_DESCRIPTORS;
+    } else if (plan->cwd && chdir(plan->cwd) < 0) {
+        step = NO_FOLDER;
+    } else if (plan->cpus && sched_setaffinity(0, plan->cpus_size, plan->cpus) < 0) {
+        step = NO_CPUS;
+    } else {
+        apply_settings(plan);
+        step = execute(plan) ? NOT_EXECUTED : NO_PROGRAM;
+    }
+    outcome->cause = errno;
+    outcome->step = step;
+    _exit(STATUS_RUNTIME);
+}
+
+static void explain(const struct child_plan *plan, struct outcome outcome, struct error *error)
+{
+    errno = outcome.cause;
+    if (outcome.step == NO_FOLDER)
+        error_set(error, STATUS_RUNTIME, "cannot enter %s: %m", plan->cwd);
+    else if (outcome.step == NO_CPUS)
+        error_set(error, STATUS_RUNTIME, "cannot bind to its CPUs: %m");
+    else if (outcome.step == NO_DESCRIPTORS)
+        error_set(error, STATUS_RUNTIME, "cannot pass on descriptors: %m");
+    else if (outcome.step == NO_PROGRAM || errno == ENOTDIR)
+        error_set(error, STATUS_NOT_FOUND, "%s: not found", plan->argv[0]);
+    else if (errno == ENOENT)
+        error_set(error, STATUS_NOT_FOUND, "%s: its interpreter or loader is not found",
+                  plan->argv[0]);
+    else
+        error_set(error, STATUS_NOT_EXECUTABLE, "%s: not executable: %m", plan->argv[0]);
+}
+
+bool exec_run(const struct child_plan *plan, struct exec_handle *handle, pid_t *pid,
+              struct error *error)
+{
+    volatile struct outcome outcome = {RUNS, 0};
+    /* posix_spawn() cannot set limits, a CPU mask or a death signal, and fork() costs twice as
+     * much. No signal handler can run in the child, as brood takes signals through a descriptor. */
+    pid_t made = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    if (made == 0)
+        become(plan, handle, &outcome); // NOLINT(clang-analyzer-unix.Vfork)
+    *pid = made;
+    if (made < 0)
+        return FAIL(error, STATUS_RUNTIME, "cannot make a process: %m");
+    if (outcome.step != RUNS)
+        explain(plan, outcome, error);
+    return outcome.step == RUNS;
+}
+
+char *child_output(struct arena *arena, char *program, bool with_stderr, size_t *length,
+                   struct error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0) {
+        error_set(error, STATUS_RUNTIME, "cannot make a pipe: %m");
+        return NULL;
+    }
+    struct child_plan plan = {.argv = (char *[]){program, NULL}, .keeps_blocked_signals = true};
+    child_plan_fd(&plan, ends[1], STDOUT_FILENO);
+    if (with_stderr)
+        child_plan_fd(&plan, ends[1], STDERR_FILENO);
+    pid_t pid;
+    bool runs = exec_run(&plan, &(struct exec_handle){0}, &pid, error);
+    close(ends[1]);
+    char *output = runs ? fd_read_all(arena, ends[0], program, length, error) : NULL;
+    close(ends[0]);
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
+    return output;
+}
