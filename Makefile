@@ -4,8 +4,6 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # Debian's own, which sees the pytest that apt installs.
 PYTHON ?= /usr/bin/python3
-# The plugin pytest-mpi, if installed, would skip every test that is marked `mpi`.
-PYTEST = $(PYTHON) -m pytest -p no:pytest_mpi
 MPICC ?= mpicc.openmpi
 FUZZ_SECONDS ?= 5
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
@@ -28,7 +26,7 @@ test:
 	scripts/install-conda-packages openmpi5 rmpi5 mpich5 mvapich impi pmix6
 	$(MAKE) all CMAKE_FLAGS="-DBROOD_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && $(CTEST)
-	BROOD_BUILD=$(BUILD) $(PYTEST) $(PYTEST_FLAGS)
+	BROOD_BUILD=$(BUILD) PYTHON=$(PYTHON) scripts/run-system-tests $(PYTEST_FLAGS)
 
 lint:
 	scripts/install-packages build demo lint

@@ -26,6 +26,7 @@ import os
 import shutil
 import signal
 import sys
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -52,6 +53,22 @@ def restart_in_cluster(config):
     cluster = [script, "--sshd", "--share", BUILD, "--share", MPI_DIR, str(HOSTS)]
     again = [sys.executable, "-m", "pytest", f"--basetemp={CLUSTER}/work"]
     os.execv(script, [*cluster, *again, *config.invocation_params.args])
+
+
+def pytest_addoption(parser):
+    parser.addoption("--part", default="1/1", help="I/N: only the Ith of N parts of the tests")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Files stay whole, as some have costly fixtures. Each goes to the part that is smallest."""
+    own, count = map(int, config.getoption("part").split("/"))
+    sizes = [0] * count
+    part_of = {}
+    for path, size in Counter(item.path for item in items).most_common():
+        part_of[path] = sizes.index(min(sizes))
+        sizes[part_of[path]] += size
+    items[:] = [item for item in items if part_of[item.path] == own - 1]
 
 
 def pytest_configure(config):

@@ -216,7 +216,7 @@ static void leave_family(struct job *job)
     frame_release(family->request);
     family->request = NULL;
     family->spec = NULL;
-    hmfree(family->family_slotss);
+    hmfree(family->slots_by_daemon);
     shfree(family->helps);
 }
 

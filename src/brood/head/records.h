@@ -73,7 +73,7 @@ struct family {
     struct family_slots {
         uint32_t key;
         uint32_t reserved, busy;
-    } * family_slotss;
+    } * slots_by_daemon;
     struct help_kind {
         char *key;
         uint32_t value; /* how many were left out */

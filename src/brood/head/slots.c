@@ -5,7 +5,7 @@
 static struct family_slots family_slots_on(struct family *family, uint32_t daemon)
 {
     const struct family_slots *family_slots =
-        family->family_slotss ? hmgetp_null(family->family_slotss, daemon) : NULL;
+        family->slots_by_daemon ? hmgetp_null(family->slots_by_daemon, daemon) : NULL;
     return family_slots ? *family_slots : (struct family_slots){.key = daemon};
 }
 
@@ -15,7 +15,7 @@ static void set_family_slots(struct family *family, struct family_slots after)
     struct family_slots before = family_slots_on(family, after.key);
     hosts_all(family->root->head)[after.key].used +=
         MAX(after.reserved, after.busy) - MAX(before.reserved, before.busy);
-    hmputs(family->family_slotss, after);
+    hmputs(family->slots_by_daemon, after);
 }
 
 static struct host_resources offer_of(const struct host *host, uint32_t free)
@@ -123,8 +123,8 @@ bool slots_close_for(const struct job *job, bool *closed)
 
 static void reserve(struct family *family, uint32_t wanted)
 {
-    for (ptrdiff_t i = 0; i < hmlen(family->family_slotss); i++) {
-        struct family_slots family_slots = family->family_slotss[i];
+    for (ptrdiff_t i = 0; i < hmlen(family->slots_by_daemon); i++) {
+        struct family_slots family_slots = family->slots_by_daemon[i];
         family_slots.reserved = MIN(wanted, family_slots.busy);
         wanted -= family_slots.reserved;
         set_family_slots(family, family_slots);
@@ -160,8 +160,8 @@ void slots_give_back(struct job *job, const struct job_node *node)
 
 void slots_unreserve(struct family *family)
 {
-    for (ptrdiff_t i = 0; i < hmlen(family->family_slotss); i++) {
-        struct family_slots family_slots = family->family_slotss[i];
+    for (ptrdiff_t i = 0; i < hmlen(family->slots_by_daemon); i++) {
+        struct family_slots family_slots = family->slots_by_daemon[i];
         family_slots.reserved = 0;
         set_family_slots(family, family_slots);
     }

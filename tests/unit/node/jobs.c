@@ -40,7 +40,7 @@ static void launch(uint32_t ranks, char **argv, size_t count)
         PB(job_spec, .apps = &app, .n_apps = 1, .mapping = PB(mapping, .bind_to = LEVEL__NONE),
            .context = PB(context), .cwd = "/");
     struct host_resources host = {
-        "here", .slots = ranks, .free = ranks,
+        "here", .daemon = 1, .slots = ranks, .free = ranks,
         .shape = PB(shape, .threads = 1, .cores = 1, .numas = 1, .packages = 1)};
     Layout *layout;
     struct error error;
