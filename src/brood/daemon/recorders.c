@@ -78,11 +78,12 @@ void recorders_open(void)
     port_open_endpoint(PORT_RECORDER, endpoint);
 }
 
-bool recorders_leave(void (*done)(void))
+void recorders_leave(void (*done)(void))
 {
     struct recorder *recorder;
     all_gone = done;
     LIST_FOREACH (recorder, &recorders, peers)
         link_send(recorder->link, &(struct message){.body = PB(shutdown)});
-    return !LIST_EMPTY(&recorders);
+    if (LIST_EMPTY(&recorders))
+        done();
 }

@@ -2,9 +2,6 @@
  * need: one for each umask, since that belongs to a process. */
 #pragma once
 
-#include <stdbool.h>
-
 void recorders_open(void);
-/* For a daemon that is about to exit. Returns whether there is any, and then calls `done` once all
- * have written what they hold. */
-bool recorders_leave(void (*done)(void));
+/* For a daemon that is about to exit. Calls `done` once all recorders have written their files. */
+void recorders_leave(void (*done)(void));

@@ -201,14 +201,12 @@ static void clean_up(void)
 {
     keeper_clean_up();
     loop_event_after(life.deadline, LEAVING_TIMEOUT_MS);
-    if (!tree_say_farewell(on_farewell_heard))
-        on_farewell_heard();
+    tree_say_farewell(on_farewell_heard);
 }
 
 static void finish_files(void)
 {
-    if (!recorders_leave(on_files_written))
-        on_files_written();
+    recorders_leave(on_files_written);
 }
 
 /* Neighbours take the end of a link to mean that this host is clean, so the links end last. */

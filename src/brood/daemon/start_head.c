@@ -46,11 +46,6 @@ static void on_creator_gone(void)
         serve_leave();
 }
 
-static void silence(int fd)
-{
-    dup2(null_fd(), fd);
-}
-
 static void start_log(int fd)
 {
     char *path = log_file_path(self.dvm->name);
@@ -73,8 +68,8 @@ static _Noreturn void be_head(const DvmSpec *spec, int creator, int log_fd)
     if (!serve_open(&error))
         serve_fail(&error);
     /* Whoever reads the command's output must see its end when the command ends. */
-    silence(STDIN_FILENO);
-    silence(STDOUT_FILENO);
+    dup2(null_fd(), STDIN_FILENO);
+    dup2(null_fd(), STDOUT_FILENO);
     if (log_fd >= 0)
         start_log(log_fd);
     serve_as_head(spec);

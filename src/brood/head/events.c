@@ -1,10 +1,7 @@
 #include "head/events.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "head/output.h"
-#include "head/watchers.h"
 
 /* No field holds a user's text: host names are made of letters, digits and a few signs. */
 static void send_event(struct head *head, struct watcher *watcher, const struct transition *change)

@@ -159,11 +159,6 @@ void failures_start_timeout(struct job *job)
     loop_event_after(job->timeout, job->timeout_ms);
 }
 
-static bool comes_from_owner(const struct frame *request, const struct job *job)
-{
-    return job->family->owner && address_equal(request->message.from, job->family->owner->address);
-}
-
 static void signal_family(struct job *top, int signal)
 {
     if (signal_ends_job(signal)) {
@@ -190,12 +185,13 @@ void failures_take_kill(struct head *head, struct frame *request)
         reply_ok(head->endpoint, request);
     if (!job || job->state == JOB_COMPLETE)
         return;
+    bool from_owner =
+        job->family->owner && address_equal(request->message.from, job->family->owner->address);
     if (*kill->reason)
         job_fail(job, kill->status, "job %u: %s", job->id, kill->reason);
     else if (kill->status)
         job_record_status(job, kill->status);
-    else if (job->state == JOB_QUEUED && signal_ends_job((int)kill->signal) &&
-             !comes_from_owner(request, job))
+    else if (job->state == JOB_QUEUED && signal_ends_job((int)kill->signal) && !from_owner)
         job_notice(job, "job %u was killed while it was queued", job->id);
     signal_family(job, (int)kill->signal);
 }

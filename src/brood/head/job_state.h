@@ -18,7 +18,6 @@ enum job_event_kind {
     EVENT_FAMILY_GONE, /* so have those of all its descendants */
     EVENT_AWAIT_FILES, /* the same, for a job whose owner writes files */
     EVENT_WRITTEN,
-    JOB_EVENTS
 };
 
 struct job_event {

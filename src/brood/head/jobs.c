@@ -1,7 +1,5 @@
 #include "head/jobs.h"
 
-#include <string.h>
-
 #include "base/text.h"
 
 enum {

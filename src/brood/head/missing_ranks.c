@@ -37,16 +37,6 @@ static void probe(void *context)
     inquiry_start(job->head, job, NULL, on_probed);
 }
 
-/* Some ranks have called MPI_Init and one has left without. libpmix does not tell of a collective
- * that waits for it until all local ranks are in. */
-static void start_probing(struct job *job)
-{
-    struct run *run = job->run;
-    run->probe = loop_timer(probe, job);
-    run->probe_delay_ms = FIRST_PROBE_MS;
-    loop_event_after(run->probe, run->probe_delay_ms);
-}
-
 static void ask_about_peers(void *context)
 {
     struct job *job = context;
@@ -90,6 +80,10 @@ void missing_ranks_take_milestone(struct head *head, struct frame *frame)
     }
     if (milestone->left_early && run->spec->parent_waits)
         fail_rank(job, milestone->rank, node->daemon, STAGE__BEFORE_INIT);
-    if (run->joined && run->left_early && !run->probe)
-        start_probing(job);
+    /* libpmix reports a collective only once all local ranks are in it, so the head polls. */
+    if (run->joined && run->left_early && !run->probe) {
+        run->probe = loop_timer(probe, job);
+        run->probe_delay_ms = FIRST_PROBE_MS;
+        loop_event_after(run->probe, run->probe_delay_ms);
+    }
 }

@@ -4,9 +4,9 @@
 
 static struct family_slots family_slots_on(struct family *family, uint32_t daemon)
 {
-    const struct family_slots *family_slots =
+    const struct family_slots *own =
         family->slots_by_daemon ? hmgetp_null(family->slots_by_daemon, daemon) : NULL;
-    return family_slots ? *family_slots : (struct family_slots){.key = daemon};
+    return own ? *own : (struct family_slots){.key = daemon};
 }
 
 /* A family's ranks use its reservation first, so it takes the larger of the two from the host. */
@@ -16,20 +16,6 @@ static void set_family_slots(struct family *family, struct family_slots after)
     hosts_all(family->root->head)[after.key].used +=
         MAX(after.reserved, after.busy) - MAX(before.reserved, before.busy);
     hmputs(family->slots_by_daemon, after);
-}
-
-static struct host_resources offer_of(const struct host *host, uint32_t free)
-{
-    return (struct host_resources){
-        .name = host->wanted.name,
-        .daemon = host->daemon,
-        .slots = host->slots,
-        .free = free,
-        .shape = &host->shape,
-        .max_slots = host->wanted.max_slots,
-        .cpus_per_slot = host->wanted.cpus_per_slot,
-        .excess = host->used - MIN(host->used, host->slots),
-    };
 }
 
 /* With `reserved_only`, nothing but the family's own idle reservation is free. */
@@ -45,8 +31,18 @@ static struct host_resources *make_offers(struct family *family, const bool *clo
         uint32_t free = own.reserved - MIN(own.reserved, own.busy);
         if (!reserved_only && !(closed && closed[host->daemon]))
             free += host_free_slots(host);
-        arrput(offers, offer_of(host, free));
-        arrlast(offers).local = host_is_at(host, family->origin);
+        struct host_resources resources = {
+            .name = host->wanted.name,
+            .daemon = host->daemon,
+            .slots = host->slots,
+            .free = free,
+            .shape = &host->shape,
+            .max_slots = host->wanted.max_slots,
+            .cpus_per_slot = host->wanted.cpus_per_slot,
+            .excess = host->used - MIN(host->used, host->slots),
+            .local = host_is_at(host, family->origin),
+        };
+        arrput(offers, resources);
     }
     return offers;
 }
@@ -124,18 +120,18 @@ bool slots_close_for(const struct job *job, bool *closed)
 static void reserve(struct family *family, uint32_t wanted)
 {
     for (ptrdiff_t i = 0; i < hmlen(family->slots_by_daemon); i++) {
-        struct family_slots family_slots = family->slots_by_daemon[i];
-        family_slots.reserved = MIN(wanted, family_slots.busy);
-        wanted -= family_slots.reserved;
-        set_family_slots(family, family_slots);
+        struct family_slots own = family->slots_by_daemon[i];
+        own.reserved = MIN(wanted, own.busy);
+        wanted -= own.reserved;
+        set_family_slots(family, own);
     }
     FOR_EACH (host, hosts_all(family->root->head)) {
-        struct family_slots family_slots = family_slots_on(family, host->daemon);
+        struct family_slots own = family_slots_on(family, host->daemon);
         uint32_t more = MIN(wanted, host_free_slots(host));
-        family_slots.reserved += more;
+        own.reserved += more;
         wanted -= more;
         if (more)
-            set_family_slots(family, family_slots);
+            set_family_slots(family, own);
     }
 }
 
@@ -143,9 +139,9 @@ void slots_take(struct job *job)
 {
     const Layout *layout = job->run->launch.layout;
     for (size_t i = 0; i < layout->n_hosts; i++) {
-        struct family_slots family_slots = family_slots_on(job->family, layout->hosts[i]->daemon);
-        family_slots.busy += layout->hosts[i]->slots;
-        set_family_slots(job->family, family_slots);
+        struct family_slots own = family_slots_on(job->family, layout->hosts[i]->daemon);
+        own.busy += layout->hosts[i]->slots;
+        set_family_slots(job->family, own);
     }
     if (slots_to_reserve(job))
         reserve(job->family, slots_to_reserve(job));
@@ -153,16 +149,16 @@ void slots_take(struct job *job)
 
 void slots_give_back(struct job *job, const struct job_node *node)
 {
-    struct family_slots family_slots = family_slots_on(job->family, node->daemon);
-    family_slots.busy -= job->run->launch.layout->hosts[node - job->run->nodes]->slots;
-    set_family_slots(job->family, family_slots);
+    struct family_slots own = family_slots_on(job->family, node->daemon);
+    own.busy -= job->run->launch.layout->hosts[node - job->run->nodes]->slots;
+    set_family_slots(job->family, own);
 }
 
 void slots_unreserve(struct family *family)
 {
     for (ptrdiff_t i = 0; i < hmlen(family->slots_by_daemon); i++) {
-        struct family_slots family_slots = family->slots_by_daemon[i];
-        family_slots.reserved = 0;
-        set_family_slots(family, family_slots);
+        struct family_slots own = family->slots_by_daemon[i];
+        own.reserved = 0;
+        set_family_slots(family, own);
     }
 }

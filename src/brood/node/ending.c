@@ -1,8 +1,6 @@
 #include "node/ending.h"
 
-#include <signal.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/containers.h"
 #include "node/jobs.h"
@@ -74,20 +72,11 @@ static bool is_ready_to_settle(struct local_job *job)
     return !job->open_outputs || job->lingered || job->ending_signal;
 }
 
-static bool is_in_group_of_a_rank(const struct local_job *job, pid_t pid)
-{
-    pid_t group = getpgid(pid);
-    for (uint32_t i = 0; i < job->count; i++)
-        if (job->ranks[i].pid == group)
-            return true;
-    return false;
-}
-
 /* One that has no mark and is in no rank's group may be any job's, and goes with the last. */
 static bool is_left_by(const struct local_job *job, const struct orphan *orphan)
 {
     if (orphan->job == NO_JOB)
-        return arrlen(job->node->jobs) == 1 || is_in_group_of_a_rank(job, orphan->pid);
+        return arrlen(job->node->jobs) == 1 || local_job_rank_of_group(job, orphan->pid);
     return orphan->job == job->id || !local_job_find(job->node, orphan->job);
 }
 

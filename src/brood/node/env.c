@@ -1,6 +1,5 @@
 #include "node/env.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "model/layout.h"

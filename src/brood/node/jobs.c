@@ -1,5 +1,7 @@
 #include "node/jobs.h"
 
+#include <unistd.h>
+
 struct local_job *local_job_find(const struct node *node, uint32_t id)
 {
     FOR_EACH (job, node->jobs)
@@ -17,6 +19,15 @@ static int by_number(const void *wanted, const void *rank)
 struct rank *local_job_rank(struct local_job *job, uint32_t number)
 {
     return job ? bsearch(&number, job->ranks, job->count, sizeof *job->ranks, by_number) : NULL;
+}
+
+const struct rank *local_job_rank_of_group(const struct local_job *job, pid_t pid)
+{
+    pid_t group = getpgid(pid);
+    for (uint32_t i = 0; i < job->count; i++)
+        if (job->ranks[i].pid == group)
+            return &job->ranks[i];
+    return NULL;
 }
 
 uint32_t rank_local(const struct rank *rank)

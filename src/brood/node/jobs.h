@@ -6,6 +6,8 @@
 struct local_job *local_job_find(const struct node *node, uint32_t id);
 /* Accepts NULL for the job. */
 struct rank *local_job_rank(struct local_job *job, uint32_t number);
+/* The rank whose process group `pid` is in, or NULL. */
+const struct rank *local_job_rank_of_group(const struct local_job *job, pid_t pid);
 /* Whether all have been started and have exited. */
 bool local_job_ranks_are_done(const struct local_job *job);
 /* Finishes the job soon if nothing of it is left. */

@@ -1,7 +1,6 @@
 #include "node/leftovers.h"
 
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/work.h"
@@ -22,8 +21,8 @@ enum {
 struct finding {
     pid_t root;
     bool lives, is_filter;
-    struct process_status
-        status; /* the root's, with the counts of all; 'D' if any waits for a disk */
+    /* The root's, with the counts of its whole tree, and state 'D' if any waits for a disk. */
+    struct process_status status;
     pid_t *tree;
 };
 
@@ -84,21 +83,12 @@ static void look(void *context)
 }
 
 /* Adds to a list in a growing array of char, which has `count` names so far. */
-static void add_name(char **names, unsigned *count, const struct leftover *leftover)
+static void add_name(char **names, unsigned *count, const char *name, pid_t pid)
 {
     if (++*count <= MOST_NAMES)
-        text_append(names, "%s%s (%d)", *names ? ", " : "", leftover->active.name, leftover->key);
+        text_append(names, "%s%s (%d)", *names ? ", " : "", name, pid);
     else if (*count == MOST_NAMES + 1)
         text_append(names, " and more");
-}
-
-static bool has_had_signal(const struct local_job *job, pid_t pid)
-{
-    pid_t group = getpgid(pid);
-    for (uint32_t i = 0; i < job->count; i++)
-        if (job->ranks[i].pid == group)
-            return job->ranks[i].told_to_end;
-    return false;
 }
 
 static struct leftover *note(struct leftovers *leftovers, const struct finding *found, uint64_t now)
@@ -131,7 +121,8 @@ static void ask_to_end(struct local_job *job, const struct finding *found, uint6
     if (!hmgets(leftovers->known, found->root).is_filter)
         kill_ms = start_grace(job);
     FOR_EACH (pid, found->tree) {
-        if (!has_had_signal(job, *pid))
+        const struct rank *leader = local_job_rank_of_group(job, *pid);
+        if (!leader || !leader->told_to_end)
             kill(*pid, job->ending_signal ? job->ending_signal : SIGTERM);
         kill(*pid, SIGCONT);
         hmputs(leftovers->known,
@@ -182,8 +173,7 @@ static void act(struct local_job *job, const struct finding *findings)
             start_grace(job);
         enum verdict verdict = found->lives ? judge(job, found, clock_ms()) : LEFT_ALONE;
         if (verdict != LEFT_ALONE)
-            add_name(&names[verdict], &counts[verdict],
-                     &(struct leftover){found->root, .active = found->status});
+            add_name(&names[verdict], &counts[verdict], found->status.name, found->root);
     }
     for (int verdict = 0; verdict < VERDICTS; verdict++) {
         if (names[verdict] && !job->ending_signal)
@@ -275,7 +265,7 @@ char *leftovers_describe(struct arena *arena, const struct local_job *job)
     FOR_EACH (root, job->leftovers ? job->leftovers->current : NULL) {
         const struct leftover *leftover = hmgetp_null(job->leftovers->known, *root);
         if (leftover)
-            add_name(&names, &count, leftover);
+            add_name(&names, &count, leftover->active.name, *root);
     }
     return names ? text_keep(arena, names) : NULL;
 }

@@ -25,25 +25,24 @@ void send_bytes(struct rank_output *output, struct blob *bytes)
     send_output(output->rank, output->channel, bytes, false);
 }
 
-/* Takes both texts. */
-static void send_notice(struct rank *rank, char *who, char *what)
+/* Frees `text`. */
+static void send_notice(struct rank *rank, char *text)
 {
-    char *text = xprintf("%s on %s: %s", who, rank->job->node->self.host, what);
     send_output(rank, CHANNEL__NOTICE, notice_line(text), false);
     free(text);
-    free(what);
-    free(who);
 }
 
-void rank_notice(struct rank *rank, const char *format, ...)
+void rank_notice(struct rank *rank, const char *text)
 {
-    send_notice(rank, xprintf("job %u, rank %u", rank->job->id, rank->number),
-                XPRINTF_REST(format));
+    send_notice(rank, xprintf("job %u, rank %u on %s: %s", rank->job->id, rank->number,
+                              rank->job->node->self.host, text));
 }
 
 void local_job_notice(struct local_job *job, const char *format, ...)
 {
-    send_notice(job->ranks, xprintf("job %u", job->id), XPRINTF_REST(format));
+    char *text = XPRINTF_REST(format);
+    send_notice(job->ranks, xprintf("job %u on %s: %s", job->id, job->node->self.host, text));
+    free(text);
 }
 
 void rank_output_pause(struct rank_output *output, bool paused)

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -50,7 +49,7 @@ static void admit(struct caller *caller)
     dprintf(caller->fd, "cmd=initack\ncmd=set size=%u\ncmd=set rank=%u\ncmd=set debug=0\n",
             job->launch->layout->size, number);
     loop_event_enable(caller->readable, false);
-    pmi_rank_connect(job->pmi, rank_local(rank), caller->fd);
+    pmi_rank_connect(job->pmi, rank_local(rank), rank, caller->fd);
     caller->fd = -1;
 }
 

@@ -1,6 +1,5 @@
 #include "node/pmix_helper_env.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"

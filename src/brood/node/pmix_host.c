@@ -41,10 +41,6 @@ struct pmix_host {
     struct frame **held; /* requests for the helper that is starting */
     struct link *link;
     int stderr_pipe[2];
-    /* Jobs that only a lost helper knew. They stay `known_to_pmix`, for their folders' sake. */
-    struct {
-        uint32_t key;
-    } * unknown_again;
     void (*left)(void);
 };
 
@@ -84,13 +80,11 @@ static struct rank *rank_that_needs_helper(const struct pmix_host *host, struct 
 
 static void lose_helper(struct pmix_host *host, const char *reason)
 {
-    hmfree(host->unknown_again);
     FOR_EACH (job, host->node->jobs) {
         struct rank *rank = rank_that_needs_helper(host, *job);
         if (rank)
             rank_report(rank, CAUSE__RUNTIME, STATUS_RUNTIME, reason);
-        if ((*job)->known_to_pmix)
-            hmputs(host->unknown_again, (__typeof__(*host->unknown_again)){(*job)->id});
+        (*job)->registered = false;
     }
     for (int fd;
          !host->spoke && (fd = accept4(host->node->pmix_socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
@@ -251,12 +245,10 @@ void pmix_host_introduce_jobs(struct pmix_host *host, const struct frame *reques
     struct arena arena = {0};
     FOR_EACH (entry, host->node->jobs) {
         struct local_job *job = *entry;
-        if (job->known_to_pmix && !hmdel(host->unknown_again, job->id))
+        /* A job that awaits its binding is registered when its first rank connects. */
+        if (job->registered || job->awaits_binding)
             continue;
-        /* Its binding is not known yet. Its first rank to connect will have it introduced. */
-        if (job->awaits_binding)
-            continue;
-        job->known_to_pmix = true;
+        job->registered = job->known_to_pmix = true;
         LocalJob *local = PB(local_job, .launch = launch_without_environment(&arena, job->launch),
                              .oversubscribed = job->oversubscribed);
         for (uint32_t i = 0; job->binding && i < job->count; i++)
@@ -342,7 +334,6 @@ void pmix_host_destroy(struct pmix_host *host)
     close(host->node->pmix_socket);
     fd_close(&host->stderr_pipe[0]);
     fd_close(&host->stderr_pipe[1]);
-    hmfree(host->unknown_again);
     arena_clear(&host->arena);
     free(host);
 }

@@ -54,14 +54,14 @@ struct local_job {
     const Launch *launch;
     const Context *context;
     struct arena arena;
-    uint32_t *numbers;
     struct rank *ranks;
     uint32_t count, running;
     uint32_t started, confirmed; /* ranks whose start has begun, and is known */
     struct binding *binding;
     struct pmi_job *pmi;
-    bool oversubscribed;
-    bool awaits_binding, known_to_pmix;
+    bool oversubscribed, awaits_binding;
+    bool registered;    /* with the PMIx helper that runs now */
+    bool known_to_pmix; /* to any helper so far, so it has folders to remove */
 
     struct starter *starter; /* while ranks are being started */
     struct pmi_port *pmi_port;

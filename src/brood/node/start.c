@@ -1,11 +1,9 @@
 #include "node/start.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/work.h"
 #include "model/layout.h"
 #include "model/signals.h"
@@ -13,7 +11,6 @@
 #include "node/env.h"
 #include "node/jobs.h"
 #include "node/output_send.h"
-#include "node/pmi_events.h"
 #include "node/pmi_port.h"
 #include "node/rank_output.h"
 #include "node/rank_stdin.h"
@@ -43,7 +40,7 @@ static int open_pmi(struct rank *rank)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return -1;
-    pmi_rank_connect(rank->job->pmi, rank_local(rank), ends[0]);
+    pmi_rank_connect(rank->job->pmi, rank_local(rank), rank, ends[0]);
     return ends[1];
 }
 
@@ -125,7 +122,7 @@ static void start_rank(struct rank *rank)
     struct arena arena = {0};
     struct error error;
     if (job->launch->spec->mapping->report_bindings)
-        rank_notice(rank, "%s", binding_describe(&arena, job->binding, rank_local(rank)));
+        rank_notice(rank, binding_describe(&arena, job->binding, rank_local(rank)));
     rank_take_slot(rank);
     job->running++;
     struct child_plan plan = plan_rank(rank, &arena);
@@ -224,16 +221,16 @@ static bool is_oversubscribed(const struct local_job *job)
     return ranks > (job->launch->spec->mapping->hwthreads_as_cpus ? shape->threads : shape->cores);
 }
 
-static void init_rank(struct local_job *job, uint32_t local)
+/* Asking the kernel follows a rank that has changed its folder, as Open MPI's spawn does. */
+static const char *rank_folder(struct rank *rank, struct arena *arena)
 {
-    struct rank *rank = &job->ranks[local];
-    *rank = (struct rank){
-        .job = job,
-        .number = job->numbers[local],
-        .outputs = {{rank, CHANNEL__STDOUT, -1}, {rank, CHANNEL__STDERR, -1}},
-        .stdin_pipe = {-1},
-    };
+    pid_t pid = rank->child ? child_pid(rank->child) : 0;
+    char folder[PATH_MAX];
+    ssize_t length = readlink(arena_printf(arena, "/proc/%d/cwd", pid), folder, sizeof folder);
+    return length > 0 ? arena_strndup(arena, folder, (size_t)length) : rank->job->launch->spec->cwd;
 }
+
+static const struct pmi_events pmi_events = {rank_reached, rank_aborted, rank_notice, rank_folder};
 
 static struct local_job *create_job(struct node *node, struct frame *frame)
 {
@@ -247,11 +244,15 @@ static struct local_job *create_job(struct node *node, struct frame *frame)
     job->context = launch->spec->context;
     job->credit = (int64_t)launch->credit;
     job->count = launch->layout->hosts[host]->ranks;
-    job->numbers = layout_ranks_on_host(&job->arena, launch->layout, host);
+    const uint32_t *numbers = layout_ranks_on_host(&job->arena, launch->layout, host);
     job->ranks = ARENA_ARRAY(&job->arena, struct rank, job->count);
-    for (uint32_t local = 0; local < job->count; local++)
-        init_rank(job, local);
-    job->pmi = pmi_job_create(node->pmi, launch, host, job->numbers, &rank_pmi_events, job);
+    for (uint32_t local = 0; local < job->count; local++) {
+        struct rank *rank = &job->ranks[local];
+        *rank = (struct rank){job, numbers[local],
+                              .outputs = {{rank, CHANNEL__STDOUT, -1}, {rank, CHANNEL__STDERR, -1}},
+                              .stdin_pipe = {-1}};
+    }
+    job->pmi = pmi_job_create(node->pmi, launch, host, numbers, &pmi_events);
     job->oversubscribed = is_oversubscribed(job);
     arrput(node->jobs, job);
     return job;

@@ -3,15 +3,10 @@
 #include <string.h>
 #include <sys/socket.h>
 
-uint32_t pmi_local(const struct pmi_client *client)
-{
-    return (uint32_t)(client - client->job->clients);
-}
-
 Proc pmi_proc(const struct pmi_client *client)
 {
     return *PB(proc, .job = client->job->launch->job,
-               .rank = client->job->ranks[pmi_local(client)]);
+               .rank = client->job->ranks[client - client->job->clients]);
 }
 
 void pmi_reply(struct pmi_client *client, const char *format, ...)

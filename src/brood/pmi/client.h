@@ -3,7 +3,6 @@
 
 #include "pmi/state.h"
 
-uint32_t pmi_local(const struct pmi_client *client);
 Proc pmi_proc(const struct pmi_client *client);
 void pmi_reply(struct pmi_client *client, const char *format, ...) PRINTF(2, 3);
 /* Replies to a get; NULL stands for a missing key. */

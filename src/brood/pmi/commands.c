@@ -13,28 +13,27 @@
 /* It may come more than once: MPI sessions repeat the whole handshake. */
 static void do_init(struct pmi_client *client, const struct pmi_request *request)
 {
-    struct pmi_job *job = client->job;
+    const struct pmi_events *events = client->job->events;
     bool spoken = text_equal(pmi_field(request, "pmi_version"), "1");
     pmi_reply(client, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=%d", !spoken);
     if (!spoken) {
-        job->events->notice(job->context, pmi_local(client),
-                            "asks for PMI-2, but brood speaks PMI-1 and PMIx");
+        events->notice(client->rank, "asks for PMI-2, but brood speaks PMI-1 and PMIx");
         return;
     }
     client->initialised = true;
-    job->events->reached(job->context, pmi_local(client), STAGE__IN_PMI);
+    events->reached(client->rank, STAGE__IN_PMI);
 }
 
 static void do_finalize(struct pmi_client *client, const struct pmi_request *request)
 {
-    client->job->events->reached(client->job->context, pmi_local(client), STAGE__FINALIZED);
+    client->job->events->reached(client->rank, STAGE__FINALIZED);
     pmi_reply(client, "cmd=finalize_ack rc=0");
 }
 
 static void do_abort(struct pmi_client *client, const struct pmi_request *request)
 {
     int code = (int)strtol(pmi_field(request, "exitcode"), NULL, 10);
-    client->job->events->aborted(client->job->context, pmi_local(client), code);
+    client->job->events->aborted(client->rank, code, "");
 }
 
 static void do_get_maxes(struct pmi_client *client, const struct pmi_request *request)

@@ -3,12 +3,13 @@
 
 #include "schema/schema.h"
 
-/* `local` counts the job's ranks on this daemon from 0. */
+struct rank; /* the node's; opaque here */
+
 struct pmi_events {
-    void (*reached)(void *context, uint32_t local, Stage stage);
-    void (*aborted)(void *context, uint32_t local, int code);
+    void (*reached)(struct rank *rank, Stage stage);
+    void (*aborted)(struct rank *rank, int code, const char *text);
     /* Something that the user should hear. */
-    void (*notice)(void *context, uint32_t local, const char *text);
+    void (*notice)(struct rank *rank, const char *text);
     /* The folder that the rank is in, where its children start. */
-    const char *(*folder)(void *context, uint32_t local, struct arena *arena);
+    const char *(*folder)(struct rank *rank, struct arena *arena);
 };

@@ -1,7 +1,6 @@
 #include "pmi/server.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/socket.h>
 
 #include "base/containers.h"
@@ -9,7 +8,6 @@
 #include "model/layout.h"
 #include "model/namespace.h"
 #include "pmi/barrier.h"
-#include "pmi/client.h"
 #include "pmi/commands.h"
 #include "pmi/spawn.h"
 #include "process/scratch.h"
@@ -87,10 +85,11 @@ static void read_input(void *context)
     }
 }
 
-void pmi_rank_connect(struct pmi_job *job, uint32_t local, int fd)
+void pmi_rank_connect(struct pmi_job *job, uint32_t local, struct rank *rank, int fd)
 {
     struct pmi_client *client = &job->clients[local];
     hang_up(client);
+    client->rank = rank;
     client->fd = fd;
     client->readable = loop_watch_fd(fd, EV_READ, read_input, client);
     loop_event_enable(client->readable, true);
@@ -107,8 +106,7 @@ void pmi_rank_exited(struct pmi_job *job, uint32_t local)
 }
 
 struct pmi_job *pmi_job_create(struct pmi_server *server, const Launch *launch, uint32_t host,
-                               const uint32_t *ranks, const struct pmi_events *events,
-                               void *context)
+                               const uint32_t *ranks, const struct pmi_events *events)
 {
     struct pmi_job *job = NEW(struct pmi_job);
     *job = (struct pmi_job){.server = server,
@@ -116,8 +114,7 @@ struct pmi_job *pmi_job_create(struct pmi_server *server, const Launch *launch, 
                             .host = host,
                             .ranks = ranks,
                             .count = launch->layout->hosts[host]->ranks,
-                            .events = events,
-                            .context = context};
+                            .events = events};
     job->clients = ARENA_ARRAY(&job->arena, struct pmi_client, job->count);
     for (uint32_t local = 0; local < job->count; local++)
         job->clients[local] = (struct pmi_client){.job = job, .fd = -1};

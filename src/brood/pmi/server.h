@@ -18,11 +18,10 @@ struct endpoint *pmi_server_endpoint(const struct pmi_server *server);
 
 /* Borrows the launch, and the ranks of its host number `host`. */
 struct pmi_job *pmi_job_create(struct pmi_server *server, const Launch *launch, uint32_t host,
-                               const uint32_t *ranks, const struct pmi_events *events,
-                               void *context);
+                               const uint32_t *ranks, const struct pmi_events *events);
 void pmi_job_destroy(struct pmi_job *job);
 
 /* Takes our end of a rank's socket. */
-void pmi_rank_connect(struct pmi_job *job, uint32_t local, int fd);
+void pmi_rank_connect(struct pmi_job *job, uint32_t local, struct rank *rank, int fd);
 /* Serves what the rank has sent last, and closes its socket. */
 void pmi_rank_exited(struct pmi_job *job, uint32_t local);

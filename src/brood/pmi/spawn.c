@@ -15,13 +15,12 @@ struct pmi_spawn {
 
 static struct pmi_spawn *begin(struct pmi_client *client)
 {
-    const struct pmi_job *job = client->job;
     struct pmi_spawn *spawn = NEW(struct pmi_spawn);
     JobSpec *spec = spawn->spec = PB_NEW(&spawn->arena, job_spec);
     spawn->client = client;
     spec->mapping = PB_NEW(&spawn->arena, mapping);
-    spec->cwd = arena_strdup(&spawn->arena,
-                             job->events->folder(job->context, pmi_local(client), &spawn->arena));
+    spec->cwd =
+        arena_strdup(&spawn->arena, client->job->events->folder(client->rank, &spawn->arena));
     spec->parent_waits = spec->pmi_spawned = true;
     return spawn;
 }
@@ -58,7 +57,7 @@ static void submit(void *context)
     struct pmi_client *client = spawn->client;
     if (client && spawn->error.status) {
         error_prefix(&spawn->error, "cannot spawn");
-        client->job->events->notice(client->job->context, pmi_local(client), spawn->error.text);
+        client->job->events->notice(client->rank, spawn->error.text);
         pmi_reply(client, "cmd=spawn_result rc=1");
     } else if (client) {
         Proc parent = pmi_proc(client);

@@ -25,6 +25,7 @@ struct pmi_server {
 
 struct pmi_client {
     struct pmi_job *job;
+    struct rank *rank;
     int fd;
     struct loop_event *readable;
     char *input;
@@ -43,7 +44,6 @@ struct pmi_job {
     uint32_t count;
     struct pmi_client *clients;
     const struct pmi_events *events;
-    void *context;
 
     struct arena arena;
     char *name;

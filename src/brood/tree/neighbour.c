@@ -140,13 +140,6 @@ static void on_last_words(void *context)
     neighbour_lose(child, child->stage);
 }
 
-static void lose_after_last_words(struct neighbour *child)
-{
-    loop_event_destroy(child->deadline);
-    child->deadline = loop_timer(on_last_words, child);
-    loop_event_after(child->deadline, LAST_WORDS_MS);
-}
-
 static const char *account_of_end(const struct neighbour *neighbour)
 {
     return neighbour->up ? "its daemon has gone" : neighbour->stage;
@@ -176,10 +169,13 @@ static void on_closed(void *context, const char *reason)
     /* Its launch agent is about to exit, or to pass on last words that tell why. */
     uint32_t *none = disconnect(neighbour);
     arrfree(none);
-    if (neighbour->process)
+    if (neighbour->process) {
         agent_process_stop(neighbour->process, 0);
-    else
-        lose_after_last_words(neighbour);
+        return;
+    }
+    loop_event_destroy(neighbour->deadline);
+    neighbour->deadline = loop_timer(on_last_words, neighbour);
+    loop_event_after(neighbour->deadline, LAST_WORDS_MS);
 }
 
 void neighbour_send(struct neighbour *neighbour, const void *body)
@@ -347,13 +343,14 @@ void tree_leave(void)
     tree_release();
 }
 
-bool tree_say_farewell(void (*heard)(void))
+void tree_say_farewell(void (*done)(void))
 {
-    if (!tree.parent || tree.stops_dvm)
-        return false;
-    tree.farewell_heard = heard;
-    neighbour_send(tree.parent, PB(farewell));
-    return true;
+    if (tree.parent && !tree.stops_dvm) {
+        tree.farewell_heard = done;
+        neighbour_send(tree.parent, PB(farewell));
+    } else {
+        done();
+    }
 }
 
 const char *tree_loss(void)

@@ -1,7 +1,5 @@
 #include "tree/router.h"
 
-#include <stdio.h>
-
 #include "base/containers.h"
 #include "base/loop.h"
 #include "tree/self.h"

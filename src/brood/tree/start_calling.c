@@ -130,11 +130,12 @@ static void hear(void *context, char *line)
     }
 }
 
-static void invite(struct launch *launch, const char *key)
+static void invite(struct launch *launch)
 {
-    Invitation *invitation = PB(invitation, .head = (Contact *)contact, .head_key = (char *)key,
-                                .timeout_ms = self.dvm->start_timeout_ms,
-                                .password = launch->password, .tmpdir = self.dvm->tmpdir);
+    Invitation *invitation =
+        PB(invitation, .head = (Contact *)contact, .head_key = (char *)direct_public_key(),
+           .timeout_ms = self.dvm->start_timeout_ms, .password = launch->password,
+           .tmpdir = self.dvm->tmpdir);
     struct blob *packed = frame_pack(&(struct message){
         .body = PB(welcome, .invitation = invitation, .parent_host = (char *)self.host)});
     /* The pipe is empty, and has room for it. */
@@ -151,7 +152,7 @@ static void on_keyed(void)
     struct launch *launch;
     LIST_FOREACH (launch, &launches, among_all) {
         if (launch->input >= 0 && direct_public_key())
-            invite(launch, direct_public_key());
+            invite(launch);
         else if (launch->input >= 0)
             lose_children(launch, NULL);
         fd_close(&launch->input);
@@ -228,7 +229,7 @@ static void start_launch(const Scheduler *scheduler, StartDaemon **children, siz
         lose_children(launch, error.text);
         destroy(launch);
     } else if (direct_public_key()) {
-        invite(launch, direct_public_key());
+        invite(launch);
     }
 }
 

@@ -15,9 +15,8 @@ void tree_init(const struct tree_handlers *handlers);
 void tree_join(struct link *link, const char *parent_host);
 /* Passes Shutdown to every neighbour but the one that sent it; if none did, only to children. */
 void tree_leave(void);
-/* After `left`. If the parent did not ask this daemon to leave, it may not have all its output yet.
- * Returns whether that is so, and then calls `heard` once the parent has it. */
-bool tree_say_farewell(void (*heard)(void));
+/* After `left`. Calls `done` once the parent has read all output, or at once if it need not. */
+void tree_say_farewell(void (*done)(void));
 /* The fault that has cut this daemon off from the head, or "". */
 const char *tree_loss(void);
 

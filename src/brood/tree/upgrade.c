@@ -51,14 +51,6 @@ static void take_call(struct stream *stream)
     await_first_frame(stream);
 }
 
-static void offer_contact(struct neighbour *child)
-{
-    struct error ignored;
-    const Contact *contact = direct_listen(self.dvm->secret, take_call, &ignored);
-    if (contact)
-        neighbour_send(child, contact);
-}
-
 /* The parent sees all the traffic of a link, and what comes up is the bulk that matters most. */
 void upgrade_consider(struct neighbour *child)
 {
@@ -68,7 +60,10 @@ void upgrade_consider(struct neighbour *child)
         since_beat < MOVE_AFTER_BYTES)
         return;
     child->asked_to_move = true;
-    offer_contact(child);
+    struct error ignored;
+    const Contact *contact = direct_listen(self.dvm->secret, take_call, &ignored);
+    if (contact)
+        neighbour_send(child, contact);
 }
 
 static void on_connected(struct stream *stream)

@@ -1,6 +1,5 @@
 #include "link/endpoint.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/containers.h"
