@@ -128,7 +128,7 @@ static void start_relay(void)
     listener_pause(control.listener, true);
 }
 
-static void on_caller(void *context, int fd)
+static void on_connection(void *context, int fd)
 {
     if (!peer_is_own_user(fd)) {
         close(fd);
@@ -147,7 +147,7 @@ bool clients_listen(struct error *error)
     control.descriptors = files.rlim_cur;
     control.fd = control_socket_open(self.dvm->unique, self.dvm->name, self.daemon, error);
     if (control.fd >= 0)
-        control.listener = listener_open(control.fd, on_caller, NULL);
+        control.listener = listener_open(control.fd, on_connection, NULL);
     return control.fd >= 0;
 }
 
@@ -157,7 +157,7 @@ void clients_stop_listening(void)
     control.listener = NULL;
 }
 
-bool clients_part(const char *loss)
+bool clients_shut_down(const char *loss)
 {
     for (struct client *client = LIST_FIRST(&clients); client; client = LIST_NEXT(client, peers)) {
         link_send(client->link, &(struct message){.body = PB(shutdown, .loss = (char *)loss)});

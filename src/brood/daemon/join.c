@@ -1,5 +1,6 @@
-/* Makes a daemon that joins a DVM: over its own stdin and stdout, or by calling the head, as
- * tree/start_calling.c describes. */
+/* Makes a daemon that joins a DVM. It prints its greeting (tree/greeting.h) and reads a Welcome
+ * from stdin. Its stdin and stdout then become the link to its parent, unless the Welcome holds an
+ * Invitation to connect to the head (tree/start_calling.c). */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@
 #include "tree/tree.h"
 
 static const Welcome *first_welcome;
-static struct link *call;
+static struct link *head_link;
 
 /* One srun starts many daemons, in its own order of hosts, and tells each where it is. */
 static char *name_in_step(void)
@@ -27,7 +28,7 @@ static char *name_in_step(void)
 }
 
 /* No file is made before this: a scheduler kills the daemons that the head has given up. */
-static void take_place(const Welcome *welcome)
+static void open_daemon(const Welcome *welcome)
 {
     struct error error;
     const struct agent *agent = agent_of(welcome->agent);
@@ -35,8 +36,8 @@ static void take_place(const Welcome *welcome)
     self.daemon = welcome->you->daemon;
     self.host = welcome->you->host;
     self.keeper_in_job = agent && agent->scheduler ? getppid() : 0;
-    if (agent && agent->settle)
-        agent->settle(welcome->you);
+    if (agent && agent->fix_environment)
+        agent->fix_environment(welcome->you);
     if (!serve_open(&error))
         serve_fail(&error);
 }
@@ -52,11 +53,11 @@ static void on_frame_of_head(void *context, struct frame *frame)
         return;
     }
     kept = frame_hold(frame);
-    take_place(kept->envelope->welcome);
-    tree_join(call, welcome->parent_host);
+    open_daemon(kept->envelope->welcome);
+    tree_join(head_link, welcome->parent_host);
 }
 
-static void on_turned_away(void *context, const char *reason)
+static void on_rejected(void *context, const char *reason)
 {
     struct error error;
     error_set(&error, STATUS_RUNTIME, "%s no longer waits for a daemon on %s",
@@ -64,7 +65,7 @@ static void on_turned_away(void *context, const char *reason)
     serve_fail(&error);
 }
 
-static _Noreturn void fail_to_call(void)
+static _Noreturn void fail_to_connect(void)
 {
     struct error error;
     if (direct_failure())
@@ -77,15 +78,16 @@ static _Noreturn void fail_to_call(void)
 
 static void on_connected(struct stream *stream)
 {
-    static const struct link_handlers handlers = {on_frame_of_head, on_turned_away};
+    static const struct link_handlers handlers = {on_frame_of_head, on_rejected};
     if (!stream)
-        fail_to_call();
-    call = link_create(stream, &handlers, NULL);
-    link_send(call, &(struct message){.body = PB(hello, .host = name_in_step(),
-                                                 .password = first_welcome->invitation->password)});
+        fail_to_connect();
+    head_link = link_create(stream, &handlers, NULL);
+    link_send(head_link,
+              &(struct message){.body = PB(hello, .host = name_in_step(),
+                                           .password = first_welcome->invitation->password)});
 }
 
-static void call_head(const Invitation *invitation)
+static void connect_to_head(const Invitation *invitation)
 {
     struct error error;
     self.host = name_in_step() ? name_in_step() : host_name_of_machine();
@@ -103,7 +105,7 @@ static int take_descriptor(int fd)
 
 static void join_on_streams(const Welcome *welcome)
 {
-    take_place(welcome);
+    open_daemon(welcome);
     int input = take_descriptor(STDIN_FILENO);
     struct stream *stream = stream_from_fds(input, take_descriptor(STDOUT_FILENO));
     tree_join(link_create(stream, NULL, NULL), welcome->parent_host);
@@ -118,7 +120,7 @@ static const Welcome *greet_and_await_welcome(void)
 {
     static struct frame *first;
     /* Slurm would hold a second write back for 40 ms, until TCP had acknowledged the first. So in a
-     * step the greeting waits for the answer, if there is to be one. */
+     * step the greeting goes in one write with the challenge, if there is to be one. */
     if (!name_in_step())
         greeting_print(NULL, NULL);
     first = reader_await_first(STDIN_FILENO, ENVELOPE__BODY_WELCOME);
@@ -142,7 +144,7 @@ void daemon_join(void)
     serve_prepare();
     own_names_load();
     if (first_welcome->invitation)
-        call_head(first_welcome->invitation);
+        connect_to_head(first_welcome->invitation);
     else
         join_on_streams(first_welcome);
     serve_until_end();

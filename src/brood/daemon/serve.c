@@ -22,7 +22,7 @@
 #include "tree/tree.h"
 
 enum {
-    /* For a neighbour or a PMIx helper that does not answer. */
+    /* For a neighbour or a PMIx helper that does not leave. */
     LEAVING_TIMEOUT_MS = 3000
 };
 
@@ -33,8 +33,8 @@ enum state {
     LEAVING, /* its ranks are killed; it waits for its neighbours and its PMIx helper */
     HELPER_LEAVING,
     TREE_LEAVING,
-    SAYING_FAREWELL, /* its host is clean; its parent may not have all its output yet */
-    WRITING,         /* its recorders finish their files */
+    FLUSHING, /* its host is clean; its parent may not have all its output yet */
+    WRITING,  /* its recorders finish their files */
     GONE,
 };
 
@@ -42,17 +42,17 @@ enum daemon_event {
     OPENED,
     TERMINATED, /* TERM, as at a time limit, when the ranks may have work to save */
     FORCED,     /* the head must go, and nobody waits out a long grace time */
-    DISMISSED,  /* another daemon must go; the head has seen to its jobs, or is out of reach */
+    SHUT_DOWN,  /* another daemon must go; the head has seen to its jobs, or is out of reach */
     JOBS_ENDED,
     HELPER_LEFT,
     TREE_LEFT,
-    FAREWELL_HEARD,
+    OUTPUT_FLUSHED,
     FILES_WRITTEN,
     TIMED_OUT,
 };
 
 typedef void action(void);
-static action quit, end_jobs, force_jobs, leave, clean_up, finish_files, hang_up;
+static action quit, end_jobs, force_jobs, leave, clean_up, finish_files, exit_cleanly;
 
 static const struct rule {
     enum state state;
@@ -61,25 +61,25 @@ static const struct rule {
     action *act;
 } rules[] = {
     // clang-format off
-    {JOINING,         OPENED,         SERVING},
-    {JOINING,         TERMINATED,     GONE,            quit},
-    {JOINING,         FORCED,         GONE,            quit},
-    {JOINING,         DISMISSED,      GONE,            quit},
-    {SERVING,         TERMINATED,     ENDING_JOBS,     end_jobs},
-    {SERVING,         FORCED,         ENDING_JOBS,     force_jobs},
-    {SERVING,         DISMISSED,      LEAVING,         leave},
-    {ENDING_JOBS,     JOBS_ENDED,     LEAVING,         leave},
-    {ENDING_JOBS,     DISMISSED,      LEAVING,         leave},
-    {LEAVING,         TREE_LEFT,      HELPER_LEAVING},
-    {LEAVING,         HELPER_LEFT,    TREE_LEAVING},
-    {LEAVING,         TIMED_OUT,      SAYING_FAREWELL, clean_up},
-    {HELPER_LEAVING,  HELPER_LEFT,    SAYING_FAREWELL, clean_up},
-    {HELPER_LEAVING,  TIMED_OUT,      SAYING_FAREWELL, clean_up},
-    {TREE_LEAVING,    TREE_LEFT,      SAYING_FAREWELL, clean_up},
-    {TREE_LEAVING,    TIMED_OUT,      SAYING_FAREWELL, clean_up},
-    {SAYING_FAREWELL, FAREWELL_HEARD, WRITING,         finish_files},
-    {SAYING_FAREWELL, TIMED_OUT,      WRITING,         finish_files},
-    {WRITING,         FILES_WRITTEN,  GONE,            hang_up},
+    {JOINING,        OPENED,         SERVING},
+    {JOINING,        TERMINATED,     GONE,           quit},
+    {JOINING,        FORCED,         GONE,           quit},
+    {JOINING,        SHUT_DOWN,      GONE,           quit},
+    {SERVING,        TERMINATED,     ENDING_JOBS,    end_jobs},
+    {SERVING,        FORCED,         ENDING_JOBS,    force_jobs},
+    {SERVING,        SHUT_DOWN,      LEAVING,        leave},
+    {ENDING_JOBS,    JOBS_ENDED,     LEAVING,        leave},
+    {ENDING_JOBS,    SHUT_DOWN,      LEAVING,        leave},
+    {LEAVING,        TREE_LEFT,      HELPER_LEAVING},
+    {LEAVING,        HELPER_LEFT,    TREE_LEAVING},
+    {LEAVING,        TIMED_OUT,      FLUSHING,       clean_up},
+    {HELPER_LEAVING, HELPER_LEFT,    FLUSHING,       clean_up},
+    {HELPER_LEAVING, TIMED_OUT,      FLUSHING,       clean_up},
+    {TREE_LEAVING,   TREE_LEFT,      FLUSHING,       clean_up},
+    {TREE_LEAVING,   TIMED_OUT,      FLUSHING,       clean_up},
+    {FLUSHING,       OUTPUT_FLUSHED, WRITING,        finish_files},
+    {FLUSHING,       TIMED_OUT,      WRITING,        finish_files},
+    {WRITING,        FILES_WRITTEN,  GONE,           exit_cleanly},
     // clang-format on
 };
 
@@ -90,14 +90,14 @@ static struct {
     int pmi_fd;
     struct head *head; /* NULL for every daemon but the first */
     struct node *node;
-} life;
+} lifecycle;
 
 static void apply(enum daemon_event event)
 {
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-        if (rule->state != life.state || rule->event != event)
+        if (rule->state != lifecycle.state || rule->event != event)
             continue;
-        life.state = rule->next;
+        lifecycle.state = rule->next;
         if (rule->act)
             rule->act();
         return;
@@ -106,16 +106,16 @@ static void apply(enum daemon_event event)
 
 static void apply_due(void *context)
 {
-    for (size_t i = 0; i < arrlenu(life.events); i++)
-        apply(life.events[i]);
-    arrfree(life.events);
+    for (size_t i = 0; i < arrlenu(lifecycle.events); i++)
+        apply(lifecycle.events[i]);
+    arrfree(lifecycle.events);
 }
 
-/* Later, since the part that reports it may be in the middle of something. */
+/* Applies it from the loop, since the caller may be in the middle of something. */
 static void report(enum daemon_event event)
 {
-    arrput(life.events, event);
-    loop_event_soon(life.events_due);
+    arrput(lifecycle.events, event);
+    loop_event_soon(lifecycle.events_due);
 }
 
 static void on_jobs_ended(void *context)
@@ -138,9 +138,9 @@ static void on_tree_left(void)
     report(TREE_LEFT);
 }
 
-static void on_farewell_heard(void)
+static void on_output_flushed(void)
 {
-    report(FAREWELL_HEARD);
+    report(OUTPUT_FLUSHED);
 }
 
 static void on_files_written(void)
@@ -150,7 +150,7 @@ static void on_files_written(void)
 
 void serve_leave(void)
 {
-    report(self.daemon == HEAD_DAEMON ? FORCED : DISMISSED);
+    report(self.daemon == HEAD_DAEMON ? FORCED : SHUT_DOWN);
 }
 
 static void on_signal(int signal)
@@ -167,8 +167,8 @@ static void on_signal(int signal)
         report(TERMINATED);
     else
         serve_leave();
-    if (life.node)
-        node_settle(life.node);
+    if (lifecycle.node)
+        node_check_jobs(lifecycle.node);
 }
 
 static void quit(void)
@@ -178,30 +178,30 @@ static void quit(void)
 
 static void end_jobs(void)
 {
-    if (life.head)
-        head_end_jobs(life.head, false, on_jobs_ended, NULL);
+    if (lifecycle.head)
+        head_end_jobs(lifecycle.head, false, on_jobs_ended, NULL);
     else
-        node_end_jobs(life.node, on_jobs_ended, NULL);
+        node_end_jobs(lifecycle.node, on_jobs_ended, NULL);
 }
 
 static void force_jobs(void)
 {
-    head_end_jobs(life.head, true, on_jobs_ended, NULL);
+    head_end_jobs(lifecycle.head, true, on_jobs_ended, NULL);
 }
 
 static void leave(void)
 {
-    loop_event_after(life.deadline, LEAVING_TIMEOUT_MS);
+    loop_event_after(lifecycle.deadline, LEAVING_TIMEOUT_MS);
     clients_stop_listening();
-    node_leave(life.node, on_helper_left);
+    node_leave(lifecycle.node, on_helper_left);
     tree_leave();
 }
 
 static void clean_up(void)
 {
     keeper_clean_up();
-    loop_event_after(life.deadline, LEAVING_TIMEOUT_MS);
-    tree_say_farewell(on_farewell_heard);
+    loop_event_after(lifecycle.deadline, LEAVING_TIMEOUT_MS);
+    tree_say_farewell(on_output_flushed);
 }
 
 static void finish_files(void)
@@ -217,22 +217,22 @@ static _Noreturn void close_links_and_exit(int status)
     _exit(status);
 }
 
-static void hang_up(void)
+static void exit_cleanly(void)
 {
-    clients_part(tree_loss());
+    clients_shut_down(tree_loss());
     close_links_and_exit(0);
 }
 
 void serve_prepare(void)
 {
     exec_prepare();
-    life.pmi_fd = node_reserve_descriptor();
+    lifecycle.pmi_fd = node_reserve_descriptor();
     self.open_files = open_files_raise();
     memory_keep_large_blocks();
     loop_init(LOOP_MANY_DESCRIPTORS);
     loop_catch_signals(daemon_signals, on_signal);
-    life.events_due = loop_timer(apply_due, NULL);
-    life.deadline = loop_timer(on_timeout, NULL);
+    lifecycle.events_due = loop_timer(apply_due, NULL);
+    lifecycle.deadline = loop_timer(on_timeout, NULL);
     work_prepare();
 }
 
@@ -244,23 +244,23 @@ bool serve_open(struct error *error)
     daemon_env_init();
     tree_init(&handlers);
     recorders_open();
-    life.node = node_create(&self, life.pmi_fd, router_transport, error);
-    if (!life.node)
+    lifecycle.node = node_create(&self, lifecycle.pmi_fd, router_transport, error);
+    if (!lifecycle.node)
         return false;
     for (uint32_t port = PORT_NODE; port <= PORT_PMIX; port++)
-        port_open_endpoint(port, node_endpoint(life.node, port));
+        port_open_endpoint(port, node_endpoint(lifecycle.node, port));
     return clients_listen(error);
 }
 
 void serve_as_head(const DvmSpec *spec)
 {
-    life.head = head_create(spec, self.dvm, router_transport);
-    port_open_endpoint(PORT_HEAD, head_endpoint(life.head));
+    lifecycle.head = head_create(spec, self.dvm, router_transport);
+    port_open_endpoint(PORT_HEAD, head_endpoint(lifecycle.head));
 }
 
 bool serve_dvm_is_ready(void)
 {
-    return life.head && head_is_ready(life.head);
+    return lifecycle.head && head_is_ready(lifecycle.head);
 }
 
 void serve_until_end(void)
@@ -271,7 +271,7 @@ void serve_until_end(void)
 
 void serve_fail(const struct error *error)
 {
-    if (!clients_part(error->text))
+    if (!clients_shut_down(error->text))
         say("%s", error->text);
     keeper_clean_up();
     close_links_and_exit(STATUS_RUNTIME);

@@ -1,4 +1,8 @@
-/* A daemon's life: one table of states and events in serve.c, from its start until it has left. */
+/* A daemon from its start to its exit: one table of states and events in serve.c.
+ *
+ * To leave, it ends its jobs, sends Shutdown to its neighbours and its PMIx helper, and waits for
+ * them. Then it removes its files, lets its parent read its last output and its recorders finish,
+ * and exits. Each wait but the last has a timeout. */
 #pragma once
 
 #include "base/error.h"

@@ -59,17 +59,17 @@ void failures_apply(struct job *job, const RankFailed *failure, uint32_t daemon,
         return;
     /* An exit with 0 is only reported when somebody is known to wait for the rank. */
     bool awaited = run->spec->parent_waits || run->joined;
-    bool strands_others = failure_is_inside_mpi(failure) || failure->cause == CAUSE__RUNTIME ||
-                          (failure->stage == STAGE__BEFORE_INIT && awaited);
+    bool blocks_others = failure_is_inside_mpi(failure) || failure->cause == CAUSE__RUNTIME ||
+                         (failure->stage == STAGE__BEFORE_INIT && awaited);
     uint32_t status = failure_status(failure);
-    if (!job->status || strands_others) {
+    if (!job->status || blocks_others) {
         char *what = failure_describe(failure);
         job_fail(job, status, "job %u, rank %u on %s %s", job->id, failure->rank, host, what);
         free(what);
     }
     at_once |= failure->cause != CAUSE__EXITED && failure->cause != CAUSE__SIGNALLED;
     enum job_event_kind kind = at_once ? EVENT_TERMINATE : EVENT_FAILURE;
-    if (strands_others)
+    if (blocks_others)
         end_below(top_of_connected(job), true, status, kind);
     else if (!run->spec->context->keep_going)
         job_end_with(job, status, kind);
@@ -86,27 +86,27 @@ void failures_release_abort(struct job *job)
     frame_release(report);
 }
 
-static void on_daemons_heard(struct head *head, struct inquiry *inquiry, struct job *top,
-                             struct frame *report)
+static void on_daemons_replied(struct head *head, struct inquiry *inquiry, struct job *top,
+                               struct frame *report)
 {
     failures_release_abort(job_find(head, report->envelope->rank_failed->job));
 }
 
-static void hear_daemons(void *context)
+static void ask_daemons(void *context)
 {
     struct job *job = context;
-    inquiry_start(job->head, job->family->root, job->run->held_abort, on_daemons_heard);
+    inquiry_start(job->head, job->family->root, job->run->held_abort, on_daemons_replied);
 }
 
-/* MPI libraries abort when a peer dies, and that can be heard of before the death itself. So an
- * abort counts only after the family's daemons have been asked. */
+/* MPI libraries abort when a peer dies, and the abort can be reported before the death. So it
+ * counts only after a round trip to the family's daemons. */
 static void hold_abort(struct job *job, struct frame *report)
 {
     struct run *run = job->run;
     if (run->abort_delay)
         return;
     run->held_abort = frame_hold(report);
-    run->abort_delay = loop_timer(hear_daemons, job);
+    run->abort_delay = loop_timer(ask_daemons, job);
     loop_event_after(run->abort_delay, ABORT_DELAY_MS);
 }
 

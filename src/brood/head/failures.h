@@ -1,4 +1,7 @@
-/* What a failed rank, a time-out, a kill or a lost host means, and which jobs it ends. */
+/* What a failed rank, a timeout, a kill or a lost host means, and which jobs it ends.
+ *
+ * A node reports a rank with RankFailed. A failure inside MPI ends every job that is connected to
+ * the rank's; any other ends its own job, unless that has --keep-going. */
 #pragma once
 
 #include "head/jobs.h"
@@ -6,7 +9,7 @@
 void failures_take_report(struct head *head, struct frame *frame);
 /* For a rank on that daemon. */
 void failures_apply(struct job *job, const RankFailed *failure, uint32_t daemon, bool at_once);
-/* Lets an abort that is being held count now. */
+/* Applies an abort that is being held back, if there is one. */
 void failures_release_abort(struct job *job);
 /* For a job that is about to be launched. */
 void failures_start_timeout(struct job *job);

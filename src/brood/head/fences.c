@@ -10,7 +10,7 @@ struct collective {
     struct frame *first;
     struct {
         uint32_t key;
-        bool value; /* it has sent its share */
+        bool value; /* its Fence has come */
     } * daemons;
     size_t awaited;
     struct blob **data;
@@ -89,11 +89,10 @@ static void finish(struct head *head, size_t index, bool failed)
     free(collective);
 }
 
-/* A rank that left before MPI_Init is not excused: that is a failure, which missing_ranks.c finds.
- */
-static bool is_excused(const Fence *fence, const struct job_node *part)
+/* An exit before MPI_Init is no exemption, but a failure that missing_ranks.c finds. */
+static bool is_exempt(const Fence *fence, const struct job_node *node)
 {
-    return fence->kind == FENCE_KIND__PMI_BARRIER && part->finished && !part->left_early;
+    return fence->kind == FENCE_KIND__PMI_BARRIER && node->finished && !node->left_early;
 }
 
 static bool expect_member(struct head *head, struct collective *collective, const Proc *member)
@@ -103,9 +102,9 @@ static bool expect_member(struct head *head, struct collective *collective, cons
         return false;
     const Layout *layout = job->run->launch.layout;
     if (member->rank == EVERY_RANK) {
-        FOR_EACH (part, job->run->nodes)
-            if (!is_excused(fence_of(collective), part))
-                hmput(collective->daemons, part->daemon, false);
+        FOR_EACH (node, job->run->nodes)
+            if (!is_exempt(fence_of(collective), node))
+                hmput(collective->daemons, node->daemon, false);
     } else if (member->rank < layout->size) {
         hmput(collective->daemons, layout_daemon_of(layout, member->rank), false);
     }
@@ -152,14 +151,14 @@ void fences_take(struct head *head, struct frame *frame)
         finish(head, index, !possible);
 }
 
-void fences_excuse(const struct job *job, const struct job_node *part)
+void fences_skip_node(const struct job *job, const struct job_node *node)
 {
     for (ptrdiff_t i = arrlen(job->head->fences) - 1; i >= 0; i--) {
         struct collective *collective = job->head->fences[i];
-        if (!is_excused(fence_of(collective), part) || !names_job(fence_of(collective), job) ||
-            !awaits(collective, part->daemon))
+        if (!is_exempt(fence_of(collective), node) || !names_job(fence_of(collective), job) ||
+            !awaits(collective, node->daemon))
             continue;
-        (void)hmdel(collective->daemons, part->daemon);
+        (void)hmdel(collective->daemons, node->daemon);
         if (!--collective->awaited)
             finish(job->head, (size_t)i, false);
     }

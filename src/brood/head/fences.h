@@ -6,7 +6,7 @@
 
 void fences_take(struct head *head, struct frame *frame);
 /* For a daemon that has finished with the job: PMI barriers no longer wait for it. */
-void fences_excuse(const struct job *job, const struct job_node *node);
+void fences_skip_node(const struct job *job, const struct job_node *node);
 /* Fails the collectives that wait for a job that has exited. */
 void fences_fail(const struct job *job);
 void fences_destroy(struct head *head);

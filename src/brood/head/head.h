@@ -7,7 +7,7 @@
 
 struct head;
 
-/* Has the other daemons started. It borrows its arguments. Requests wait until all are ready. */
+/* Starts the other daemons, and holds requests until all are up. It borrows its arguments. */
 struct head *head_create(const DvmSpec *spec, const Dvm *dvm, struct transport transport);
 void head_destroy(struct head *head);
 /* For the transport to deliver to. */

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/containers.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/host_name.h"
@@ -90,7 +89,7 @@ const char *hosts_name_of_head(const DvmSpec *spec)
     return host_name_of_machine();
 }
 
-static StartDaemon *order_for(struct head *head, struct arena *arena, struct host *host)
+static StartDaemon *begin_start(struct head *head, struct arena *arena, struct host *host)
 {
     const DvmSpec *spec = head->hosts->spec;
     const char *agent = host->allocated   ? agent_of(spec->scheduler->agent)->program
@@ -114,10 +113,10 @@ static void start_planned(struct head *head)
             head->hosts->all[host->parent].state == HOST_LOST)
             host->parent = HEAD_DAEMON;
         if (host->allocated)
-            arrput(by_scheduler, order_for(head, &arena, host));
+            arrput(by_scheduler, begin_start(head, &arena, host));
         else if (head->hosts->all[host->parent].state == HOST_UP)
             endpoint_send(head->endpoint, (struct address){host->parent, PORT_TREE},
-                          order_for(head, &arena, host), NULL);
+                          begin_start(head, &arena, host), NULL);
     }
     if (by_scheduler)
         endpoint_send(head->endpoint, (struct address){HEAD_DAEMON, PORT_TREE},

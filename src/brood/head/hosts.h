@@ -1,4 +1,6 @@
-/* The DVM's hosts, and how it grows. */
+/* The DVM's hosts, and how it grows. The head sends StartDaemon to a new host's parent, once that
+ * is up, or StartDaemons to its own daemon for a scheduler's hosts. For each it then gets a Hello,
+ * or a Lost. */
 #pragma once
 
 #include "head/records.h"

@@ -1,4 +1,5 @@
-/* Passes standard input on to the daemons, and their replies back as one. */
+/* Standard input. The head passes each Input to the daemons whose ranks get it, and replies once
+ * all of them have: with an error only if none has a rank that still reads. */
 #pragma once
 
 #include "head/jobs.h"

@@ -21,11 +21,11 @@ struct inquiry {
     struct loop_event *deadline;
 
     struct arena arena;
-    struct frame **answers;
+    struct frame **replies;
     struct {
         uint32_t key;
         bool value;
-    } * silent; /* the daemons that were asked and have not answered */
+    } * silent; /* the daemons that have not replied */
     struct {
         uint32_t key;
         RankInfo **value;
@@ -42,11 +42,11 @@ static void destroy(struct inquiry *inquiry)
     arrfree(inquiry->tags);
     for (ptrdiff_t i = 0; i < hmlen(inquiry->ranks); i++)
         arrfree(inquiry->ranks[i].value);
-    FOR_EACH (frame, inquiry->answers)
+    FOR_EACH (frame, inquiry->replies)
         frame_release(*frame);
     hmfree(inquiry->ranks);
     hmfree(inquiry->silent);
-    arrfree(inquiry->answers);
+    arrfree(inquiry->replies);
     arrfree(inquiry->collectives);
     arena_clear(&inquiry->arena);
     loop_event_destroy(inquiry->deadline);
@@ -99,7 +99,7 @@ static void ask(struct inquiry *inquiry, uint32_t port, const uint32_t *daemons,
 static void take_inspection(struct inquiry *inquiry, struct frame *frame)
 {
     const Inspection *inspection = frame->envelope->inspection;
-    arrput(inquiry->answers, frame_hold(frame));
+    arrput(inquiry->replies, frame_hold(frame));
     (void)hmdel(inquiry->silent, frame->message.from.daemon);
     for (size_t i = 0; i < inspection->n_ranks; i++) {
         RankInfo *rank = inspection->ranks[i], **ranks = hmget(inquiry->ranks, rank->job);
@@ -171,7 +171,7 @@ static struct observation observation_of(struct inquiry *inquiry, const struct j
 }
 
 /* Their ranks would otherwise seem to be missing from every collective. */
-static const char *name_silent_hosts(struct inquiry *inquiry, const struct job *job)
+static const char *explain_silent_hosts(struct inquiry *inquiry, const struct job *job)
 {
     const char **names = NULL, *text = NULL;
     FOR_EACH (node, job->run->nodes)
@@ -184,7 +184,7 @@ static const char *name_silent_hosts(struct inquiry *inquiry, const struct job *
     return text;
 }
 
-static const char *name_leftovers(struct inquiry *inquiry, const struct job *job)
+static const char *explain_leftovers(struct inquiry *inquiry, const struct job *job)
 {
     RankInfo **reported = inquiry_ranks(inquiry, job);
     FOR_EACH (rank, reported)
@@ -196,7 +196,7 @@ static const char *name_leftovers(struct inquiry *inquiry, const struct job *job
     return NULL;
 }
 
-static const char *name_unstarted_hosts(struct inquiry *inquiry, const struct job *job)
+static const char *explain_unstarted_hosts(struct inquiry *inquiry, const struct job *job)
 {
     FOR_EACH (node, job->run->nodes)
         if (!node->launched && clock_ms() - job->began_ms > TIMEOUT_MS)
@@ -205,7 +205,7 @@ static const char *name_unstarted_hosts(struct inquiry *inquiry, const struct jo
     return NULL;
 }
 
-static const char *name_other_causes(struct inquiry *inquiry, const struct job *job)
+static const char *explain_other_causes(struct inquiry *inquiry, const struct job *job)
 {
     const Lookup *lookup = names_awaited_by(job);
     if (lookup)
@@ -217,8 +217,8 @@ static const char *name_other_causes(struct inquiry *inquiry, const struct job *
         return arena_printf(&inquiry->arena,
                             "its child, job %u, has exited without telling of MPI_Finalize",
                             job->unfinalized_child);
-    const char *text = name_leftovers(inquiry, job);
-    return text ? text : name_unstarted_hosts(inquiry, job);
+    const char *text = explain_leftovers(inquiry, job);
+    return text ? text : explain_unstarted_hosts(inquiry, job);
 }
 
 const char *inquiry_explain(struct inquiry *inquiry, const struct job *job)
@@ -228,10 +228,10 @@ const char *inquiry_explain(struct inquiry *inquiry, const struct job *job)
     if (!job->run)
         return job->state == JOB_WRITING ? "its output is still being written" : NULL;
     struct observation seen = observation_of(inquiry, job);
-    const char *text = name_silent_hosts(inquiry, job);
+    const char *text = explain_silent_hosts(inquiry, job);
     if (!text)
         text = hang_explain(&inquiry->arena, &seen);
-    return text ? text : name_other_causes(inquiry, job);
+    return text ? text : explain_other_causes(inquiry, job);
 }
 
 bool inquiry_find_exited_before_init(struct inquiry *inquiry, const struct job *job, uint32_t *rank,

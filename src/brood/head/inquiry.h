@@ -1,4 +1,5 @@
-/* Asks the daemons what their ranks are doing. */
+/* Asks the daemons what their ranks are doing. Each node gets an Inspect and replies with an
+ * Inspection; if that says a PMIx helper runs there, the helper is asked too. */
 #pragma once
 
 #include "head/jobs.h"
@@ -10,7 +11,7 @@ typedef void inquiry_callback(struct head *head, struct inquiry *inquiry, struct
                               struct frame *request);
 
 /* About a job and its descendants, or with NULL about all jobs. It holds the request, which may be
- * NULL. A daemon that does not answer in a second is left out. */
+ * NULL. A daemon that does not reply within a second is left out. */
 void inquiry_start(struct head *head, struct job *top, struct frame *request,
                    inquiry_callback *done);
 void inquiries_destroy(struct head *head);

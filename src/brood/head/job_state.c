@@ -14,14 +14,14 @@
 #include "model/layout.h"
 
 enum {
-    /* After a failure the other ranks may be about to say something themselves. */
-    TIME_TO_LEAVE_MS = 2000
+    /* After a failure, the other ranks may be about to print their own errors and exit. */
+    TERMINATE_DELAY_MS = 2000
 };
 
 /* Runs when the job is in its next state. */
 typedef void action(struct job *job, struct job_event event);
-static action launch, cancel, announce_start, wait_a_moment, send_signal, terminate, terminate_soon,
-    shorten_grace, send_kill, finish, tell_recorder, complete;
+static action launch, cancel, announce_start, delay_terminate, send_signal, terminate,
+    terminate_soon, shorten_grace, send_kill, finish, tell_recorder, complete;
 
 static const struct rule {
     enum job_state state;
@@ -38,13 +38,13 @@ static const struct rule {
 
     {JOB_STARTING,     EVENT_STARTED,     JOB_RUNNING,      announce_start},
     {JOB_STARTING,     EVENT_START_ERROR, JOB_START_FAILED, send_kill},
-    {JOB_STARTING,     EVENT_FAILURE,     JOB_FAILING,      wait_a_moment},
+    {JOB_STARTING,     EVENT_FAILURE,     JOB_FAILING,      delay_terminate},
     {JOB_STARTING,     EVENT_TERMINATE,   JOB_TERMINATING,  terminate},
     {JOB_STARTING,     EVENT_SIGNAL,      JOB_TERMINATING,  terminate},
     {JOB_STARTING,     EVENT_FORCE,       JOB_TERMINATING,  terminate_soon},
     {JOB_STARTING,     EVENT_KILL,        JOB_KILLING,      send_kill},
 
-    {JOB_RUNNING,      EVENT_FAILURE,     JOB_FAILING,      wait_a_moment},
+    {JOB_RUNNING,      EVENT_FAILURE,     JOB_FAILING,      delay_terminate},
     {JOB_RUNNING,      EVENT_TERMINATE,   JOB_TERMINATING,  terminate},
     {JOB_RUNNING,      EVENT_SIGNAL,      JOB_TERMINATING,  terminate},
     {JOB_RUNNING,      EVENT_FORCE,       JOB_TERMINATING,  terminate_soon},
@@ -109,11 +109,11 @@ static int signal_of(struct job_event event)
     return event.kind == EVENT_SIGNAL ? event.signal : event.kind == EVENT_KILL ? SIGKILL : SIGTERM;
 }
 
-/* What the report of the next state must already show. */
+/* Runs before the next state is reported, since the report shows these fields. */
 static void leave_queue(struct job *job, struct job_event event)
 {
     const Layout *layout = job->run->launch.layout;
-    TAILQ_REMOVE(&job->head->queue, job, in_line);
+    TAILQ_REMOVE(&job->head->queue, job, in_list);
     if (event.kind != EVENT_PLACED) {
         job_record_status(job, (uint32_t)(STATUS_SIGNAL_BASE + signal_of(event)));
         return;
@@ -139,7 +139,7 @@ void job_apply(struct job *job, struct job_event event)
 
 void job_enter_queue(struct job *job)
 {
-    TAILQ_INSERT_TAIL(&job->head->queue, job, in_line);
+    TAILQ_INSERT_TAIL(&job->head->queue, job, in_list);
     report_state(job);
 }
 
@@ -190,7 +190,7 @@ void job_finished_on(struct job *job, struct job_node *node)
     node->finished = true;
     slots_give_back(job, node);
     loop_event_soon(job->head->schedule);
-    fences_excuse(job, node);
+    fences_skip_node(job, node);
     if (!--job->run->unfinished)
         job_apply(job, (struct job_event){EVENT_FINISHED});
 }
@@ -258,9 +258,9 @@ static void set_timer(struct job *job, uint32_t delay_ms)
     loop_event_after(job->run->next_signal, delay_ms);
 }
 
-static void wait_a_moment(struct job *job, struct job_event event)
+static void delay_terminate(struct job *job, struct job_event event)
 {
-    set_timer(job, TIME_TO_LEAVE_MS);
+    set_timer(job, TERMINATE_DELAY_MS);
 }
 
 static void send_signal(struct job *job, struct job_event event)

@@ -1,5 +1,8 @@
-/* A job's life: one table of states (records.h) and events, applied in job_apply() and nowhere
- * else. */
+/* A job's states (records.h) and events: one table, applied in job_apply() and nowhere else.
+ *
+ * The head sends Launch to the job's nodes. Each reports Launched when it has started its ranks,
+ * and Finished when they are gone. To end a job early the head sends Kill, first with the signal
+ * and after the grace time with SIGKILL. */
 #pragma once
 
 #include "head/jobs.h"
@@ -35,11 +38,12 @@ void job_enter_queue(struct job *job);
 void job_apply(struct job *job, struct job_event event);
 /* The same for a job and its descendants that have not exited. */
 void family_apply(struct job *top, struct job_event event);
-/* Records the status for the job, unless its caller is to hear of the failure, and applies that. */
+/* Applies the event, and records the status unless the job failed to start: then its caller gets an
+ * error instead. */
 void job_end_with(struct job *job, uint32_t status, enum job_event_kind kind);
 /* Replies to its Submit, unless that is done. */
 void job_reply(struct job *job);
 
-/* What one daemon reports. The last one makes the event. */
+/* What one daemon reports. The last daemon's report is the job's event. */
 void job_launched_on(struct job *job, struct job_node *node);
 void job_finished_on(struct job *job, struct job_node *node);

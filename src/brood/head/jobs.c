@@ -267,10 +267,10 @@ void job_retire(struct job *job)
     if (arrlenu(head->statuses) <= job->id)
         arrsetlen(head->statuses, job->id + 1);
     head->statuses[job->id] = (uint8_t)job->family_status;
-    TAILQ_INSERT_TAIL(&head->past, job, in_line);
+    TAILQ_INSERT_TAIL(&head->past, job, in_list);
     if (++head->past_count > REMEMBERED_JOBS) {
         struct job *oldest = TAILQ_FIRST(&head->past);
-        TAILQ_REMOVE(&head->past, oldest, in_line);
+        TAILQ_REMOVE(&head->past, oldest, in_list);
         head->past_count--;
         forget(oldest);
     }
@@ -288,7 +288,7 @@ void jobs_destroy(struct head *head)
     }
     arrfree(ids);
     for (struct job *job; (job = TAILQ_FIRST(&head->past)); forget(job))
-        TAILQ_REMOVE(&head->past, job, in_line);
+        TAILQ_REMOVE(&head->past, job, in_list);
     hmfree(head->jobs);
     arrfree(head->statuses);
 }

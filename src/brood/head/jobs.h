@@ -5,7 +5,7 @@
 
 /* Holds the Submit. A spawn's spec is completed from its parent's. */
 struct job *job_create(struct head *head, struct frame *request, struct job *parent);
-/* Undoes that for a job that nobody has heard of. */
+/* Undoes that, before any message has named the job. */
 void job_discard(struct job *job);
 /* Frees what only a job with ranks needs. */
 void job_drop_run(struct job *job);

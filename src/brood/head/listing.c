@@ -97,8 +97,7 @@ static void reply_hosts(struct head *head, struct frame *request,
     HostList *list = PB(host_list, .unique = head->dvm->unique);
     for (size_t position = 0; position < arrlenu(hosts_all(head)); position++) {
         struct host *host = hosts_listed_at(head, position);
-        /* That leaves out a launching host that is not in the list, and those that never came up.
-         */
+        /* No slots: a launching host that is not in the list, or one that never came up. */
         if (host->replaced || (!host->slots && host->state >= HOST_UP))
             continue;
         HostInfo *info =

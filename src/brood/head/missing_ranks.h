@@ -1,6 +1,6 @@
-/* Ranks that exit with 0 before MPI_Init, or after it without PMI's finalize. That is a failure
- * only if another rank waits for them, so the head keeps asking the job's daemons whether one does.
- */
+/* Ranks that exit with 0 before MPI_Init, or after it without PMI's finalize. Nodes report them in
+ * a Milestone. That is a failure only if another rank waits for them, so the head then polls the
+ * job's daemons: with Inspect in the first case, and with Probe in the second. */
 #pragma once
 
 #include "head/records.h"

@@ -26,7 +26,7 @@ static void remove_name(struct head *head, const char *key)
     frame_release(request);
 }
 
-/* Returns whether it has answered. */
+/* Returns whether it has replied. */
 static bool try_lookup(struct head *head, const struct frame *request)
 {
     const Lookup *lookup = request->envelope->lookup;

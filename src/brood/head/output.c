@@ -54,9 +54,9 @@ void output_end_credit(struct job *job)
         job->family->owner->granted -= job->run->window * arrlenu(job->run->nodes);
 }
 
-static void repay(struct job *job, struct job_node *node)
+static void return_credit(struct job *job, struct job_node *node)
 {
-    /* The daemon still has the rest of its window, so a small debt can wait. */
+    /* The daemon still has the rest of its window, so a small amount can wait. */
     if (node->owed < job->run->window / 4 || node->finished || output_owner_is_behind(job->family))
         return;
     endpoint_send(job->head->endpoint, (struct address){node->daemon, PORT_NODE},
@@ -69,7 +69,7 @@ void output_resume(struct family *family)
     struct job *job;
     TAILQ_FOREACH (job, &family->jobs, in_family)
         FOR_EACH (node, job->run ? job->run->nodes : NULL)
-            repay(job, node);
+            return_credit(job, node);
 }
 
 void output_send_piece(struct head *head, struct watcher *watcher, uint32_t channels,
@@ -81,7 +81,7 @@ void output_send_piece(struct head *head, struct watcher *watcher, uint32_t chan
         return;
     uint64_t cost = output_cost(blob_length(piece->bytes));
     bool too_far_behind = watcher->gap || watcher->unconsumed + cost > WATCHER_WINDOW;
-    /* Why a job has failed is worth a few bytes more. */
+    /* Notices are never dropped, since they say why a job has failed. */
     if (too_far_behind && !watcher->is_owner && piece->channel != CHANNEL__NOTICE) {
         watcher->gap += blob_length(piece->bytes);
         return;
@@ -120,7 +120,7 @@ void output_take(struct head *head, struct frame *frame)
                                        .time_us = output->time_us,
                                        .bytes = frame->message.payload});
     node->owed += output->cost;
-    repay(job, node);
+    return_credit(job, node);
 }
 
 void output_write_for_rank(struct job *job, uint32_t rank, uint32_t daemon, const char *lines)
@@ -150,9 +150,9 @@ void job_notice(struct job *job, const char *format, ...)
 
 void job_fail(struct job *job, uint32_t status, const char *format, ...)
 {
-    bool is_news = job_is_healthy(job) || !job->run || !job->family->root->family_status;
+    bool worth_telling = job_is_healthy(job) || !job->run || !job->family->root->family_status;
     job_record_status(job, status);
-    if (!is_news)
+    if (!worth_telling)
         return;
     char *text = XPRINTF_REST(format);
     job_notice(job, "%s", text);

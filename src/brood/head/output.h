@@ -1,9 +1,11 @@
-/* Passes output to watchers, and credit back to where it came from. All output comes through the
- * head, which gives it one order, so a late watcher misses and repeats nothing.
+/* Passes output to watchers, and credit back to the nodes. All output comes through the head, which
+ * gives it one order, so a late watcher misses and repeats nothing.
  *
- * A daemon reads a job's pipes while it has credit. It gets back what it has used unless the owner
- * is behind; so a slow owner stops its family's writers, except in a DVM that is stopping. Any
- * other watcher that falls too far behind gets a Gap. */
+ * A node gets its first credit in the Launch, and reads the job's pipes while it has any. Each
+ * Output says how much it has used, and the head returns that in a Credit. Watchers report what
+ * they have written with Consumed. While the owner is too far behind no credit is returned, so its
+ * ranks block, except in a DVM that is stopping. Any other watcher that is too far behind misses
+ * output, and gets a Gap. */
 #pragma once
 
 #include "head/jobs.h"
@@ -15,7 +17,7 @@ void output_end_credit(struct job *job);
 void output_take(struct head *head, struct frame *frame);
 void output_take_consumed(struct head *head, struct frame *frame);
 bool output_owner_is_behind(const struct family *family);
-/* Gives back what the family is owed, unless its owner is behind. */
+/* Returns the credit that the family has used, unless its owner is behind. */
 void output_resume(struct family *family);
 /* Sends it if it is on one of these channels. */
 void output_send_piece(struct head *head, struct watcher *watcher, uint32_t channels,

@@ -28,7 +28,7 @@ void queue_schedule(void *context)
     bool *closed = xcalloc(arrlenu(hosts_all(head)), sizeof *closed);
     unsigned passed_over = 0;
     for (struct job *job = TAILQ_FIRST(&head->queue), *next; job; job = next) {
-        next = TAILQ_NEXT(job, in_line);
+        next = TAILQ_NEXT(job, in_list);
         struct error error;
         enum place_result result = slots_place(job, PLACE_QUEUED, closed, &error);
         if (result == PLACED) {
@@ -43,7 +43,7 @@ void queue_schedule(void *context)
     free(closed);
 }
 
-static bool is_whole(const Submit *submit)
+static bool is_complete(const Submit *submit)
 {
     const JobSpec *spec = submit->spec;
     if (!spec || !spec->mapping || !spec->n_apps || !(spec->context || submit->parent))
@@ -65,7 +65,7 @@ static void reject(struct head *head, const struct frame *request, const struct 
     reply_error(head->endpoint, request, error);
 }
 
-static bool may_enter(struct head *head, const Submit *submit, struct job **parent,
+static bool may_admit(struct head *head, const Submit *submit, struct job **parent,
                       struct error *error)
 {
     *parent = submit->parent ? job_find(head, submit->parent->job) : NULL;
@@ -94,12 +94,12 @@ static enum place_result place_beside_sender(struct job *job, struct error *erro
         if (!chosen->slots && host->slots && host->state == HOST_UP &&
             host_is_at(host, chosen->daemon))
             chosen = host;
-    struct host_resources offer = {.name = chosen->wanted.name,
-                                   .daemon = chosen->daemon,
-                                   .slots = 1,
-                                   .free = 1,
-                                   .shape = &chosen->shape};
-    return place_job(&run->layout_arena, run->spec, &offer, 1, PLACE_NOW, &run->launch.layout,
+    struct host_resources resources = {.name = chosen->wanted.name,
+                                       .daemon = chosen->daemon,
+                                       .slots = 1,
+                                       .free = 1,
+                                       .shape = &chosen->shape};
+    return place_job(&run->layout_arena, run->spec, &resources, 1, PLACE_NOW, &run->launch.layout,
                      error);
 }
 
@@ -108,7 +108,7 @@ static void admit(struct head *head, struct frame *request, const struct error *
     const Submit *submit = request->envelope->submit;
     struct job *parent;
     struct error error;
-    if (growth_failure || !may_enter(head, submit, &parent, &error)) {
+    if (growth_failure || !may_admit(head, submit, &parent, &error)) {
         reject(head, request, growth_failure ? growth_failure : &error);
         return;
     }
@@ -146,7 +146,7 @@ static void admit_after_growth(struct head *head, struct frame *request,
 void queue_take_submit(struct head *head, struct frame *request)
 {
     const Submit *submit = request->envelope->submit;
-    if (!is_whole(submit))
+    if (!is_complete(submit))
         reply_errorf(head->endpoint, request, STATUS_USAGE, "the job names no program");
     else if (submit->spec->n_add_hosts)
         hosts_add(head, submit->spec->add_hosts, submit->spec->n_add_hosts, request,

@@ -35,7 +35,7 @@ struct job_node {
 struct watcher {
     struct address address;
     uint32_t id;
-    unsigned references; /* a viewer holds one, and is dropped when it is next met closed */
+    unsigned references; /* each viewer holds one; those of a closed watcher go lazily */
     bool closed;
     uint32_t wanted; /* channels */
     uint32_t job;    /* the one that was asked for by Watch, or 0 */
@@ -103,7 +103,7 @@ struct job {
     uint64_t timeout_ms;        /* it holds for the descendants too */
     struct loop_event *timeout;
     struct viewer *viewers;
-    TAILQ_ENTRY(job) in_family, in_line; /* the second is for the queue, later for the past */
+    TAILQ_ENTRY(job) in_family, in_list; /* the second: head->queue, later head->past */
     struct run *run;                     /* NULL once it has exited */
 };
 
@@ -155,17 +155,17 @@ struct head {
         struct address key;
         struct watcher **value;
     } * watchers;
-    struct watcher **expectant; /* those that want every job, or one that does not exist yet */
+    struct watcher *
+        *pending_watchers;      /* those that want every job, or one that does not exist yet */
     struct collective **fences; /* oldest first */
     struct published *names;
     struct lookup **lookups; /* those that wait for their names, oldest first */
     LIST_HEAD(, delivery) deliveries;
     LIST_HEAD(, inquiry) inquiries;
     struct address *trace_readers;
-    char **
-        start_trace; /* the lines from before it was ready, for the command that has made the DVM */
+    char **start_trace; /* the lines from before it was ready, for the DVM's creator */
 
-    /* Lower modules set these off, so that they need not know the queue or the stop. */
+    /* Lower modules fire these, so that they need not include queue.h or stopping.h. */
     struct loop_event *schedule;
     struct loop_event *stop_check; /* NULL until the DVM is stopping */
     struct stop *stop;

@@ -19,10 +19,10 @@ static void set_family_slots(struct family *family, struct family_slots after)
 }
 
 /* With `reserved_only`, nothing but the family's own idle reservation is free. */
-static struct host_resources *make_offers(struct family *family, const bool *closed,
-                                          bool reserved_only)
+static struct host_resources *list_resources(struct family *family, const bool *closed,
+                                             bool reserved_only)
 {
-    struct host_resources *offers = NULL;
+    struct host_resources *resources = NULL;
     for (size_t position = 0; position < arrlenu(hosts_all(family->root->head)); position++) {
         const struct host *host = hosts_listed_at(family->root->head, position);
         if (host->state != HOST_UP || host->leaving || !host->slots)
@@ -31,7 +31,7 @@ static struct host_resources *make_offers(struct family *family, const bool *clo
         uint32_t free = own.reserved - MIN(own.reserved, own.busy);
         if (!reserved_only && !(closed && closed[host->daemon]))
             free += host_free_slots(host);
-        struct host_resources resources = {
+        struct host_resources entry = {
             .name = host->wanted.name,
             .daemon = host->daemon,
             .slots = host->slots,
@@ -42,9 +42,9 @@ static struct host_resources *make_offers(struct family *family, const bool *clo
             .excess = host->used - MIN(host->used, host->slots),
             .local = host_is_at(host, family->origin),
         };
-        arrput(offers, resources);
+        arrput(resources, entry);
     }
-    return offers;
+    return resources;
 }
 
 static uint32_t slots_to_reserve(const struct job *job)
@@ -53,13 +53,13 @@ static uint32_t slots_to_reserve(const struct job *job)
 }
 
 static enum place_result check_reservation(const struct job *job,
-                                           const struct host_resources *offers,
+                                           const struct host_resources *resources,
                                            enum place_result result, struct error *error)
 {
     uint64_t wanted = slots_to_reserve(job), slots = 0, free = 0;
-    FOR_EACH (offer, offers) {
-        slots += offer->slots;
-        free += offer->free;
+    FOR_EACH (host, resources) {
+        slots += host->slots;
+        free += host->free;
     }
     if (wanted > slots && job->run->spec->mapping->oversubscribe != OVERSUBSCRIBE__ALLOW) {
         error_set(error, STATUS_USAGE,
@@ -74,17 +74,17 @@ static enum place_result try_place(struct job *job, enum place_mode mode, const 
                                    bool reserved_only, struct error *error)
 {
     struct run *run = job->run;
-    struct host_resources *offers = make_offers(job->family, closed, reserved_only);
+    struct host_resources *resources = list_resources(job->family, closed, reserved_only);
     struct arena trial = {0};
     Layout *layout = NULL;
     enum place_result result = PLACE_REFUSED;
-    if (offers)
-        result = place_job(&trial, run->spec, offers, arrlenu(offers), mode, &layout, error);
+    if (resources)
+        result = place_job(&trial, run->spec, resources, arrlenu(resources), mode, &layout, error);
     else
         error_set(error, STATUS_RUNTIME, "the DVM has lost all its hosts");
     if (result != PLACE_REFUSED)
-        result = check_reservation(job, offers, result, error);
-    arrfree(offers);
+        result = check_reservation(job, resources, result, error);
+    arrfree(resources);
     if (result != PLACED) {
         arena_clear(&trial);
         return result;
@@ -106,9 +106,9 @@ enum place_result slots_place(struct job *job, enum place_mode mode, const bool 
 
 bool slots_close_for(const struct job *job, bool *closed)
 {
-    struct host_resources *offers = make_offers(job->family, NULL, false);
-    placement_mark_usable(job->run->spec, offers, arrlenu(offers), closed);
-    arrfree(offers);
+    struct host_resources *resources = list_resources(job->family, NULL, false);
+    placement_mark_usable(job->run->spec, resources, arrlenu(resources), closed);
+    arrfree(resources);
     bool any_free = false;
     FOR_EACH (host, hosts_all(job->head)) {
         closed[host->daemon] |= slots_to_reserve(job) > 0;

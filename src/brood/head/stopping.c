@@ -13,14 +13,14 @@ enum {
 
 struct stop {
     struct loop_event *deadline;
-    bool jobs_gone, at_rest;
+    bool jobs_gone, finished;
     struct frame **requests;
     loop_callback *done;
     void *context;
 };
 
 /* NULL if there is no such job. The caller frees it. */
-static char *name_unwritten_output(struct head *head)
+static char *describe_unwritten_output(struct head *head)
 {
     uint32_t *ids = job_ids(head, false), first = 0, count = 0;
     FOR_EACH (id, ids) {
@@ -37,12 +37,12 @@ static char *name_unwritten_output(struct head *head)
                  : NULL;
 }
 
-static void come_to_rest(void *context)
+static void finish_stop(void *context)
 {
     struct head *head = context;
     struct stop *stop = head->stop;
-    char *warning = name_unwritten_output(head);
-    stop->at_rest = true;
+    char *warning = describe_unwritten_output(head);
+    stop->finished = true;
     loop_event_enable(stop->deadline, false);
     FOR_EACH (request, stop->requests) {
         reply_with(head->endpoint, *request, PB(reply, .text = warning));
@@ -60,10 +60,10 @@ static void check(void *context)
 {
     struct head *head = context;
     struct stop *stop = head->stop;
-    if (!stop->at_rest && jobs_incomplete(head))
+    if (!stop->finished && jobs_incomplete(head))
         return;
-    if (stop->at_rest || !watchers_are_behind(head))
-        come_to_rest(head);
+    if (stop->finished || !watchers_are_behind(head))
+        finish_stop(head);
     else if (!stop->jobs_gone)
         loop_event_after(stop->deadline, TIMEOUT_MS);
     stop->jobs_gone = true;
@@ -93,7 +93,7 @@ void stopping_begin(struct head *head, bool force, loop_callback *done, void *co
     if (!head->stop) {
         head->stop = NEW(struct stop);
         head->stop_check = loop_timer(check, head);
-        head->stop->deadline = loop_timer(come_to_rest, head);
+        head->stop->deadline = loop_timer(finish_stop, head);
         loop_event_after(head->stop->deadline, end_all_jobs(head, force) + TIMEOUT_MS);
     }
     if (done) {
@@ -121,7 +121,7 @@ void stopping_destroy(struct head *head)
     if (!head->stop)
         return;
     head->stop->done = NULL;
-    come_to_rest(head);
+    finish_stop(head);
     loop_event_destroy(head->stop->deadline);
     loop_event_destroy(head->stop_check);
     free(head->stop);

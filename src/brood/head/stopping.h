@@ -1,5 +1,6 @@
-/* Brings a DVM to rest before its daemons leave: no job runs, and watchers have had their output.
- */
+/* The first half of stopping a DVM. Stop is refused while jobs run, unless it is forced. The head
+ * then ends them and admits no more. It replies once they are gone and watchers have had their
+ * output, or after a timeout. The command then sends Shutdown (tree/tree.h). */
 #pragma once
 
 #include "head/records.h"

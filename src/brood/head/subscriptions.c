@@ -60,14 +60,14 @@ void subscriptions_take_watch(struct head *head, struct frame *request)
     watcher->rank = watch->rank;
     reply_ok(head->endpoint, request);
     if (expects)
-        arrput(head->expectant, watcher);
+        arrput(head->pending_watchers, watcher);
     if (watcher->every_job)
         watch_every_job(head, watcher, watch->replay);
     else if (job)
         watch_job(watcher, job, watch->replay);
 }
 
-static void abandon(struct family *family)
+static void drop_owner(struct family *family)
 {
     struct job *root = family->root;
     family_disown(family);
@@ -85,7 +85,7 @@ static void unsubscribe(struct head *head, struct watcher *watcher)
 {
     watcher->closed = true;
     while (!TAILQ_EMPTY(&watcher->owned))
-        abandon(TAILQ_FIRST(&watcher->owned));
+        drop_owner(TAILQ_FIRST(&watcher->owned));
     watcher_close(head, watcher);
 }
 

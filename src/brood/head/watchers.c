@@ -40,13 +40,13 @@ static void remove_from(struct watcher **watchers, const struct watcher *watcher
 
 void watcher_close(struct head *head, struct watcher *watcher)
 {
-    struct watcher **neighbours = hmget(head->watchers, watcher->address);
+    struct watcher **same_address = hmget(head->watchers, watcher->address);
     watcher->closed = true;
     watcher_unmute(head, watcher);
-    remove_from(head->expectant, watcher);
-    remove_from(neighbours, watcher);
-    if (!arrlen(neighbours)) {
-        arrfree(neighbours);
+    remove_from(head->pending_watchers, watcher);
+    remove_from(same_address, watcher);
+    if (!arrlen(same_address)) {
+        arrfree(same_address);
         (void)hmdel(head->watchers, watcher->address);
     }
     release(watcher);
@@ -66,7 +66,7 @@ void watchers_destroy(struct head *head)
     while (hmlen(head->watchers))
         watcher_close(head, head->watchers[0].value[0]);
     hmfree(head->watchers);
-    arrfree(head->expectant);
+    arrfree(head->pending_watchers);
 }
 
 void watcher_send(struct head *head, struct watcher *watcher, const void *body,
@@ -172,7 +172,7 @@ void watchers_take_job(struct job *job)
                        pass_down(job, viewer->watcher->wanted, viewer->channels), false);
     if (!job->parent && job->run->submit->watcher)
         add_owner(job);
-    FOR_EACH (entry, job->head->expectant) {
+    FOR_EACH (entry, job->head->pending_watchers) {
         struct watcher *watcher = *entry;
         if (watcher->every_job ? !job->parent : watcher->job == job->id)
             add_viewer(job, watcher, watcher->wanted, !watcher->every_job);

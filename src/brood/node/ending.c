@@ -2,7 +2,6 @@
 
 #include <sys/wait.h>
 
-#include "base/containers.h"
 #include "node/jobs.h"
 #include "node/leftovers.h"
 #include "node/output_send.h"
@@ -16,10 +15,9 @@
 #include "topology/binder.h"
 
 enum {
-    /* A process that a rank left with its stdout gets this long before it counts as a leftover...
-     */
+    /* A process that inherited a rank's stdout gets this long before it counts as a leftover. */
     LINGER_MS = 500,
-    /* ...and longer while it is the reader who keeps it waiting, unless it writes this much. */
+    /* It gets longer while it waits for a slow reader, unless it writes this much. */
     LINGER_BYTES = 4 << 20,
 };
 
@@ -61,7 +59,7 @@ static void on_lingered(void *context)
     local_job_check_end(job);
 }
 
-static bool is_ready_to_settle(struct local_job *job)
+static bool may_finish(struct local_job *job)
 {
     if (!local_job_ranks_are_done(job))
         return false;
@@ -129,14 +127,14 @@ static void finish(struct local_job *job)
         loop_event_after(node->drained, 0);
 }
 
-void ending_settle(void *context)
+void ending_check_jobs(void *context)
 {
     struct node *node = context;
     struct orphan *orphans = NULL;
     bool listed = false;
     for (ptrdiff_t i = arrlen(node->jobs) - 1; i >= 0; i--) {
         struct local_job *job = node->jobs[i];
-        if (!is_ready_to_settle(job))
+        if (!may_finish(job))
             continue;
         if (!listed)
             orphans = orphans_list(child_is_known);

@@ -6,5 +6,5 @@
 
 /* A child_callback, for a struct rank. */
 void rank_exited(void *context, int wait_status);
-/* The callback of node->settle: finishes the jobs of which nothing is left. */
-void ending_settle(void *context);
+/* The callback of node->end_check: finishes the jobs of which nothing is left. */
+void ending_check_jobs(void *context);

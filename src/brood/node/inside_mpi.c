@@ -21,7 +21,7 @@ static bool has_transport(pid_t pid)
     return sockets > 1 /* PMI's */ || procfs_writes_shared_memory(pid);
 }
 
-static void look(void *context)
+static void read_procfs(void *context)
 {
     struct probe *probe = context;
     FOR_EACH (rank, probe->ranks) {
@@ -49,5 +49,5 @@ void inside_mpi_probe(const struct local_job *job)
     for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++)
         if (rank->pid && !rank->exited && rank->stage == STAGE__IN_PMI)
             arrput(probe->ranks, rank->pid);
-    work_start(look, report, probe);
+    work_start(read_procfs, report, probe);
 }

@@ -43,7 +43,7 @@ bool local_job_ranks_are_done(const struct local_job *job)
 void local_job_check_end(struct local_job *job)
 {
     if (local_job_ranks_are_done(job))
-        loop_event_soon(job->node->settle);
+        loop_event_soon(job->node->end_check);
 }
 
 void rank_take_slot(struct rank *rank)
@@ -67,7 +67,7 @@ void rank_free_slot(const struct rank *rank)
 
 void tell_head(const struct node *node, const void *body)
 {
-    /* Jobs that end because the daemon leaves have not finished. The head hears of the loss. */
+    /* Jobs that end because the daemon leaves have not finished. The head gets a Lost instead. */
     if (!node->leaving)
         endpoint_send(node->endpoint, HEAD, body, NULL);
 }

@@ -14,7 +14,7 @@ enum {
     IDLE_MS = 10 * 1000,
     LEAST_CPU_MS = IDLE_MS / 50,
     MOST_NAMES = 5,
-    /* So many that were gone before they could be looked at are a chain, each starting the next. */
+    /* This many that exit before a scan sees them are taken for a chain, each forking the next. */
     LEAST_CHAIN = 20,
 };
 
@@ -26,7 +26,7 @@ struct finding {
     pid_t *tree;
 };
 
-struct survey {
+struct scan {
     struct node *node;
     uint32_t job;
     ino_t *stdin_pipes; /* the ranks' own standard input makes no filter */
@@ -35,7 +35,7 @@ struct survey {
 
 struct leftover {
     pid_t key;
-    bool is_filter, awaited_aloud, killed;
+    bool is_filter, wait_reported, killed;
     struct process_status active; /* as it was at active_ms */
     uint64_t found_ms, active_ms, kill_ms;
 };
@@ -43,20 +43,20 @@ struct leftover {
 struct leftovers {
     struct leftover *known;
     pid_t *current;
-    bool surveying, chain_named;
+    bool scanning, chain_named;
     unsigned vanished;
     uint64_t kill_ms; /* one for all, or a chain of processes could put it off for ever */
     struct loop_event *again;
 };
 
-static bool reads_pipe(const struct survey *survey, pid_t pid, bool is_root)
+static bool reads_pipe(const struct scan *scan, pid_t pid, bool is_root)
 {
     struct open_file *files = procfs_open_files(pid);
     bool found = false;
     FOR_EACH (file, files) {
         bool counts = S_ISFIFO(file->status.st_mode) && file->readable &&
                       (file->has_path || (is_root && file->fd == STDIN_FILENO));
-        FOR_EACH (inode, survey->stdin_pipes)
+        FOR_EACH (inode, scan->stdin_pipes)
             counts = counts && (file->has_path || *inode != file->status.st_ino);
         found |= counts;
     }
@@ -64,15 +64,15 @@ static bool reads_pipe(const struct survey *survey, pid_t pid, bool is_root)
     return found;
 }
 
-static void look(void *context)
+static void read_procfs(void *context)
 {
-    struct survey *survey = context;
-    FOR_EACH (found, survey->findings) {
+    struct scan *scan = context;
+    FOR_EACH (found, scan->findings) {
         found->lives = procfs_status(found->root, &found->status);
         found->tree = procfs_tree(found->root);
         FOR_EACH (pid, found->tree) {
             struct process_status part;
-            found->is_filter = found->is_filter || reads_pipe(survey, *pid, *pid == found->root);
+            found->is_filter = found->is_filter || reads_pipe(scan, *pid, *pid == found->root);
             if (*pid == found->root || !procfs_status(*pid, &part))
                 continue;
             found->status.cpu_ms += part.cpu_ms;
@@ -130,23 +130,24 @@ static void ask_to_end(struct local_job *job, const struct finding *found, uint6
     }
 }
 
-enum verdict {
+enum outcome {
     LEFT_ALONE,
     AWAITED,
     ASKED_TO_END,
     KILLED,
-    VERDICTS
+    OUTCOMES
 };
 
-static enum verdict judge(struct local_job *job, const struct finding *found, uint64_t now)
+static enum outcome handle_leftover(struct local_job *job, const struct finding *found,
+                                    uint64_t now)
 {
     struct leftover *leftover = note(job->leftovers, found, now);
     if (leftover->kill_ms && now >= leftover->kill_ms) {
-        bool is_news = !leftover->killed;
+        bool first_time = !leftover->killed;
         leftover->killed = true;
         FOR_EACH (pid, found->tree)
             kill(*pid, SIGKILL);
-        return is_news ? KILLED : LEFT_ALONE;
+        return first_time ? KILLED : LEFT_ALONE;
     }
     if (leftover->kill_ms)
         return LEFT_ALONE;
@@ -154,61 +155,61 @@ static enum verdict judge(struct local_job *job, const struct finding *found, ui
         ask_to_end(job, found, now);
         return ASKED_TO_END;
     }
-    bool is_news = !leftover->awaited_aloud && now - leftover->found_ms >= IDLE_MS;
-    leftover->awaited_aloud |= is_news;
-    return is_news ? AWAITED : LEFT_ALONE;
+    bool first_time = !leftover->wait_reported && now - leftover->found_ms >= IDLE_MS;
+    leftover->wait_reported |= first_time;
+    return first_time ? AWAITED : LEFT_ALONE;
 }
 
 static void act(struct local_job *job, const struct finding *findings)
 {
-    static const char *const sentences[VERDICTS] = {
+    static const char *const sentences[OUTCOMES] = {
         [AWAITED] = "the ranks have ended; waiting for what reads their pipes",
         [ASKED_TO_END] = "sent TERM to what the ranks left running",
         [KILLED] = "sent KILL to what did not end in the grace time",
     };
-    char *names[VERDICTS] = {0};
-    unsigned counts[VERDICTS] = {0};
+    char *names[OUTCOMES] = {0};
+    unsigned counts[OUTCOMES] = {0};
     FOR_EACH (found, findings) {
         if (!found->lives && ++job->leftovers->vanished == LEAST_CHAIN)
             start_grace(job);
-        enum verdict verdict = found->lives ? judge(job, found, clock_ms()) : LEFT_ALONE;
-        if (verdict != LEFT_ALONE)
-            add_name(&names[verdict], &counts[verdict], found->status.name, found->root);
+        enum outcome outcome = found->lives ? handle_leftover(job, found, clock_ms()) : LEFT_ALONE;
+        if (outcome != LEFT_ALONE)
+            add_name(&names[outcome], &counts[outcome], found->status.name, found->root);
     }
-    for (int verdict = 0; verdict < VERDICTS; verdict++) {
-        if (names[verdict] && !job->ending_signal)
-            local_job_notice(job, "%s: %s", sentences[verdict], names[verdict]);
-        arrfree(names[verdict]);
+    for (int outcome = 0; outcome < OUTCOMES; outcome++) {
+        if (names[outcome] && !job->ending_signal)
+            local_job_notice(job, "%s: %s", sentences[outcome], names[outcome]);
+        arrfree(names[outcome]);
     }
 }
 
-static void on_looked(void *context)
+static void on_scanned(void *context)
 {
-    struct survey *survey = context;
-    struct local_job *job = local_job_find(survey->node, survey->job);
+    struct scan *scan = context;
+    struct local_job *job = local_job_find(scan->node, scan->job);
     if (job) {
-        job->leftovers->surveying = false;
-        act(job, survey->findings);
+        job->leftovers->scanning = false;
+        act(job, scan->findings);
     }
-    FOR_EACH (found, survey->findings)
+    FOR_EACH (found, scan->findings)
         arrfree(found->tree);
-    arrfree(survey->findings);
-    arrfree(survey->stdin_pipes);
-    free(survey);
+    arrfree(scan->findings);
+    arrfree(scan->stdin_pipes);
+    free(scan);
 }
 
-static void start_survey(struct local_job *job)
+static void start_scan(struct local_job *job)
 {
-    struct survey *survey = NEW(struct survey);
-    survey->node = job->node;
-    survey->job = job->id;
+    struct scan *scan = NEW(struct scan);
+    scan->node = job->node;
+    scan->job = job->id;
     for (uint32_t i = 0; i < job->count; i++)
         if (job->ranks[i].stdin_pipe.inode)
-            arrput(survey->stdin_pipes, job->ranks[i].stdin_pipe.inode);
+            arrput(scan->stdin_pipes, job->ranks[i].stdin_pipe.inode);
     FOR_EACH (root, job->leftovers->current)
-        arrput(survey->findings, (struct finding){*root});
-    job->leftovers->surveying = true;
-    work_start(look, on_looked, survey);
+        arrput(scan->findings, (struct finding){*root});
+    job->leftovers->scanning = true;
+    work_start(read_procfs, on_scanned, scan);
 }
 
 static void kill_at_once(struct local_job *job)
@@ -224,7 +225,7 @@ static void kill_at_once(struct local_job *job)
     }
 }
 
-/* A thread's look would always come too late for these. */
+/* A scan on a thread would always come too late for these. */
 static void kill_chain(struct local_job *job)
 {
     struct leftovers *leftovers = job->leftovers;
@@ -254,8 +255,8 @@ void leftovers_review(struct local_job *job, pid_t *roots)
         kill_chain(job);
     if (job->ending_signal == SIGKILL)
         kill_at_once(job);
-    else if (!job->leftovers->surveying)
-        start_survey(job);
+    else if (!job->leftovers->scanning)
+        start_scan(job);
 }
 
 char *leftovers_describe(struct arena *arena, const struct local_job *job)

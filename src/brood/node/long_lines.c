@@ -9,10 +9,10 @@ enum {
     SILENCE_MS = 50,
 };
 
-static void end_turn(void *context)
+static void resume_waiting(void *context)
 {
     struct node *node = context;
-    node->long_lines.in_turn = NULL;
+    node->long_lines.growing = NULL;
     FOR_EACH (output, node->long_lines.waiting)
         rank_output_pause(*output, false);
     arrfree(node->long_lines.waiting);
@@ -26,15 +26,15 @@ size_t long_lines_allow(struct rank_output *output)
         return SIZE_MAX;
     if (held < SHORT_LINE)
         return SHORT_LINE;
-    if (node->long_lines.in_turn && node->long_lines.in_turn != output) {
+    if (node->long_lines.growing && node->long_lines.growing != output) {
         rank_output_pause(output, true);
         arrput(node->long_lines.waiting, output);
         return 0;
     }
-    if (!node->long_lines.turn_over)
-        node->long_lines.turn_over = loop_timer(end_turn, node);
-    loop_event_after(node->long_lines.turn_over, SILENCE_MS);
-    node->long_lines.in_turn = output;
+    if (!node->long_lines.timeout)
+        node->long_lines.timeout = loop_timer(resume_waiting, node);
+    loop_event_after(node->long_lines.timeout, SILENCE_MS);
+    node->long_lines.growing = output;
     return SIZE_MAX;
 }
 
@@ -44,9 +44,9 @@ void long_lines_count(struct rank_output *output)
     size_t held = output->assembler.held;
     node->long_lines.held += held - output->counted;
     output->counted = held;
-    /* One that waits gets here only when it is drained or closed. */
-    if (output->paused || (output == node->long_lines.in_turn && held < SHORT_LINE))
-        end_turn(node);
+    /* A paused stream gets here only when it is drained or closed. */
+    if (output->paused || (output == node->long_lines.growing && held < SHORT_LINE))
+        resume_waiting(node);
 }
 
 struct blob *take_fragment(struct rank_output *output)

@@ -1,12 +1,11 @@
 /* Bounds the memory that unfinished lines take. Each may grow to MAX_LINE, but once all together
- * are over a budget, they grow one at a time. A rank that falls silent loses its turn, since it may
- * be waiting for one that is held up here. */
+ * are over a budget, only one grows at a time. If its rank stops writing the others resume, since
+ * it may be waiting for one of them. */
 #pragma once
 
 #include "node/records.h"
 
-/* How much the output stream may read now. If that is 0, it is paused until its turn may have come.
- */
+/* How much the stream may read now. If that is 0, it is paused until the growing line ends. */
 size_t long_lines_allow(struct rank_output *output);
 /* Call it whenever the output stream's assembler has changed. */
 void long_lines_count(struct rank_output *output);

@@ -85,8 +85,8 @@ static bool has_only_loopback(int any_socket)
     return true;
 }
 
-/* Version 4 hands its help messages to the PMIx server only if it believes in a daemon of mpirun's,
- * which it never calls. */
+/* Open MPI 4 sends its help messages to the PMIx server only if it has the URI of an orted, to
+ * which it never connects. */
 static void collect_help_messages(struct env *env)
 {
     const char *wanted = env_get(env, "OMPI_MCA_orte_base_help_aggregate");
@@ -108,8 +108,7 @@ static bool runs_r(const App *app)
 /* With `han`, version 5 crashes in MPI_Finalize on a merged communicator that was not freed, as in
  * Rmpi's workers. Large worlds want that component, and all members of a communicator must agree on
  * it. So it goes only for a lone manager, whose children inherit that (brood-pmix/spawn_request.c).
- * In a persistent DVM, where a job of one may be the server of other families, it must run R too.
- */
+ * In a persistent DVM, where a job of one may serve other families, it must also run R. */
 static void protect_lone_manager(struct env *env, const struct local_job *job)
 {
     const Launch *launch = job->launch;

@@ -53,7 +53,7 @@ static void take_from_helper(struct node *node, const struct frame *frame)
 {
     const Envelope *envelope = frame->envelope;
     if (envelope->body_case == ENVELOPE__BODY_SYNC_JOBS) {
-        pmix_host_introduce_jobs(node->pmix, frame);
+        pmix_host_register_jobs(node->pmix, frame);
     } else if (envelope->body_case == ENVELOPE__BODY_REACHED && envelope->reached->proc) {
         const Proc *proc = envelope->reached->proc;
         struct rank *rank = local_job_rank(local_job_find(node, proc->job), proc->rank);
@@ -128,7 +128,7 @@ struct node *node_create(const struct self *identity, int pmi_fd, struct transpo
     node->self = *identity;
     node->pmi = pmi_server_create(identity, transport);
     node->pmi_fd = pmi_fd;
-    node->settle = loop_timer(ending_settle, node);
+    node->end_check = loop_timer(ending_check_jobs, node);
     if (pmix_host_open(node, transport, error))
         return node;
     node_destroy(node);
@@ -139,9 +139,9 @@ void node_destroy(struct node *node)
 {
     pmix_host_destroy(node->pmix);
     pmi_server_destroy(node->pmi);
-    loop_event_destroy(node->settle);
+    loop_event_destroy(node->end_check);
     loop_event_destroy(node->drained);
-    loop_event_destroy(node->long_lines.turn_over);
+    loop_event_destroy(node->long_lines.timeout);
     endpoint_destroy(node->endpoint);
     arrfree(node->jobs);
     arrfree(node->slots_taken);
@@ -155,9 +155,9 @@ struct endpoint *node_endpoint(const struct node *node, uint32_t port)
     return port == PORT_PMI ? pmi_server_endpoint(node->pmi) : node->endpoint;
 }
 
-void node_settle(struct node *node)
+void node_check_jobs(struct node *node)
 {
-    loop_event_soon(node->settle);
+    loop_event_soon(node->end_check);
 }
 
 void node_end_jobs(struct node *node, loop_callback *done, void *context)

@@ -17,7 +17,7 @@ void node_destroy(struct node *node);
 /* For the transport to deliver to. */
 struct endpoint *node_endpoint(const struct node *node, uint32_t port);
 /* Call it after children_reap(). */
-void node_settle(struct node *node);
+void node_check_jobs(struct node *node);
 /* Has the head end the jobs that run here, and calls `done` when they are gone or overdue. */
 void node_end_jobs(struct node *node, loop_callback *done, void *context);
 /* Kills every rank. `left` is called once the PMIx helper, if there is one, has gone. */

@@ -21,7 +21,7 @@ void send_bytes(struct rank_output *output, struct blob *bytes)
 {
     if (!bytes)
         return;
-    output->spoke = true;
+    output->has_written = true;
     send_output(output->rank, output->channel, bytes, false);
 }
 

@@ -53,7 +53,7 @@ static void admit(struct caller *caller)
     caller->fd = -1;
 }
 
-static void read_greeting(void *context)
+static void read_initack(void *context)
 {
     struct caller *caller = context;
     ssize_t count =
@@ -68,7 +68,7 @@ static void read_greeting(void *context)
         drop(caller);
 }
 
-static void on_call(void *context, int fd)
+static void on_connection(void *context, int fd)
 {
     struct pmi_port *port = context;
     if (!peer_is_own_user(fd)) {
@@ -76,7 +76,7 @@ static void on_call(void *context, int fd)
         return;
     }
     struct caller *caller = NEW(struct caller);
-    *caller = (struct caller){port, fd, loop_watch_fd(fd, EV_READ, read_greeting, caller)};
+    *caller = (struct caller){port, fd, loop_watch_fd(fd, EV_READ, read_initack, caller)};
     LIST_INSERT_HEAD(&port->callers, caller, peers);
     loop_event_enable(caller->readable, true);
 }
@@ -91,7 +91,7 @@ const char *pmi_port_open(struct local_job *job, struct error *error)
     }
     struct pmi_port *port = job->pmi_port = NEW(struct pmi_port);
     port->job = job;
-    port->listener = listener_open(fd, on_call, port);
+    port->listener = listener_open(fd, on_connection, port);
     return arena_printf(&job->arena, "127.0.0.1:%u", number);
 }
 

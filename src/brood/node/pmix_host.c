@@ -31,12 +31,12 @@ enum {
 struct pmix_host {
     struct node *node;
     struct transport transport;
-    struct endpoint *stand_in; /* it has PORT_PMIX while no helper runs */
+    struct endpoint *stub; /* serves PORT_PMIX while no helper runs */
     struct arena arena;
     char *server_nspace, **env;
     struct loop_event *client_waits, *rendezvous_due;
     unsigned on_threads; /* pieces of work that use the session folder */
-    bool starting, spoke;
+    bool starting, came_up;
     struct error start_failure;
     struct frame **held; /* requests for the helper that is starting */
     struct link *link;
@@ -51,7 +51,7 @@ bool pmix_host_is_running(const struct pmix_host *host)
 
 struct endpoint *pmix_host_endpoint(const struct pmix_host *host)
 {
-    return host->stand_in;
+    return host->stub;
 }
 
 static void tell_helper(const struct pmix_host *host, const void *body)
@@ -71,7 +71,7 @@ static struct rank *rank_that_needs_helper(const struct pmix_host *host, struct 
     for (struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
         /* A helper that never came up was wanted by somebody, and we cannot tell by whom. Left to
          * itself, a rank of Open MPI would go on as a job of one. */
-        bool may_have_connected = !host->spoke && rank->stage == STAGE__BEFORE_INIT;
+        bool may_have_connected = !host->came_up && rank->stage == STAGE__BEFORE_INIT;
         if (!rank->exited && (rank->stage == STAGE__IN_PMIX || may_have_connected))
             return rank;
     }
@@ -87,7 +87,7 @@ static void lose_helper(struct pmix_host *host, const char *reason)
         (*job)->registered = false;
     }
     for (int fd;
-         !host->spoke && (fd = accept4(host->node->pmix_socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+         !host->came_up && (fd = accept4(host->node->pmix_socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
         close(fd);
     loop_event_enable(host->client_waits, true);
 }
@@ -114,7 +114,7 @@ static void on_helper_closed(void *context, const char *reason)
     link_destroy(host->link);
     host->link = NULL;
     struct error error = {STATUS_RUNTIME, "lost its PMIx helper, brood-pmix"};
-    if (!host->spoke && !host->start_failure.status)
+    if (!host->came_up && !host->start_failure.status)
         explain_no_start(host, &error);
     if (!host->left)
         lose_helper(host, host->start_failure.status ? host->start_failure.text : error.text);
@@ -124,7 +124,7 @@ static void on_helper_closed(void *context, const char *reason)
 static void on_helper_frame(void *context, struct frame *frame)
 {
     struct pmix_host *host = context;
-    host->spoke = true;
+    host->came_up = true;
     frame->message.from = (struct address){host->node->self.daemon, PORT_PMIX};
     host->transport.send(host->transport.context, &frame->message);
 }
@@ -207,7 +207,7 @@ static void on_folder_made(void *context)
         if (host->link)
             host->transport.send(host->transport.context, &(*request)->message);
         else
-            reply_errorf(host->stand_in, *request, STATUS_RUNTIME, "no PMIx helper runs there");
+            reply_errorf(host->stub, *request, STATUS_RUNTIME, "no PMIx helper runs there");
         frame_release(*request);
     }
     arrfree(host->held);
@@ -221,7 +221,7 @@ static void start_helper(void *context)
         return;
     loop_event_enable(host->client_waits, false);
     host->starting = true;
-    host->spoke = false;
+    host->came_up = false;
     host->start_failure.status = 0;
     host->on_threads++;
     work_start(make_folder, on_folder_made, host);
@@ -233,14 +233,14 @@ static void on_frame_without_helper(void *context, struct frame *frame)
     if (frame->envelope->body_case == ENVELOPE__BODY_FORGET)
         job_folders_remove(scratch_folder(), scratch_shm_folder(), frame->envelope->forget->job);
     if (frame->envelope->body_case != ENVELOPE__BODY_MODEX || host->left) {
-        reply_errorf(host->stand_in, frame, STATUS_RUNTIME, "no PMIx helper runs there");
+        reply_errorf(host->stub, frame, STATUS_RUNTIME, "no PMIx helper runs there");
         return;
     }
     arrput(host->held, frame_hold(frame));
     start_helper(host);
 }
 
-void pmix_host_introduce_jobs(struct pmix_host *host, const struct frame *request)
+void pmix_host_register_jobs(struct pmix_host *host, const struct frame *request)
 {
     struct arena arena = {0};
     FOR_EACH (entry, host->node->jobs) {
@@ -292,7 +292,7 @@ static void on_rendezvous_due(void *context)
 }
 
 /* At the start of a daemon there is no job yet that a wait could hold up. */
-static bool offer_to_tools(struct pmix_host *host, struct error *error)
+static bool publish_rendezvous(struct pmix_host *host, struct error *error)
 {
     const struct node *node = host->node;
     if (*node->self.dvm->name)
@@ -321,7 +321,7 @@ bool pmix_host_open(struct node *node, struct transport transport, struct error 
     host->client_waits = loop_watch_fd(node->pmix_socket, EV_READ, start_helper, host);
     host->rendezvous_due = loop_timer(on_rendezvous_due, host);
     loop_event_enable(host->client_waits, true);
-    return offer_to_tools(host, error);
+    return publish_rendezvous(host, error);
 }
 
 void pmix_host_destroy(struct pmix_host *host)
@@ -330,7 +330,7 @@ void pmix_host_destroy(struct pmix_host *host)
         return;
     loop_event_destroy(host->client_waits);
     loop_event_destroy(host->rendezvous_due);
-    endpoint_destroy(host->stand_in);
+    endpoint_destroy(host->stub);
     close(host->node->pmix_socket);
     fd_close(&host->stderr_pipe[0]);
     fd_close(&host->stderr_pipe[1]);

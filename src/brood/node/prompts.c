@@ -7,13 +7,13 @@
 #include "process/procfs.h"
 
 enum {
-    /* A fragment is looked at this often, and shown at the second look. */
+    /* A fragment is checked this often, and shown at the second check. */
     TICK_MS = 30,
     /* Whether the rank waits for input is asked ever less often, down to this. */
-    SLOWEST_LOOK_MS = 1000,
+    SLOWEST_CHECK_MS = 1000,
 };
 
-struct look {
+struct check {
     struct node *node;
     uint32_t job, local;
     size_t index; /* of the output stream */
@@ -36,42 +36,43 @@ static bool is_only_writer(const struct rank *rank)
            rank->stage == STAGE__BEFORE_INIT;
 }
 
-static void look_at_rank(void *context)
+static void check_rank(void *context)
 {
-    struct look *look = context;
-    pid_t *tree = procfs_tree(look->pid);
+    struct check *check = context;
+    pid_t *tree = procfs_tree(check->pid);
     FOR_EACH (pid, tree)
-        look->waits_for_input = look->waits_for_input || procfs_reads_pipe(*pid, look->stdin_pipe);
+        check->waits_for_input =
+            check->waits_for_input || procfs_reads_pipe(*pid, check->stdin_pipe);
     arrfree(tree);
 }
 
-static void on_looked(void *context)
+static void on_checked(void *context)
 {
-    struct look *look = context;
-    struct local_job *job = local_job_find(look->node, look->job);
-    struct rank_output *output = job ? &job->ranks[look->local].outputs[look->index] : NULL;
+    struct check *check = context;
+    struct local_job *job = local_job_find(check->node, check->job);
+    struct rank_output *output = job ? &job->ranks[check->local].outputs[check->index] : NULL;
     if (output) {
         uint64_t now = clock_ms();
-        output->next_look_ms = now + MIN(now - output->held_since, SLOWEST_LOOK_MS);
-        if (look->waits_for_input && output->held_since == look->held_since && !output->paused)
+        output->next_check_ms = now + MIN(now - output->held_since, SLOWEST_CHECK_MS);
+        if (check->waits_for_input && output->held_since == check->held_since && !output->paused)
             rank_output_show_fragment(output);
     }
-    free(look);
+    free(check);
 }
 
-static void start_look(struct rank_output *output)
+static void start_check(struct rank_output *output)
 {
     struct rank *rank = output->rank;
-    struct look *look = NEW(struct look);
-    *look = (struct look){rank->job->node,   rank->job->id,
-                          rank_local(rank),  (size_t)(output - rank->outputs),
-                          rank->pid,         rank->stdin_pipe.inode,
-                          output->held_since};
-    output->next_look_ms = UINT64_MAX;
-    work_start(look_at_rank, on_looked, look);
+    struct check *check = NEW(struct check);
+    *check = (struct check){rank->job->node,   rank->job->id,
+                            rank_local(rank),  (size_t)(output - rank->outputs),
+                            rank->pid,         rank->stdin_pipe.inode,
+                            output->held_since};
+    output->next_check_ms = UINT64_MAX;
+    work_start(check_rank, on_checked, check);
 }
 
-/* Returns whether it must be looked at again. */
+/* Returns whether it must be checked again. */
 static bool consider(struct rank_output *output, uint64_t now)
 {
     enum fragment kind = assembler_fragment(&output->assembler);
@@ -83,8 +84,8 @@ static bool consider(struct rank_output *output, uint64_t now)
         return true;
     if (shows)
         rank_output_show_fragment(output);
-    else if (now >= output->next_look_ms)
-        start_look(output);
+    else if (now >= output->next_check_ms)
+        start_check(output);
     return !shows;
 }
 
@@ -100,8 +101,8 @@ static void on_tick(void *context)
 void prompts_watch(struct rank_output *output)
 {
     struct local_job *job = output->rank->job;
-    if (output->next_look_ms != UINT64_MAX)
-        output->next_look_ms = 0;
+    if (output->next_check_ms != UINT64_MAX)
+        output->next_check_ms = 0;
     if (!job->prompt_timer)
         job->prompt_timer = loop_timer(on_tick, job);
     if (!loop_event_is_on(job->prompt_timer))

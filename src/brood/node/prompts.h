@@ -1,7 +1,6 @@
 /* Decides when the start of a line is shown without its rest. A prompt or progress bar must be, but
- * the end of a buffer that ran full must not, or another rank's line would cut it. What could be
- * either (output/assembler.h) is shown if nobody else can write, or once the rank waits for input.
- */
+ * the end of a full buffer must not, or another rank's line would cut it. What could be either
+ * (output/assembler.h) is shown if nobody else can write, or once the rank reads stdin. */
 #pragma once
 
 #include "node/records.h"

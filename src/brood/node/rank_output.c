@@ -31,8 +31,8 @@ static void rank_output_close(struct rank_output *output)
     if (output->fd < 0)
         return;
     struct blob *rest = take_fragment(output);
-    bool unheard = !output->spoke && job->context->report_silence;
-    if (output->assembler.line_open || (unheard && output->channel == CHANNEL__STDOUT))
+    bool silent = !output->has_written && job->context->report_silence;
+    if (output->assembler.line_open || (silent && output->channel == CHANNEL__STDOUT))
         send_output(output->rank, output->channel, rest, true);
     loop_event_destroy(output->readable);
     fd_close(&output->fd);
@@ -41,9 +41,8 @@ static void rank_output_close(struct rank_output *output)
     local_job_check_end(job);
 }
 
-/* Asks the kernel, since large buffers that are cut down after small reads riddle the heap with
- * holes. A read that leaves bytes behind takes whole blocks, or its end would look like a prompt.
- */
+/* Asks the kernel, since shrinking large buffers after small reads fragments the heap. A read that
+ * leaves bytes behind takes whole blocks, or its end would look like a prompt. */
 static size_t size_of_read(const struct rank_output *output, size_t most)
 {
     int ready = 0;
@@ -84,8 +83,8 @@ static size_t read_once(struct rank_output *output, size_t most)
 
 static bool has_bytes(const struct rank_output *output)
 {
-    struct pollfd question = {.fd = output->fd, .events = POLLIN};
-    return poll(&question, 1, 0) > 0 && question.revents & POLLIN;
+    struct pollfd readable = {.fd = output->fd, .events = POLLIN};
+    return poll(&readable, 1, 0) > 0 && readable.revents & POLLIN;
 }
 
 static void on_readable(void *context)

@@ -1,5 +1,5 @@
-/* Reads what ranks write and sends it to the head, for as long as the job has credit. Without
- * credit the pipes fill, and the ranks wait in write(). */
+/* Reads what ranks write and sends it to the head, for as long as the job has credit
+ * (head/output.h). Without credit the pipes fill, and the ranks wait in write(). */
 #pragma once
 
 #include "node/records.h"

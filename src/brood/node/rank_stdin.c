@@ -21,12 +21,12 @@ static bool is_addressed(const struct rank *rank, const Input *input)
 
 static void reply_to_input(struct local_job *job, const struct frame *request)
 {
-    bool heard = request->envelope->input->end;
-    for (uint32_t i = 0; i < job->count && !heard; i++)
-        heard = is_addressed(&job->ranks[i], request->envelope->input);
+    bool delivered = request->envelope->input->end;
+    for (uint32_t i = 0; i < job->count && !delivered; i++)
+        delivered = is_addressed(&job->ranks[i], request->envelope->input);
     reply_with(job->node->endpoint, request,
-               PB(reply, .status = heard ? 0 : STATUS_FAILURE,
-                  .text = "no rank reads standard input", .bytes_read = job->offer_read));
+               PB(reply, .status = delivered ? 0 : STATUS_FAILURE,
+                  .text = "no rank reads standard input", .bytes_read = job->peeked_read));
 }
 
 static void reply_to_written(struct local_job *job)
@@ -55,32 +55,32 @@ static void close_pipe(struct rank_stdin *stdin_pipe)
 }
 
 /* Returns whether all of it is read. */
-static bool note_offer_read(struct rank *rank)
+static bool note_peeked_read(struct rank *rank)
 {
     int unread = 0;
     ioctl(rank->stdin_pipe.fd, FIONREAD, &unread);
-    rank->job->offer_read = (uint32_t)(rank->stdin_pipe.offset - (size_t)unread);
+    rank->job->peeked_read = (uint32_t)(rank->stdin_pipe.offset - (size_t)unread);
     return !unread;
 }
 
-/* A pipe of one page is writable again just when that page has been read. Returns whether the offer
- * is settled. */
-static bool write_offer(struct rank *rank, const struct blob *bytes)
+/* A pipe of one page is writable again just when that page has been read. Returns whether the rank
+ * has read it, or has closed the pipe. */
+static bool write_peeked(struct rank *rank, const struct blob *bytes)
 {
     struct rank_stdin *stdin_pipe = &rank->stdin_pipe;
-    if (!stdin_pipe->offered) {
-        stdin_pipe->offered = true;
+    if (!stdin_pipe->holds_peeked) {
+        stdin_pipe->holds_peeked = true;
         fcntl(stdin_pipe->fd, F_SETPIPE_SZ, PIPE_BUF);
         ssize_t count = write(stdin_pipe->fd, bytes->data, MIN(bytes->length, PIPE_BUF));
         stdin_pipe->offset = count > 0 ? (size_t)count : 0;
         if (count > 0)
             return false;
     }
-    if (note_offer_read(rank) && stdin_pipe->offset)
+    if (note_peeked_read(rank) && stdin_pipe->offset)
         fcntl(stdin_pipe->fd, F_SETPIPE_SZ, USUAL_PIPE);
     else
         close_pipe(stdin_pipe); /* by the rank */
-    stdin_pipe->offered = false;
+    stdin_pipe->holds_peeked = false;
     return true;
 }
 
@@ -88,8 +88,8 @@ void rank_stdin_close(struct rank *rank)
 {
     if (rank->stdin_pipe.fd < 0)
         return;
-    if (rank->stdin_pipe.offered)
-        note_offer_read(rank);
+    if (rank->stdin_pipe.holds_peeked)
+        note_peeked_read(rank);
     close_pipe(&rank->stdin_pipe);
     reply_to_written(rank->job);
 }
@@ -122,9 +122,9 @@ static void write_pending(struct rank *rank)
          stdin_pipe->request++, stdin_pipe->offset = 0) {
         const struct frame *request = inputs[stdin_pipe->request];
         const Input *input = request->envelope->input;
-        if (is_addressed(rank, input) &&
-            !(input->offer && request->message.payload ? write_offer(rank, request->message.payload)
-                                                       : write_request(stdin_pipe, request)))
+        if (is_addressed(rank, input) && !(input->offer && request->message.payload
+                                               ? write_peeked(rank, request->message.payload)
+                                               : write_request(stdin_pipe, request)))
             break;
     }
     if (stdin_pipe->fd >= 0)
@@ -155,7 +155,7 @@ void rank_stdin_take(struct local_job *job, struct frame *input)
 {
     arrput(job->inputs, frame_hold(input));
     for (uint32_t i = 0; i < job->count; i++)
-        if (!job->ranks[i].stdin_pipe.offered)
+        if (!job->ranks[i].stdin_pipe.holds_peeked)
             write_pending(&job->ranks[i]);
     reply_to_written(job);
 }

@@ -1,5 +1,6 @@
-/* Writes standard input to the ranks. A request is answered once every rank has had it, which is
- * what holds the sender back. */
+/* Writes standard input to the ranks. An Input gets its reply once it is in every rank's pipe,
+ * which holds the sender back. One that the sender has only peeked at (Input.offer) gets it once
+ * the rank has read it or has gone, with the number of bytes read. */
 #pragma once
 
 #include "node/records.h"

@@ -18,9 +18,9 @@ struct rank_output {
     struct loop_event *readable;
     struct assembler assembler;
     uint64_t held_since;
-    size_t counted;        /* of the assembler's bytes, by long_lines.c */
-    uint64_t next_look_ms; /* for prompts.c */
-    bool paused, enlarged, spoke;
+    size_t counted;         /* of the assembler's bytes, by long_lines.c */
+    uint64_t next_check_ms; /* for prompts.c */
+    bool paused, enlarged, has_written;
 };
 
 /* Our end of a rank's stdin. */
@@ -30,7 +30,7 @@ struct rank_stdin {
     size_t request; /* the next one of the job's `inputs` */
     size_t offset;
     ino_t inode;
-    bool offered; /* the pipe holds an offer */
+    bool holds_peeked; /* bytes that the sender has only peeked at */
 };
 
 struct rank {
@@ -67,13 +67,13 @@ struct local_job {
     struct pmi_port *pmi_port;
 
     int64_t credit;
-    uint64_t unreported; /* credit that is used, and that the head has not heard of */
+    uint64_t unreported; /* credit that is used, and not yet reported to the head */
     uint32_t open_outputs;
     struct rank_output **paused;
     struct loop_event *prompt_timer;
 
     struct frame **inputs;
-    uint32_t offer_read;
+    uint32_t peeked_read;
 
     /* What the head has been told, so that a large job does not tell it for every rank. */
     bool told_joined, told_left_early, told_unfinalized;
@@ -94,19 +94,18 @@ struct node {
     int pmix_socket;
     const char *pmix_uri;
     int pmi_fd; /* the number at which ranks find PMI */
-    /* For each number of $BROOD_SLOT, whether a rank has it. None below `first_free_slot` is free.
-     */
+    /* For each $BROOD_SLOT, whether a rank has it. None below `first_free_slot` is free. */
     bool *slots_taken;
     uint32_t first_free_slot;
     unsigned large_pipes;
     struct {
         size_t held;
-        struct rank_output *in_turn;
+        struct rank_output *growing;
         struct rank_output **waiting;
-        struct loop_event *turn_over;
+        struct loop_event *timeout;
     } long_lines;
-    pid_t newest_unmarked;      /* that has been named */
-    struct loop_event *settle;  /* lower modules set it off when a job may be over */
-    struct loop_event *drained; /* NULL unless the daemon waits for the jobs to end */
+    pid_t newest_unmarked;        /* the last orphan without a mark that was reported */
+    struct loop_event *end_check; /* lower modules fire it when a job may be over */
+    struct loop_event *drained;   /* NULL unless the daemon waits for the jobs to end */
     bool leaving;
 };

@@ -31,9 +31,8 @@ void rank_reached(struct rank *rank, Stage stage)
 
 void rank_aborted(struct rank *rank, int code, const char *text)
 {
-    /* MPICH's MPI_Abort would return into the program. But if the rank died before the head has
-     * heard of it, its peers might fail and be heard first: so it stands still until the job ends.
-     */
+    /* MPICH's MPI_Abort would return into the program. But if the rank died at once, its peers'
+     * failures might reach the head first. So it is stopped until the job ends. */
     rank->aborted = true;
     if (rank->child)
         child_signal(rank->child, rank->job->ending_signal ? SIGKILL : SIGSTOP);

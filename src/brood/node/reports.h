@@ -1,5 +1,5 @@
-/* Tells the head what has become of a rank, once for each kind of news. What a failure means is for
- * the head to decide. */
+/* Reports to the head what has become of a rank: only a job's first case of each kind. What a
+ * failure means is for the head to decide. */
 #pragma once
 
 #include "node/records.h"

@@ -268,7 +268,7 @@ void local_job_start(struct node *node, struct frame *frame)
     work_start(read_files, begin, job);
 }
 
-static void start_take_signal(struct local_job *job, int signal)
+static void signal_while_starting(struct local_job *job, int signal)
 {
     struct starter *starter = job->starter;
     if (starter && !signal_ends_job(signal))
@@ -283,7 +283,7 @@ static void start_take_signal(struct local_job *job, int signal)
 void local_job_signal(struct local_job *job, int signal)
 {
     bool ending = signal_ends_job(signal);
-    start_take_signal(job, signal);
+    signal_while_starting(job, signal);
     if (ending && job->ending_signal != SIGKILL)
         job->ending_signal = signal;
     for (struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {

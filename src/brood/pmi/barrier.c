@@ -23,9 +23,9 @@ static Fence *describe_barrier(const struct pmi_job *job, struct arena *arena)
 
 static void check_barrier(struct pmi_job *job)
 {
-    if (!job->in_barrier || job->in_barrier + job->excused < job->count || job->barrier_sent)
+    if (!job->in_barrier || job->in_barrier + job->exited < job->count || job->barrier_sent)
         return;
-    struct blob *share = kvs_take_new(&job->kvs);
+    struct blob *data = kvs_take_new(&job->kvs);
     if (job->launch->layout->n_hosts == 1) {
         leave_barrier(job, false);
     } else {
@@ -33,12 +33,12 @@ static void check_barrier(struct pmi_job *job)
         Fence *fence = describe_barrier(job, &arena);
         struct endpoint *endpoint = job->server->endpoint;
         job->barrier_sent = true;
-        fence->too_large = !endpoint_send(endpoint, HEAD, fence, share);
+        fence->too_large = !endpoint_send(endpoint, HEAD, fence, data);
         if (fence->too_large)
             endpoint_send(endpoint, HEAD, fence, NULL);
         arena_clear(&arena);
     }
-    blob_release(share);
+    blob_release(data);
 }
 
 void pmi_enter_barrier(struct pmi_client *client)
@@ -63,12 +63,12 @@ Waiting *pmi_barrier_waiting(const struct pmi_job *job, struct arena *arena)
     return waiting;
 }
 
-void pmi_excuse_from_barriers(struct pmi_client *client)
+void pmi_drop_from_barriers(struct pmi_client *client)
 {
     struct pmi_job *job = client->job;
     job->in_barrier -= client->in_barrier;
     client->in_barrier = false;
-    job->excused++;
+    job->exited++;
     check_barrier(job);
 }
 

@@ -14,7 +14,7 @@ void pmi_reply(struct pmi_client *client, const char *format, ...)
     char *line = XPRINTF_REST(format);
     size_t length = strlen(line) + 1;
     line[length - 1] = '\n';
-    /* A rank reads each answer before it asks again, so one that lets its socket fill is broken. */
+    /* A rank reads each reply before it asks again, so one that lets its socket fill is broken. */
     if (client->fd >= 0 && send(client->fd, line, length, MSG_DONTWAIT) != (ssize_t)length)
         shutdown(client->fd, SHUT_WR);
     free(line);

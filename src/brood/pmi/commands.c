@@ -14,9 +14,9 @@
 static void do_init(struct pmi_client *client, const struct pmi_request *request)
 {
     const struct pmi_events *events = client->job->events;
-    bool spoken = text_equal(pmi_field(request, "pmi_version"), "1");
-    pmi_reply(client, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=%d", !spoken);
-    if (!spoken) {
+    bool supported = text_equal(pmi_field(request, "pmi_version"), "1");
+    pmi_reply(client, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=%d", !supported);
+    if (!supported) {
         events->notice(client->rank, "asks for PMI-2, but brood speaks PMI-1 and PMIx");
         return;
     }

@@ -8,7 +8,7 @@ struct rank; /* the node's; opaque here */
 struct pmi_events {
     void (*reached)(struct rank *rank, Stage stage);
     void (*aborted)(struct rank *rank, int code, const char *text);
-    /* Something that the user should hear. */
+    /* A message for the user. */
     void (*notice)(struct rank *rank, const char *text);
     /* The folder that the rank is in, where its children start. */
     const char *(*folder)(struct rank *rank, struct arena *arena);

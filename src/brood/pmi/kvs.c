@@ -26,17 +26,17 @@ const char *kvs_get(struct kvs *kvs, const char *key)
 
 struct blob *kvs_take_new(struct kvs *kvs)
 {
-    struct blob *share = blob_copy(kvs->fresh, arrlenu(kvs->fresh));
+    struct blob *data = blob_copy(kvs->fresh, arrlenu(kvs->fresh));
     arrfree(kvs->fresh);
-    return share;
+    return data;
 }
 
-void kvs_merge(struct kvs *kvs, const struct blob *shares)
+void kvs_merge(struct kvs *kvs, const struct blob *data)
 {
-    if (!blob_length(shares) || shares->data[shares->length - 1])
+    if (!blob_length(data) || data->data[data->length - 1])
         return;
-    const char *end = shares->data + shares->length;
-    for (const char *key = shares->data, *value; key < end; key = strchr(value, '\0') + 1) {
+    const char *end = data->data + data->length;
+    for (const char *key = data->data, *value; key < end; key = strchr(value, '\0') + 1) {
         value = strchr(key, '\0') + 1;
         if (value == end)
             break;

@@ -21,6 +21,6 @@ const char *kvs_get(struct kvs *kvs, const char *key);
 
 /* What was put since the last call. */
 struct blob *kvs_take_new(struct kvs *kvs);
-/* Takes in any number of shares, end to end. Accepts NULL. */
-void kvs_merge(struct kvs *kvs, const struct blob *shares);
+/* Takes in what kvs_take_new() gave on any number of daemons, end to end. Accepts NULL. */
+void kvs_merge(struct kvs *kvs, const struct blob *data);
 void kvs_clear(struct kvs *kvs);

@@ -17,7 +17,7 @@ enum {
     LONGEST_MAPPING = 960
 };
 
-static void hang_up(struct pmi_client *client)
+static void close_client(struct pmi_client *client)
 {
     loop_event_destroy(client->readable);
     client->readable = NULL;
@@ -32,8 +32,8 @@ static void hang_up(struct pmi_client *client)
 static void for_each_segment(struct pmi_job *job, void (*visit)(const char *name))
 {
     uint32_t hash = 2166136261U;
-    for (const char *letter = job->name; *letter; letter++)
-        hash = (hash ^ (unsigned char)*letter) * 16777619U;
+    for (const char *byte = job->name; *byte; byte++)
+        hash = (hash ^ (unsigned char)*byte) * 16777619U;
     visit(arena_printf(&job->arena, "mpich_shm_%x_%u", hash, job->host));
     visit(arena_printf(&job->arena, "mpich_vci_%x_%u", hash, job->host));
 }
@@ -81,14 +81,14 @@ static void read_input(void *context)
         bytes_append(&client->input, bytes, (size_t)count);
         serve_input(client);
     } else if (count >= 0 || errno != EAGAIN) {
-        hang_up(client);
+        close_client(client);
     }
 }
 
 void pmi_rank_connect(struct pmi_job *job, uint32_t local, struct rank *rank, int fd)
 {
     struct pmi_client *client = &job->clients[local];
-    hang_up(client);
+    close_client(client);
     client->rank = rank;
     client->fd = fd;
     client->readable = loop_watch_fd(fd, EV_READ, read_input, client);
@@ -100,9 +100,9 @@ void pmi_rank_exited(struct pmi_job *job, uint32_t local)
     struct pmi_client *client = &job->clients[local];
     if (client->fd >= 0)
         read_input(client);
-    hang_up(client);
+    close_client(client);
     if (client->initialised)
-        pmi_excuse_from_barriers(client);
+        pmi_drop_from_barriers(client);
 }
 
 struct pmi_job *pmi_job_create(struct pmi_server *server, const Launch *launch, uint32_t host,
@@ -124,7 +124,7 @@ struct pmi_job *pmi_job_create(struct pmi_server *server, const Launch *launch, 
 void pmi_job_destroy(struct pmi_job *job)
 {
     for (uint32_t local = 0; local < job->count; local++)
-        hang_up(&job->clients[local]);
+        close_client(&job->clients[local]);
     if (job->used) {
         for_each_segment(job, scratch_remove_segment);
         (void)hmdel(job->server->jobs, job->launch->job);

@@ -1,6 +1,5 @@
 #include "pmi/spawn.h"
 
-#include "base/containers.h"
 #include "base/work.h"
 #include "pmi/client.h"
 

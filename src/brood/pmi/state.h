@@ -18,9 +18,9 @@ struct pmi_server {
     enum {
         TOPOLOGY_UNASKED,
         TOPOLOGY_BEING_MADE,
-        TOPOLOGY_SETTLED
+        TOPOLOGY_DONE
     } topology;
-    char *topology_path; /* once settled: NULL if there is no file */
+    char *topology_path; /* once done: NULL if there is no file */
 };
 
 struct pmi_client {
@@ -30,7 +30,7 @@ struct pmi_client {
     struct loop_event *readable;
     char *input;
     bool initialised, in_barrier, awaits_topology;
-    /* While the head is asked: the command with which the rank expects the answer. */
+    /* While the head is asked: the command with which the rank expects the reply. */
     const char *awaited;
     uint64_t request;
     struct pmi_spawn *spawn;
@@ -50,6 +50,6 @@ struct pmi_job {
     struct kvs kvs;
     bool used;
     uint32_t in_barrier;
-    uint32_t excused; /* ranks that have left after init: no barrier waits for them */
+    uint32_t exited; /* ranks that have left after init: no barrier waits for them */
     bool barrier_sent;
 };

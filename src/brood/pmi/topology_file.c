@@ -14,7 +14,7 @@
 static void on_written(void *context, int wait_status)
 {
     struct pmi_server *server = context;
-    server->topology = TOPOLOGY_SETTLED;
+    server->topology = TOPOLOGY_DONE;
     if (wait_status) {
         free(server->topology_path);
         server->topology_path = NULL;

@@ -46,8 +46,8 @@ struct agent_process *agent_start(Agent kind, const struct agent_order *order, i
 {
     const struct agent *agent = agent_of(kind);
     struct arena arena = {0};
-    /* A scheduler's agent answers SIGTERM by having daemon and keeper killed at once, so that
-     * nobody would clean up. Those daemons leave when their link ends. */
+    /* On SIGTERM a scheduler's agent has daemon and keeper killed at once, so that nobody would
+     * clean up. Those daemons leave when their link ends. */
     struct agent_plan plan = {.dies_with_us = !agent->scheduler};
     agent->plan(&arena, order, &plan);
     agent_add(&plan, NULL);

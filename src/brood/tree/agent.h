@@ -20,15 +20,15 @@ struct agent {
     const char *scheduler;
     const char *names;
     bool takes_many_hosts;
-    /* The command gets its stdin only when that has ended, and its stdout comes when it has. */
+    /* The command gets its stdin only after end of file, and its stdout arrives when it exits. */
     bool streams_are_late;
     /* The batch script's own host needs it too, to be under the scheduler's control. */
     bool needed_on_this_host;
     void (*plan)(struct arena *arena, const struct agent_order *order, struct agent_plan *plan);
     /* The rest may be NULL. Where the scheduler keeps the program, if not on $PATH. */
     char *(*folder)(struct arena *arena);
-    /* In a daemon that it has started: corrects what the scheduler has told that. */
-    void (*settle)(const StartDaemon *start);
+    /* In a daemon that it has started: corrects the variables that the scheduler has set. */
+    void (*fix_environment)(const StartDaemon *start);
 };
 
 extern const struct agent agent_shell, agent_same_host, agent_srun, agent_qrsh, agent_blaunch,

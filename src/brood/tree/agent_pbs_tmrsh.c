@@ -1,7 +1,6 @@
 /* PBS: a task of the job. pbs_tmrsh gives a task no stdin, passes no variable, and sends its output
  * to that of the job, while other users can read its arguments. So the streams pass through a
- * private folder in the home folder, which a shell keeps, so that no daemon waits on those files.
- */
+ * private folder under $HOME. A shell manages it, so that no daemon waits on those files. */
 #include <stdlib.h>
 
 #include "base/random.h"

@@ -12,7 +12,7 @@
 #include "tree/self.h"
 
 enum {
-    LAST_WORDS = 500,
+    KEPT_OUTPUT = 500,
     TIMEOUT_MS = 2000,
 };
 
@@ -22,21 +22,21 @@ struct agent_process {
     char *start_failure;
     int wait_status;
     int stderr_fd;
-    struct loop_event *speaks, *timeout;
-    char *words;
+    struct loop_event *readable, *timeout;
+    char *output; /* the last KEPT_OUTPUT bytes */
     void (*ended)(void *context);
     void *context;
 };
 
 void agent_process_add_output(struct agent_process *process, const char *text, size_t length)
 {
-    bytes_append(&process->words, text, length);
-    size_t kept = arrlenu(process->words);
-    if (kept > LAST_WORDS)
-        arrdeln(process->words, 0, kept - LAST_WORDS);
+    bytes_append(&process->output, text, length);
+    size_t kept = arrlenu(process->output);
+    if (kept > KEPT_OUTPUT)
+        arrdeln(process->output, 0, kept - KEPT_OUTPUT);
 }
 
-static void listen_to(void *context)
+static void on_readable(void *context)
 {
     struct agent_process *process = context;
     char text[1 << 16];
@@ -44,7 +44,7 @@ static void listen_to(void *context)
     if (count > 0)
         agent_process_add_output(process, text, (size_t)count);
     else if (count == 0)
-        loop_event_enable(process->speaks, false);
+        loop_event_enable(process->readable, false);
 }
 
 static void on_exit_of(void *context, int wait_status)
@@ -109,18 +109,18 @@ struct agent_process *agent_process_start(const struct agent_plan *plan, int *in
     process->ended = ended;
     process->context = context;
     process->timeout = loop_timer(on_timeout, process);
-    process->speaks = loop_watch_fd(process->stderr_fd, EV_READ, listen_to, process);
+    process->readable = loop_watch_fd(process->stderr_fd, EV_READ, on_readable, process);
     fd_set_nonblocking(process->stderr_fd);
-    loop_event_enable(process->speaks, true);
+    loop_event_enable(process->readable, true);
     return process;
 }
 
 void agent_process_destroy(struct agent_process *process)
 {
-    loop_event_destroy(process->speaks);
+    loop_event_destroy(process->readable);
     loop_event_destroy(process->timeout);
     close(process->stderr_fd);
-    arrfree(process->words);
+    arrfree(process->output);
     free(process->start_failure);
     free(process->name);
     free(process);
@@ -136,14 +136,14 @@ void agent_process_stop(struct agent_process *process, int signal)
 }
 
 /* A growing array: on one line, and with nothing that a terminal would act on. NULL for none. */
-static char *printable_words(const struct agent_process *process)
+static char *printable_output(const struct agent_process *process)
 {
     char *text = NULL;
     bool gap = false;
-    FOR_EACH (letter, process->words) {
-        bool blank = iscntrl((unsigned char)*letter) || *letter == ' ';
+    FOR_EACH (byte, process->output) {
+        bool blank = iscntrl((unsigned char)*byte) || *byte == ' ';
         if (!blank)
-            text_append(&text, "%s%c", gap && text ? " " : "", *letter);
+            text_append(&text, "%s%c", gap && text ? " " : "", *byte);
         gap = blank;
     }
     return text;
@@ -151,17 +151,17 @@ static char *printable_words(const struct agent_process *process)
 
 void agent_process_describe(struct agent_process *process, char **text)
 {
-    listen_to(process);
-    char *words = printable_words(process);
+    on_readable(process);
+    char *output = printable_output(process);
     if (process->start_failure) {
         text_append(text, "; cannot run its launch agent: %s", process->start_failure);
     } else if (!process->child) {
         text_append(text, "; %s ", process->name);
         child_describe_end(text, process->wait_status);
-    } else if (words) {
+    } else if (output) {
         text_append(text, "; %s said", process->name);
     }
-    if (words)
-        text_append(text, ": %s", words);
-    arrfree(words);
+    if (output)
+        text_append(text, ": %s", output);
+    arrfree(output);
 }

@@ -1,6 +1,5 @@
-/* A process that carries daemons to their hosts: that of a launch agent, or for a simulated
- * host brood itself. It keeps what the process says, since that is the best account of a failure.
- */
+/* The process of a launch agent, or for a simulated host brood itself. The end of its output is
+ * kept, since that best explains a failure. */
 #pragma once
 
 #include "base/error.h"
@@ -14,8 +13,8 @@ struct agent_plan {
     bool dies_with_us;
 };
 
-/* `ended` is called once, and must destroy the launch agent. *input and *output become our ends of
- * its stdin and stdout. */
+/* `ended` is called once, and must call agent_process_destroy(). *input and *output become our ends
+ * of its stdin and stdout. */
 struct agent_process *agent_process_start(const struct agent_plan *plan, int *input, int *output,
                                           void (*ended)(void *context), void *context,
                                           struct error *error);
@@ -24,7 +23,7 @@ void agent_process_destroy(struct agent_process *process);
 /* Sends the signal, unless that is 0, and SIGKILL if the process is still there a while later. */
 void agent_process_stop(struct agent_process *process, int signal);
 
-/* Adds to what it has said. */
+/* Adds to the output that is kept, for text from its stdout. */
 void agent_process_add_output(struct agent_process *process, const char *text, size_t length);
-/* Adds how it ended, if it has, and its last words to the growing array *text. */
+/* Adds how it ended, if it has, and the end of its output to the growing array *text. */
 void agent_process_describe(struct agent_process *process, char **text);

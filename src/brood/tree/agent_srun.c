@@ -162,5 +162,5 @@ const struct agent agent_srun = {
     .takes_many_hosts = true,
     .needed_on_this_host = true,
     .plan = plan_step,
-    .settle = correct_variables,
+    .fix_environment = correct_variables,
 };

@@ -10,7 +10,7 @@ struct caller {
     struct link *link;
     struct loop_event *deadline;
     void (*has_password)(struct caller *caller, const char *password);
-    char *host; /* NULL until it has spoken */
+    char *host; /* NULL until its Hello */
     char challenge[PROOF_SIZE];
     LIST_ENTRY(caller) among_all;
 };

@@ -1,5 +1,5 @@
-/* Connections to the head from daemons that have yet to prove themselves. start_calling.c has the
- * exchange. For src/tree alone. */
+/* Connections to the head from daemons that are not authenticated yet. start_calling.c has the
+ * exchange. For this folder alone. */
 #pragma once
 
 #include "link/link.h"
@@ -10,8 +10,8 @@ enum {
 
 struct caller;
 
-/* Takes the stream. A caller that brings a password is given to `has_password`, which must end it.
- * Any other is sent a challenge. */
+/* Takes the stream. A caller that brings a password is given to `has_password`, which must accept
+ * or drop it. Any other is sent a challenge. */
 void callers_take(struct stream *stream,
                   void (*has_password)(struct caller *caller, const char *password));
 /* The one that was sent this challenge, or NULL. */
@@ -19,6 +19,6 @@ struct caller *callers_find(const char *challenge);
 
 /* The host that it says it is on, which may be empty. */
 const char *caller_host(const struct caller *caller);
-/* Both end the caller. */
+/* Both free the caller. */
 struct link *caller_accept(struct caller *caller);
 void caller_drop(struct caller *caller);

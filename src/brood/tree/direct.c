@@ -27,11 +27,11 @@ enum {
 struct helper {
     struct child *child; /* NULL once it is reaped */
     int socket;
-    struct loop_event *speaks; /* NULL once its socket has closed */
+    struct loop_event *readable; /* NULL once its socket has closed */
     struct loop_event *unreaped;
     void (*connected)(struct stream *stream);
-    bool owes_answer;
-    void (*keyed)(void); /* NULL unless it owes its public key */
+    bool connecting;
+    void (*on_key)(void); /* NULL unless its public key is awaited */
     char key[KEY_SIZE];
     struct arena arena;
     Contact contact;
@@ -42,16 +42,16 @@ static char *failure;
 
 static void report_key(struct helper *helper)
 {
-    void (*keyed)(void) = helper->keyed;
-    helper->keyed = NULL;
-    if (keyed)
-        keyed();
+    void (*on_key)(void) = helper->on_key;
+    helper->on_key = NULL;
+    if (on_key)
+        on_key();
 }
 
 static void report_connection(struct helper *helper, int fd)
 {
-    bool awaited = helper->owes_answer;
-    helper->owes_answer = false;
+    bool awaited = helper->connecting;
+    helper->connecting = false;
     if (fd >= 0 || awaited)
         helper->connected(fd >= 0 ? stream_from_fds(fd, fd) : NULL);
 }
@@ -87,25 +87,25 @@ static void on_started(void *context, const struct error *error)
     on_exit_of(context, 0);
 }
 
-/* Its connections end with it, and their links report that. Who waits for it is told once it is
- * reaped, so that the cause can be named. */
+/* Its connections end with it, and their links report that. The callbacks wait until it is reaped,
+ * so that the cause can be named. */
 static void finish(struct helper *helper)
 {
-    loop_event_destroy(helper->speaks);
-    helper->speaks = NULL;
+    loop_event_destroy(helper->readable);
+    helper->readable = NULL;
     *helper->key = '\0';
     close(helper->socket);
     helper->unreaped = loop_timer(report_end, helper);
     loop_event_after(helper->unreaped, helper->child ? REAPING_TIMEOUT_MS : 0);
 }
 
-static void listen_to(void *context)
+static void on_readable(void *context)
 {
     struct helper *helper = context;
     int fd;
-    if (helper->keyed && read(helper->socket, helper->key, KEY_SIZE) == KEY_SIZE)
+    if (helper->on_key && read(helper->socket, helper->key, KEY_SIZE) == KEY_SIZE)
         report_key(helper);
-    else if (!helper->keyed && handover_receive(helper->socket, &fd))
+    else if (!helper->on_key && handover_receive(helper->socket, &fd))
         report_connection(helper, fd);
     else
         finish(helper);
@@ -125,8 +125,8 @@ static bool start_helper(struct helper *helper, TlsSetup *setup, int listening_f
     arrfree(failure);
     loop_event_destroy(helper->unreaped);
     helper->unreaped = NULL;
-    helper->speaks = loop_watch_fd(helper->socket, EV_READ, listen_to, helper);
-    loop_event_enable(helper->speaks, true);
+    helper->readable = loop_watch_fd(helper->socket, EV_READ, on_readable, helper);
+    loop_event_enable(helper->readable, true);
     struct blob *packed = frame_pack(&(struct message){.body = setup});
     fd_write_all(helper->socket, packed->data, packed->length);
     blob_release(packed);
@@ -136,7 +136,7 @@ static bool start_helper(struct helper *helper, TlsSetup *setup, int listening_f
 static const Contact *open_port(struct helper *helper, const char *secret,
                                 void (*arrived)(struct stream *stream), struct error *error)
 {
-    if (helper->speaks)
+    if (helper->readable)
         return &helper->contact;
     arena_clear(&helper->arena);
     const char *interface = self.dvm ? self.dvm->interface : NULL;
@@ -154,11 +154,11 @@ const Contact *direct_listen(const char *secret, void (*arrived)(struct stream *
     return open_port(&listener, secret, arrived, error);
 }
 
-const Contact *direct_listen_openly(void (*arrived)(struct stream *stream), void (*keyed)(void),
+const Contact *direct_listen_openly(void (*arrived)(struct stream *stream), void (*on_key)(void),
                                     struct error *error)
 {
-    if (!open_listener.speaks)
-        open_listener.keyed = keyed;
+    if (!open_listener.readable)
+        open_listener.on_key = on_key;
     return open_port(&open_listener, NULL, arrived, error);
 }
 
@@ -173,8 +173,8 @@ static bool connect_to_peer(TlsSetup *setup, const Contact *contact, uint32_t ti
     setup->callee = (Contact *)contact;
     setup->timeout_ms = timeout_ms;
     connector.connected = done;
-    connector.owes_answer = start_helper(&connector, setup, -1, error);
-    return connector.owes_answer;
+    connector.connecting = start_helper(&connector, setup, -1, error);
+    return connector.connecting;
 }
 
 bool direct_connect(const char *secret, const Contact *contact, uint32_t timeout_ms,

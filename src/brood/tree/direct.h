@@ -1,5 +1,6 @@
 /* Direct connections between daemons: TCP, with TLS. Each of the ways to get one starts a
- * brood-tls. A daemon has at most one port of each kind, and connects at most once. */
+ * brood-tls, which reads a TlsSetup and then hands over a plain socket for each peer
+ * (link/handover.h). A daemon has at most one port of each kind, and connects at most once. */
 #pragma once
 
 #include "base/error.h"
@@ -20,8 +21,8 @@ bool direct_connect(const char *secret, const Contact *contact, uint32_t timeout
                     void (*done)(struct stream *stream), struct error *error);
 
 /* Likewise for daemons that do not know the secret yet. `arrived` gets anybody who knows the port's
- * public key. `keyed` is called when direct_public_key() has that, or the port has failed. */
-const Contact *direct_listen_openly(void (*arrived)(struct stream *stream), void (*keyed)(void),
+ * public key. `on_key` is called when direct_public_key() has that, or the port has failed. */
+const Contact *direct_listen_openly(void (*arrived)(struct stream *stream), void (*on_key)(void),
                                     struct error *error);
 /* NULL unless that port is ready. */
 const char *direct_public_key(void);

@@ -14,7 +14,7 @@ void greeting_print(const char *host, const char *challenge)
     /* The first newline ends whatever a login script has left open. */
     text_append(&text, "\n" GREETING "%d%s%s\n", FRAME_VERSION, host ? " " : "", host ? host : "");
     if (challenge)
-        text_append(&text, ANSWER "%s\n", challenge);
+        text_append(&text, CHALLENGE_PREFIX "%s\n", challenge);
     fd_write_all(STDOUT_FILENO, text, arrlenu(text));
     arrfree(text);
 }

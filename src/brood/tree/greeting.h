@@ -1,7 +1,7 @@
 /* The lines of text that a new daemon prints on its stdout, among whatever a login script prints:
  *
  *     brood-daemon-speaks-VERSION [HOST]     first of all; the host is named under srun
- *     brood-daemon-answers-CHALLENGE         if it has called the head
+ *     brood-daemon-answers-CHALLENGE         if it has connected to the head
  *
  * Builds of any age must be able to tell each other apart by the first. */
 #pragma once
@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 #define GREETING "brood-daemon-speaks-"
-#define ANSWER "brood-daemon-answers-"
+#define CHALLENGE_PREFIX "brood-daemon-answers-"
 /* Why a host whose greeting has another version is refused. */
 #define ANOTHER_BUILD "it has another version of brood, or another build of it"
 

@@ -1,4 +1,6 @@
-/* Pings idle links, and gives up a neighbour that has been silent for the link's time-out. */
+/* The heartbeat. At each beat a daemon sends Ping on the links that have been idle, and counts any
+ * byte that arrives as a sign of life. A neighbour that stays silent for the link's timeout is
+ * lost. */
 #include "base/containers.h"
 #include "tree/neighbour.h"
 #include "tree/self.h"
@@ -11,7 +13,7 @@ enum {
 
 static struct loop_event *beat, *shell_ping;
 
-/* Beats are counted, not seconds, so that a daemon that was itself held up blames nobody. */
+/* Beats are counted, not seconds, so that a daemon that was itself stalled loses no neighbour. */
 static void check_heartbeat(struct neighbour *neighbour)
 {
     uint64_t in = link_bytes_in(neighbour->link), out = link_bytes_out(neighbour->link);

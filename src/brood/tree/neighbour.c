@@ -13,7 +13,7 @@
 enum {
     /* An inner daemon that cannot reach a child gives up early, to let the head try. */
     INNER_PART_OF_TIMEOUT = 3,
-    LAST_WORDS_MS = 500,
+    AGENT_STDERR_MS = 500,
 };
 
 static struct {
@@ -22,12 +22,12 @@ static struct {
     struct neighbour **all;
     struct neighbour *parent;
     const char *parent_host;
-    struct neighbour *dismisser; /* the one that is not told to leave, nor waited for */
-    bool stops_dvm;              /* a Shutdown has come, rather than a signal */
+    struct neighbour *not_awaited; /* gets no Shutdown: its sender, or else the parent */
+    bool stops_dvm;                /* a Shutdown has come, rather than a signal */
     char *loss;
     unsigned holds;
     bool leaving, left;
-    void (*farewell_heard)(void);
+    void (*on_parent_closed)(void);
 } tree;
 
 struct neighbour **neighbours_all(void)
@@ -47,7 +47,7 @@ bool tree_is_leaving(void)
 
 static void check_left(void)
 {
-    if (!tree.leaving || tree.left || tree.holds || arrlen(tree.all) != (tree.dismisser != NULL))
+    if (!tree.leaving || tree.left || tree.holds || arrlen(tree.all) != (tree.not_awaited != NULL))
         return;
     tree.left = true;
     tree.handlers->left();
@@ -71,13 +71,13 @@ static void remove_neighbour(struct neighbour *neighbour)
             arrdelswap(tree.all, i);
     if (tree.parent == neighbour)
         tree.parent = NULL;
-    if (tree.dismisser == neighbour)
-        tree.dismisser = NULL;
+    if (tree.not_awaited == neighbour)
+        tree.not_awaited = NULL;
     loop_event_destroy(neighbour->deadline);
     free(neighbour);
     check_left();
-    if (tree.farewell_heard && !tree.parent)
-        tree.farewell_heard();
+    if (tree.on_parent_closed && !tree.parent)
+        tree.on_parent_closed();
 }
 
 /* Returns the daemons that were reached through it. */
@@ -101,10 +101,10 @@ static void report_lost(struct neighbour *child, const char *reason, const uint3
             arrput(daemons, *daemon);
     char *text = NULL;
     text_append(&text, "%s", reason);
-    struct agent_process *witness = child->process ? child->process : child->starter;
-    if (witness)
-        agent_process_describe(witness, &text);
-    if (child->starter && direct_failure())
+    struct agent_process *agent = child->process ? child->process : child->scheduler_agent;
+    if (agent)
+        agent_process_describe(agent, &text);
+    if (child->scheduler_agent && direct_failure())
         text_append(&text, "; on %s, %s", self.host, direct_failure());
     endpoint_send(tree.endpoint, HEAD,
                   PB(lost, .daemons = daemons, .n_daemons = arrlenu(daemons), .reason = text),
@@ -124,8 +124,8 @@ void neighbour_lose(struct neighbour *neighbour, const char *reason)
     arrfree(below);
     neighbour->lost = true;
     loop_event_enable(neighbour->deadline, false);
-    if (neighbour->starter && !neighbour->starter_is_shared)
-        agent_process_stop(neighbour->starter, SIGTERM);
+    if (neighbour->scheduler_agent && !neighbour->agent_is_shared)
+        agent_process_stop(neighbour->scheduler_agent, SIGTERM);
     if (neighbour->process)
         agent_process_stop(neighbour->process, SIGTERM);
     else
@@ -134,13 +134,13 @@ void neighbour_lose(struct neighbour *neighbour, const char *reason)
         tree.handlers->must_leave();
 }
 
-static void on_last_words(void *context)
+static void on_stderr_awaited(void *context)
 {
     struct neighbour *child = context;
     neighbour_lose(child, child->stage);
 }
 
-static const char *account_of_end(const struct neighbour *neighbour)
+static const char *reason_for_end(const struct neighbour *neighbour)
 {
     return neighbour->up ? "its daemon has gone" : neighbour->stage;
 }
@@ -154,7 +154,7 @@ void neighbour_agent_ended(void *context)
         neighbour->process = NULL;
         return;
     }
-    neighbour_lose(neighbour, account_of_end(neighbour));
+    neighbour_lose(neighbour, reason_for_end(neighbour));
     agent_process_destroy(neighbour->process);
     remove_neighbour(neighbour);
 }
@@ -163,10 +163,10 @@ static void on_closed(void *context, const char *reason)
 {
     struct neighbour *neighbour = context;
     if (neighbour->up) {
-        neighbour_lose(neighbour, account_of_end(neighbour));
+        neighbour_lose(neighbour, reason_for_end(neighbour));
         return;
     }
-    /* Its launch agent is about to exit, or to pass on last words that tell why. */
+    /* Its launch agent is about to exit, or to print an error that tells why. */
     uint32_t *none = disconnect(neighbour);
     arrfree(none);
     if (neighbour->process) {
@@ -174,8 +174,8 @@ static void on_closed(void *context, const char *reason)
         return;
     }
     loop_event_destroy(neighbour->deadline);
-    neighbour->deadline = loop_timer(on_last_words, neighbour);
-    loop_event_after(neighbour->deadline, LAST_WORDS_MS);
+    neighbour->deadline = loop_timer(on_stderr_awaited, neighbour);
+    loop_event_after(neighbour->deadline, AGENT_STDERR_MS);
 }
 
 void neighbour_send(struct neighbour *neighbour, const void *body)
@@ -189,7 +189,7 @@ static void learn_routes(struct neighbour *child, const struct frame *frame)
     if (envelope->body_case == ENVELOPE__BODY_HELLO) {
         router_set_route(frame->message.from.daemon, child->link);
         child->up = true;
-        child->starter = NULL;
+        child->scheduler_agent = NULL;
         loop_event_enable(child->deadline, false);
     } else if (envelope->body_case == ENVELOPE__BODY_LOST) {
         for (size_t i = 0; i < envelope->lost->n_daemons; i++)
@@ -213,15 +213,15 @@ static void on_frame(void *context, struct frame *frame)
         break;
     case ENVELOPE__BODY_SHUTDOWN:
         if (tree.leaving) {
-            /* Two waves have met, and each side would wait for the other. */
+            /* Both sides have sent Shutdown, and each would wait for the other to leave. */
             neighbour_lose(neighbour, "");
             break;
         }
-        tree.dismisser = neighbour;
+        tree.not_awaited = neighbour;
         take_shutdown(frame->envelope->shutdown);
         break;
     case ENVELOPE__BODY_FAREWELL:
-        neighbour_lose(neighbour, account_of_end(neighbour));
+        neighbour_lose(neighbour, reason_for_end(neighbour));
         break;
     case ENVELOPE__BODY_CONTACT:
         upgrade_connect(frame->envelope->contact);
@@ -326,14 +326,14 @@ void tree_leave(void)
 {
     tree_hold();
     tree.leaving = true;
-    /* A daemon that goes for reasons of its own is one lost host, and the DVM goes on. */
+    /* A daemon that leaves without a Shutdown is one lost host, and the DVM goes on. */
     if (tree.parent && !tree.stops_dvm) {
-        tree.dismisser = tree.parent;
+        tree.not_awaited = tree.parent;
         tree.loss = xprintf("the daemon on %s was ended", self.host);
     }
     for (ptrdiff_t i = arrlen(tree.all) - 1; i >= 0; i--) {
         struct neighbour *neighbour = tree.all[i];
-        if (neighbour == tree.dismisser)
+        if (neighbour == tree.not_awaited)
             continue;
         if (neighbour->up && neighbour->link)
             neighbour_send(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
@@ -346,7 +346,7 @@ void tree_leave(void)
 void tree_say_farewell(void (*done)(void))
 {
     if (tree.parent && !tree.stops_dvm) {
-        tree.farewell_heard = done;
+        tree.on_parent_closed = done;
         neighbour_send(tree.parent, PB(farewell));
     } else {
         done();

@@ -1,4 +1,4 @@
-/* The daemons that this one has a link to: its parent and its children. For src/tree alone. */
+/* The daemons that this one has a link to: its parent and its children. For this folder alone. */
 #pragma once
 
 #include "base/loop.h"
@@ -10,13 +10,13 @@
 struct neighbour {
     uint32_t daemon;
     bool is_parent;
-    bool up;                       /* its Hello has come */
-    bool lost;                     /* the head has been told */
-    struct link *link;             /* NULL before a child calls back, and once it has closed */
-    struct agent_process *process; /* the remote shell of this child alone, until that ends */
-    struct agent_process *starter; /* that of a child which is to call back, until it is up */
-    bool starter_is_shared;        /* with other children */
-    const char *stage; /* how far a child has got, for the message if it gets no further */
+    bool up;                               /* its Hello has come */
+    bool lost;                             /* the head has been told */
+    struct link *link;                     /* NULL until a child calls back, and once closed */
+    struct agent_process *process;         /* this child's own remote shell, until that ends */
+    struct agent_process *scheduler_agent; /* of a child that calls back, until it is up */
+    bool agent_is_shared;                  /* with other children */
+    const char *stage; /* how far a child has got, for the message if it fails */
     struct loop_event *deadline;
 
     /* Until the daemon's greeting, after whatever a login script prints. */
@@ -40,8 +40,7 @@ void neighbour_adopt(struct neighbour *neighbour, struct link *link);
 /* Sends the child all that it needs to be a daemon. */
 void neighbour_welcome(struct neighbour *child, const StartDaemon *start, Agent agent);
 void neighbour_send(struct neighbour *neighbour, const void *body);
-/* Closes the link and tells the head, once. The neighbour is freed when its launch agent has ended.
- */
+/* Closes the link and tells the head, once. The neighbour is freed when its agent has ended. */
 void neighbour_lose(struct neighbour *neighbour, const char *reason);
 /* The `ended` of a neighbour's own launch agent. */
 void neighbour_agent_ended(void *context);
@@ -56,7 +55,7 @@ void heartbeat_start(void);
 void heartbeat_keep_shells_busy(void);
 
 /* upgrade.c */
-/* Asks the child to call, once, if its link carries much. */
+/* Asks the child to connect directly, once, if its link carries much. */
 void upgrade_consider(struct neighbour *child);
-/* Answers that request. */
+/* The child's side of that. */
 void upgrade_connect(const Contact *parent);

@@ -133,8 +133,7 @@ static void note_request(const struct message *request, struct address to, const
         hmput(open_requests, id, link);
 }
 
-/* Sends the message if its way is over a link. Otherwise returns the port that handles it, if any.
- */
+/* Sends the message if its route is a link. Otherwise returns the port that handles it, if any. */
 static const struct port *send_over_link(const struct message *message)
 {
     const struct port *port =
@@ -182,7 +181,7 @@ static void router_send(const struct message *message)
 
 /* Sends one Multicast over each link that leads to some of the daemons. Returns whether this one is
  * among them. */
-static bool spread(struct message wrapper, const uint32_t *daemons, size_t count)
+static bool send_multicast(struct message wrapper, const uint32_t *daemons, size_t count)
 {
     struct {
         struct link *key;
@@ -220,8 +219,9 @@ static void multicast(void *context, const struct message *message, const uint32
         return;
     }
     struct blob *packed = frame_pack(&inner);
-    if (spread((struct message){message->from, message->to, message->tag, .payload = packed},
-               daemons, count))
+    if (send_multicast(
+            (struct message){message->from, message->to, message->tag, .payload = packed}, daemons,
+            count))
         router_send(&inner);
     blob_release(packed);
 }
@@ -244,7 +244,7 @@ static void forward_multicast(const struct frame *frame)
 {
     const Multicast *wanted = frame->envelope->multicast;
     const struct blob *packed = frame->message.payload;
-    if (!packed || !spread(frame->message, wanted->daemons, wanted->n_daemons))
+    if (!packed || !send_multicast(frame->message, wanted->daemons, wanted->n_daemons))
         return;
     struct frame *inner = frame_unpack(packed->data, packed->length);
     if (inner) {

@@ -1,9 +1,8 @@
 /* Takes a message to its endpoint: a port of this daemon, or the next link towards another one.
  * Messages between two endpoints stay in order.
  *
- * The router notes each request that it sends down a link, until the reply comes back. If the link
- * dies first, or there is no way to the endpoint, the router sends an error in place of the reply.
- */
+ * The router tracks each request that it sends down a link, until the reply comes back. If the link
+ * dies first, or there is no route to the endpoint, the router replies with an error. */
 
 #pragma once
 

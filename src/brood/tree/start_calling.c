@@ -70,7 +70,7 @@ static void admit(struct launch *launch, struct caller *caller)
 {
     ptrdiff_t index = find_child(launch, caller_host(caller));
     struct neighbour *child = index < 0 ? NULL : neighbour_find(launch->children[index]->daemon);
-    if (!child || child->link || child->starter != launch->process) {
+    if (!child || child->link || child->scheduler_agent != launch->process) {
         caller_drop(caller);
         return;
     }
@@ -92,7 +92,7 @@ static void check_password(struct caller *caller, const char *password)
     caller_drop(caller);
 }
 
-static void take_call(struct stream *stream)
+static void on_connection(struct stream *stream)
 {
     callers_take(stream, check_password);
 }
@@ -113,7 +113,7 @@ static void take_greeting(struct launch *launch, const struct greeting *greeting
             lose_child(launch, i, ANOTHER_BUILD);
 }
 
-static void hear(void *context, char *line)
+static void on_agent_line(void *context, char *line)
 {
     struct launch *launch = context;
     struct greeting greeting;
@@ -121,8 +121,8 @@ static void hear(void *context, char *line)
         return;
     if (greeting_parse(line, &greeting)) {
         take_greeting(launch, &greeting);
-    } else if (text_starts_with(line, ANSWER)) {
-        struct caller *caller = callers_find(line + strlen(ANSWER));
+    } else if (text_starts_with(line, CHALLENGE_PREFIX)) {
+        struct caller *caller = callers_find(line + strlen(CHALLENGE_PREFIX));
         if (caller)
             admit(launch, caller);
     } else {
@@ -147,7 +147,7 @@ static void invite(struct launch *launch)
 }
 
 /* The agents start while brood-tls makes the key. */
-static void on_keyed(void)
+static void on_key(void)
 {
     struct launch *launch;
     LIST_FOREACH (launch, &launches, among_all) {
@@ -206,12 +206,12 @@ static bool run_agent(struct launch *launch, const Scheduler *scheduler, struct 
                                 .command = (char *[]){self.dvm->program, "daemon", NULL}};
     int output;
     if (!direct_has_room(arrlenu(neighbours_all()) + launch->count, error) ||
-        !(contact = direct_listen_openly(take_call, on_keyed, error)))
+        !(contact = direct_listen_openly(on_connection, on_key, error)))
         return false;
     launch->process =
         agent_start(launch->agent, &order, &launch->input, &output, on_agent_ended, launch, error);
     if (launch->process)
-        launch->output = line_reader_create(output, hear, launch);
+        launch->output = line_reader_create(output, on_agent_line, launch);
     return launch->process;
 }
 
@@ -222,8 +222,8 @@ static void start_launch(const Scheduler *scheduler, StartDaemon **children, siz
     bool runs = run_agent(launch, scheduler, &error);
     for (size_t i = 0; i < count; i++) {
         struct neighbour *child = neighbour_add_child(children[i]->daemon, launch->stage);
-        child->starter = launch->process;
-        child->starter_is_shared = count > 1;
+        child->scheduler_agent = launch->process;
+        child->agent_is_shared = count > 1;
     }
     if (!runs) {
         lose_children(launch, error.text);

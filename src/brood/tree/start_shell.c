@@ -1,4 +1,6 @@
-/* Starts one child through the remote shell, whose stdin and stdout become the link. */
+/* Starts one child through the remote shell, whose stdin and stdout become the link. The parent
+ * writes a Welcome, and skips what the login prints up to the child's greeting (greeting.h). Frames
+ * follow that, the first of them the child's Hello for the head. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,7 +15,7 @@
 
 enum {
     LONGEST_LINE = 4096,
-    READS_PER_TURN = 4096,
+    READS_AT_ONCE = 4096,
 };
 
 static void take_greeting(struct neighbour *child, const char *line)
@@ -59,7 +61,7 @@ static bool take_byte(struct neighbour *child, char byte)
 static void read_greeting(void *context)
 {
     struct neighbour *child = context;
-    for (int step = 0; step < READS_PER_TURN; step++) {
+    for (int step = 0; step < READS_AT_ONCE; step++) {
         char bytes[sizeof GREETING + 1];
         ssize_t count = read(child->greeting_fd, bytes, bytes_before_frames(child));
         if (count < 0 && errno == EAGAIN)

@@ -1,4 +1,9 @@
-/* This daemon's place in the tree: starting children, watching links, and leaving. */
+/* This daemon's place in the tree: starting children, watching links, and leaving.
+ *
+ * Shutdown spreads from the head, or from the daemon that a command sends it to. Each passes it to
+ * its other neighbours and exits after they have, so the end of a link means that all beyond it is
+ * clean. A daemon that leaves by itself shuts down only its children. It then sends its parent
+ * Farewell, and exits when that closes the link. The parent reports it to the head as Lost. */
 #pragma once
 
 #include "link/link.h"
@@ -20,6 +25,6 @@ void tree_say_farewell(void (*done)(void));
 /* The fault that has cut this daemon off from the head, or "". */
 const char *tree_loss(void);
 
-/* Start daemons as children of this one. The head hears of each by Hello or Lost. */
+/* Start daemons as children of this one. The head gets a Hello or a Lost for each. */
 void tree_start_child(const StartDaemon *start);
 void tree_start_by_scheduler(const Scheduler *scheduler, StartDaemon **children, size_t count);

@@ -1,4 +1,6 @@
-/* A child behind a remote shell calls its parent to move their link, when the parent asks it to. */
+/* Moves a link from a remote shell to a direct connection. The parent sends its Contact over the
+ * link. The child connects and sends Moving there, and the parent replies with Move. Each side then
+ * calls link_move(). If any step fails, the link stays where it is. */
 #include <stdlib.h>
 
 #include "tree/direct.h"
@@ -7,8 +9,8 @@
 #include "tree/self.h"
 
 enum {
-    /* A remote shell needs no port and passes every firewall, but is slow with bulk. A link with
-     * this much in one beat tries a direct connection, and stays where it is if that fails. */
+    /* A remote shell needs no port and passes every firewall, but is slow. A link that carries this
+     * much in one heartbeat tries a direct connection. */
     MOVE_AFTER_BYTES = 1 << 20
 };
 
@@ -19,7 +21,7 @@ static void drop_caller(void *context, const char *reason)
     free(caller);
 }
 
-/* A child moves only on its parent's answer: until then, the parent may yet drop the call. */
+/* A child moves only on its parent's Move: until then, the parent may yet drop the connection. */
 static void on_first_frame(void *context, struct frame *frame)
 {
     struct link **caller = context;
@@ -46,12 +48,12 @@ static struct link *await_first_frame(struct stream *stream)
     return *caller = link_create(stream, &caller_handlers, caller);
 }
 
-static void take_call(struct stream *stream)
+static void on_connection(struct stream *stream)
 {
     await_first_frame(stream);
 }
 
-/* The parent sees all the traffic of a link, and what comes up is the bulk that matters most. */
+/* The parent decides, on each frame from the child, since most data is output on its way up. */
 void upgrade_consider(struct neighbour *child)
 {
     uint64_t since_beat = link_bytes_in(child->link) - child->bytes_in_then +
@@ -61,7 +63,7 @@ void upgrade_consider(struct neighbour *child)
         return;
     child->asked_to_move = true;
     struct error ignored;
-    const Contact *contact = direct_listen(self.dvm->secret, take_call, &ignored);
+    const Contact *contact = direct_listen(self.dvm->secret, on_connection, &ignored);
     if (contact)
         neighbour_send(child, contact);
 }

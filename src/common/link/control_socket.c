@@ -19,7 +19,7 @@
 enum {
     FULL_BACKLOG_S = 2,
     MOST_MISSES = 20,
-    MISS_REST_MS = 5,
+    RETRY_MS = 5,
 };
 static socklen_t address_of(struct sockaddr_un *address, const struct control_socket *control)
 {
@@ -120,7 +120,7 @@ void control_socket_lock_name(const char *name)
         fd_close(&fd);
         fd = connect_to(&address, size, false);
         misses += fd < 0;
-        poll(&(struct pollfd){fd, POLLIN}, 1, fd < 0 ? MISS_REST_MS : -1);
+        poll(&(struct pollfd){fd, POLLIN}, 1, fd < 0 ? RETRY_MS : -1);
         fd_close(&fd);
     }
 }

@@ -24,11 +24,10 @@ struct control_socket {
 
 /* Returns the listening socket, or -1. */
 int control_socket_open(const char *unique, const char *name, uint32_t daemon, struct error *error);
-/* A growing array of the control sockets on this host that claim to be this user's, by daemon
- * number. */
+/* A growing array of this host's control sockets that claim to be this user's, by daemon. */
 struct control_socket *control_socket_list(void);
-/* Returns a socket to a daemon of this user, or -1. `waits`, it waits a while for one that has
- * more callers than the kernel holds. */
+/* Returns a socket to a daemon of this user, or -1. With `waits`, it waits a while for a daemon
+ * whose backlog is full. */
 int control_socket_connect(const struct control_socket *control, bool waits);
 /* Waits until no other command of this user on this host is starting a DVM of that name, and keeps
  * them waiting until this process ends. */

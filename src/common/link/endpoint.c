@@ -6,8 +6,7 @@
 #include "base/loop.h"
 
 enum {
-    /* For what the head adds before it passes a message on: a Multicast, or a spawn's environment.
-     */
+    /* For what the head adds to a message that it passes on: a Multicast, a spawn's environment. */
     MARGIN = 16 << 20,
     LARGEST_BODY = MAX_ENVELOPE_SIZE - MARGIN,
     LARGEST_PAYLOAD = MAX_PAYLOAD_SIZE - MARGIN,
@@ -65,7 +64,7 @@ struct endpoint *endpoint_create(struct address address, struct transport transp
                                  frame_handler *handler, void *context)
 {
     struct endpoint *endpoint = NEW(struct endpoint);
-    /* Replies to a helper that has crashed come to the address of the next. */
+    /* Tags start from the pid, since replies to a crashed helper reach its successor. */
     *endpoint = (struct endpoint){address,
                                   transport,
                                   handler,

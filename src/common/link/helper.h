@@ -1,4 +1,4 @@
-/* What brood-pmix and brood-tls get from the daemon that starts them. */
+/* What a helper program gets from the daemon that starts it. */
 #pragma once
 
 #include "schema/schema.h"
@@ -6,8 +6,8 @@
 enum {
     HELPER_LINK_FD = 3,
     HELPER_LISTENER_FD = 4, /* where clients and tools, or other daemons, arrive */
-    /* Hexadecimal digits and a NUL. A brood-tls that answers calls without a secret writes its
-     * public key to the link before anything else. */
+    /* Hexadecimal digits and a NUL. A brood-tls that listens without a secret writes its public key
+     * to the link before anything else. */
     KEY_SIZE = 65,
 };
 

@@ -16,7 +16,7 @@ struct line_reader {
     int fd;
     struct evbuffer *buffer;
     struct loop_event *readable;
-    void (*heard)(void *context, char *line);
+    void (*on_line)(void *context, char *line);
     void *context;
 };
 
@@ -25,21 +25,21 @@ static void take_lines(void *context)
     struct line_reader *reader = context;
     int count = evbuffer_read(reader->buffer, reader->fd, LONGEST_LINE);
     for (char *line; (line = evbuffer_readln(reader->buffer, NULL, EVBUFFER_EOL_CRLF)); free(line))
-        reader->heard(reader->context, line);
+        reader->on_line(reader->context, line);
     if (evbuffer_get_length(reader->buffer) > LONGEST_LINE)
         evbuffer_drain(reader->buffer, LONGEST_LINE);
     if (count <= 0) {
         loop_event_enable(reader->readable, false);
-        reader->heard(reader->context, NULL);
+        reader->on_line(reader->context, NULL);
     }
 }
 
-struct line_reader *line_reader_create(int fd, void (*heard)(void *context, char *line),
+struct line_reader *line_reader_create(int fd, void (*on_line)(void *context, char *line),
                                        void *context)
 {
     struct line_reader *reader = NEW(struct line_reader);
-    *reader = (struct line_reader){fd, evbuffer_new(),
-                                   loop_watch_fd(fd, EV_READ, take_lines, reader), heard, context};
+    *reader = (struct line_reader){
+        fd, evbuffer_new(), loop_watch_fd(fd, EV_READ, take_lines, reader), on_line, context};
     loop_event_enable(reader->readable, true);
     return reader;
 }

@@ -5,8 +5,8 @@
 
 struct line_reader;
 
-/* `heard` gets each line, and NULL once at the end. It must not destroy the reader. */
-struct line_reader *line_reader_create(int fd, void (*heard)(void *context, char *line),
+/* `on_line` gets each line, and NULL once at the end. It must not destroy the reader. */
+struct line_reader *line_reader_create(int fd, void (*on_line)(void *context, char *line),
                                        void *context);
 /* Hands on what can be read now, and closes the descriptor. */
 void line_reader_destroy(struct line_reader *reader);

@@ -10,7 +10,7 @@
 
 enum {
     PARTS_PER_WRITE = 256,
-    READS_PER_TURN = 8,
+    READS_AT_ONCE = 8,
 };
 
 /* A stream with its buffers. A link that has moved has two. */
@@ -98,8 +98,7 @@ static void choose_reading_lane(struct link *link)
         loop_event_soon(lane->readable);
 }
 
-/* Stops early if a handler pauses, moves or destroys the link, in which case the lane may be gone.
- */
+/* Stops early if a handler pauses, moves or destroys the link; the lane may then be gone. */
 static bool deliver_frames(struct link *link, struct lane *lane, struct error *error)
 {
     while (reading_lane(link) == lane) {
@@ -122,7 +121,7 @@ static bool deliver_frames(struct link *link, struct lane *lane, struct error *e
 static bool read_frames(struct link *link, struct lane *lane, struct error *error)
 {
     bool more = true;
-    for (int turn = 0; deliver_frames(link, lane, error); turn++) {
+    for (int reads = 0; deliver_frames(link, lane, error); reads++) {
         if (reading_lane(link) != lane || !more)
             return true;
         size_t size;
@@ -136,7 +135,7 @@ static bool read_frames(struct link *link, struct lane *lane, struct error *erro
         link->bytes_in += (size_t)count;
         reader_filled(&lane->reader, (size_t)count);
         more = lane->stream->buffered(lane->stream) ||
-               ((size_t)count == size && turn < READS_PER_TURN);
+               ((size_t)count == size && reads < READS_AT_ONCE);
     }
     return false;
 }

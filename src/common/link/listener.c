@@ -11,12 +11,12 @@
 #include "base/memory.h"
 
 enum {
-    REST_MS = 100
+    RETRY_MS = 100
 };
 
 struct listener {
     int fd;
-    struct loop_event *readable, *rested;
+    struct loop_event *readable, *retry;
     void (*accepted)(void *context, int fd);
     void *context;
 };
@@ -40,13 +40,13 @@ static void on_readable(void *context)
     if (fd >= 0) {
         listener->accepted(listener->context, fd);
     } else if (errno == EMFILE || errno == ENFILE) {
-        /* The caller stays in the backlog, which would keep the loop spinning. */
+        /* The connection stays in the backlog, which would keep the loop spinning. */
         loop_event_enable(listener->readable, false);
-        loop_event_after(listener->rested, REST_MS);
+        loop_event_after(listener->retry, RETRY_MS);
     }
 }
 
-static void on_rested(void *context)
+static void on_retry(void *context)
 {
     struct listener *listener = context;
     loop_event_enable(listener->readable, true);
@@ -56,14 +56,14 @@ struct listener *listener_open(int fd, void (*accepted)(void *context, int fd), 
 {
     struct listener *listener = NEW(struct listener);
     *listener = (struct listener){fd, loop_watch_fd(fd, EV_READ, on_readable, listener),
-                                  loop_timer(on_rested, listener), accepted, context};
+                                  loop_timer(on_retry, listener), accepted, context};
     loop_event_enable(listener->readable, true);
     return listener;
 }
 
 void listener_pause(struct listener *listener, bool paused)
 {
-    loop_event_enable(listener->rested, false);
+    loop_event_enable(listener->retry, false);
     loop_event_enable(listener->readable, !paused);
 }
 
@@ -72,7 +72,7 @@ void listener_destroy(struct listener *listener)
     if (!listener)
         return;
     loop_event_destroy(listener->readable);
-    loop_event_destroy(listener->rested);
+    loop_event_destroy(listener->retry);
     close(listener->fd);
     free(listener);
 }

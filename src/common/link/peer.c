@@ -41,8 +41,8 @@ static enum peer ask_netlink(const struct sockaddr_in *from, const struct sockad
     struct {
         struct nlmsghdr header;
         struct inet_diag_req_v2 body;
-    } question = {
-        .header = {sizeof question, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST},
+    } request = {
+        .header = {sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST},
         .body = {.sdiag_family = AF_INET,
                  .sdiag_protocol = IPPROTO_TCP,
                  .idiag_states = 1U << TCP_ESTABLISHED,
@@ -55,17 +55,17 @@ static enum peer ask_netlink(const struct sockaddr_in *from, const struct sockad
     struct {
         struct nlmsghdr header;
         struct inet_diag_msg body;
-    } answer;
+    } reply;
     int kernel = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     if (kernel < 0)
         return PEER_UNKNOWN;
-    bool answered = send(kernel, &question, sizeof question, 0) == sizeof question &&
-                    recv(kernel, &answer, sizeof answer, MSG_DONTWAIT) == sizeof answer &&
-                    answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
+    bool replied = send(kernel, &request, sizeof request, 0) == sizeof request &&
+                   recv(kernel, &reply, sizeof reply, MSG_DONTWAIT) == sizeof reply &&
+                   reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
     close(kernel);
-    return answered ? peer_of_socket(answer.body.idiag_state, answer.body.idiag_inode,
-                                     answer.body.idiag_uid)
-                    : PEER_UNKNOWN;
+    return replied ? peer_of_socket(reply.body.idiag_state, reply.body.idiag_inode,
+                                    reply.body.idiag_uid)
+                   : PEER_UNKNOWN;
 }
 
 /* After its two ends a row has the state, queues, a timer, retries, owner, a timeout and inode. */

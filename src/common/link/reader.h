@@ -1,5 +1,4 @@
-/* Cuts a byte stream into frames. Payload is read straight into its blob. A zeroed struct is ready.
- */
+/* Cuts a byte stream into frames, reading payloads in place. A zeroed struct is ready. */
 #pragma once
 
 #include "link/frame.h"

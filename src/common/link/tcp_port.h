@@ -1,4 +1,4 @@
-/* A TCP port for other hosts to call. */
+/* A TCP port for other hosts to connect to. */
 #pragma once
 
 #include "base/error.h"

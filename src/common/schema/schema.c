@@ -19,19 +19,19 @@ void *pb_grow(struct arena *arena, void *items, size_t count, size_t item_size)
     return count ? memcpy(larger, items, count * item_size) : larger;
 }
 
-static void *take(void *arena, size_t size)
+static void *allocate(void *arena, size_t size)
 {
     return arena_alloc(arena, size);
 }
 
-static void leave(void *arena, void *memory)
+static void free_nothing(void *arena, void *memory)
 {
 }
 
 void *pb_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type, const void *data,
                 size_t length)
 {
-    ProtobufCAllocator allocator = {take, leave, arena};
+    ProtobufCAllocator allocator = {allocate, free_nothing, arena};
     return protobuf_c_message_unpack(type, &allocator, length, data);
 }
 
