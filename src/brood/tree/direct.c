@@ -212,8 +212,10 @@ static void close_helper(const struct helper *helper)
     pid_t pid = helper->child ? child_pid(helper->child) : 0;
     if (!pid)
         return;
-    shutdown(helper->socket, SHUT_WR);
-    poll(&(struct pollfd){.fd = helper->socket}, 1, CLOSING_TIMEOUT_MS);
+    if (helper->readable) {
+        shutdown(helper->socket, SHUT_WR);
+        poll(&(struct pollfd){.fd = helper->socket}, 1, CLOSING_TIMEOUT_MS);
+    }
     kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);
 }
