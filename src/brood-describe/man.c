@@ -1,6 +1,5 @@
 /* The commands and options in the markup of man(7). */
 #include <stdio.h>
-#include <string.h>
 
 #include "brood-describe/describe.h"
 

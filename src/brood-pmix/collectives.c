@@ -85,7 +85,7 @@ static pmix_status_t send_fence_data(FenceKind kind, const pmix_proc_t *members,
         fence->too_large = !message_fits(fence, share.size, &ignored);
         struct blob *payload =
             share.size && !fence->too_large ? blob_copy(share.bytes, share.size) : NULL;
-        uplink_tell(HEAD, fence, payload);
+        endpoint_send(uplink, HEAD, fence, payload);
         blob_release(payload);
     }
     arena_clear(&arena);
@@ -184,7 +184,7 @@ void collectives_inspect(const struct frame *request)
         if (waiting->fence && (!job || involves(waiting->fence, job)))
             PB_APPEND(&arena, inspection, collectives, waiting);
     }
-    uplink_answer(request, inspection, NULL);
+    reply_with(uplink, request, inspection);
     arrfree(all);
     arena_clear(&arena);
 }

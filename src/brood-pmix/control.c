@@ -16,17 +16,16 @@ struct control_request {
 
 static void on_reply(void *context, struct frame *answer)
 {
-    struct control_request *control_request = context;
-    control_request->failed |= reply_failure(answer) != 0;
-    if (--control_request->missing)
+    struct control_request *request = context;
+    request->failed |= reply_failure(answer) != 0;
+    if (--request->missing)
         return;
-    if (control_request->pushed)
-        control_request->pushed(control_request->failed ? PMIX_ERR_IOF_COMPLETE : PMIX_SUCCESS,
-                                control_request->context);
+    if (request->pushed)
+        request->pushed(request->failed ? PMIX_ERR_IOF_COMPLETE : PMIX_SUCCESS, request->context);
     else
-        control_request->signalled(control_request->failed ? PMIX_ERR_NOT_FOUND : PMIX_SUCCESS,
-                                   NULL, 0, control_request->context, NULL, NULL);
-    free(control_request);
+        request->signalled(request->failed ? PMIX_ERR_NOT_FOUND : PMIX_SUCCESS, NULL, 0,
+                           request->context, NULL, NULL);
+    free(request);
 }
 
 static bool all_are_jobs(const pmix_proc_t *targets, size_t count)
@@ -45,15 +44,14 @@ static pmix_status_t on_push(const pmix_proc_t *source, const pmix_proc_t target
         return PMIX_ERR_NOT_FOUND;
     struct blob *bytes = input && input->size ? blob_copy(input->bytes, input->size) : NULL;
     bool end = !bytes || info_is_true(info_find(infos, info_count, PMIX_IOF_COMPLETE));
-    struct control_request *control_request = NEW(struct control_request);
-    *control_request =
-        (struct control_request){.missing = count, .pushed = done, .context = context};
+    struct control_request *request = NEW(struct control_request);
+    *request = (struct control_request){.missing = count, .pushed = done, .context = context};
     for (size_t i = 0; i < count; i++) {
         Proc target = proc_from_pmix(&targets[i]);
         uplink_ask(HEAD,
                    PB(input, .job = target.job, .end = end, .one_rank = target.rank != EVERY_RANK,
                       .rank = target.rank),
-                   bytes, on_reply, control_request);
+                   bytes, on_reply, request);
     }
     blob_release(bytes);
     return PMIX_SUCCESS;
@@ -87,12 +85,11 @@ static pmix_status_t on_job_control(const pmix_proc_t *caller, const pmix_proc_t
     for (size_t i = 0; i < count; i++)
         if (proc_from_pmix(&targets[i]).rank != EVERY_RANK)
             return PMIX_ERR_NOT_SUPPORTED;
-    struct control_request *control_request = NEW(struct control_request);
-    *control_request =
-        (struct control_request){.missing = count, .signalled = done, .context = context};
+    struct control_request *request = NEW(struct control_request);
+    *request = (struct control_request){.missing = count, .signalled = done, .context = context};
     for (size_t i = 0; i < count; i++)
         uplink_ask(HEAD, PB(kill, .job = proc_from_pmix(&targets[i]).job, .signal = signal), NULL,
-                   on_reply, control_request);
+                   on_reply, request);
     return PMIX_SUCCESS;
 }
 

@@ -54,7 +54,7 @@ static pmix_status_t on_event(pmix_status_t code, const pmix_proc_t *source,
         packed = buffer_put(&buffer, &infos[i], PMIX_INFO);
     struct blob *payload = buffer_unload(&buffer);
     if (packed)
-        uplink_tell(HEAD, PB(notify), payload);
+        endpoint_send(uplink, HEAD, PB(notify), payload);
     blob_release(payload);
     return packed ? PMIX_OPERATION_SUCCEEDED : PMIX_ERR_PACK_FAILURE;
 }

@@ -85,7 +85,7 @@ void help_explain(const Proc *caller, const char *reason)
     }
     char *key = xprintf("'%s'", reason);
     char *text = xprintf("brood: job %u, rank %u: %s", caller->job, caller->rank, reason);
-    uplink_tell(HEAD, PB(help, .proc = (Proc *)caller, .key = key, .text = text), NULL);
+    endpoint_send(uplink, HEAD, PB(help, .proc = (Proc *)caller, .key = key, .text = text), NULL);
     free(key);
     free(text);
 }

@@ -56,7 +56,7 @@ static void count_down(struct need *need)
 
 static void stop_fetching(struct job *job)
 {
-    uplink_abandon(job->question);
+    endpoint_cancel(uplink, job->question);
     frame_release(job->description);
     job->description = NULL;
 }

@@ -55,7 +55,7 @@ void modex_give_up(uint32_t job)
     for (struct fetch *fetch = LIST_FIRST(&fetches), *next; fetch; fetch = next) {
         next = LIST_NEXT(fetch, entry);
         if (fetch->job == job) {
-            uplink_abandon(fetch->tag);
+            endpoint_cancel(uplink, fetch->tag);
             finish(fetch, PMIX_ERR_NOT_FOUND, NULL);
         }
     }
@@ -68,7 +68,7 @@ static void answer_with_data(pmix_status_t status, char *data, size_t length, vo
                  help_check_size(request->envelope->modex->proc, "a PMIx_Get from another host",
                                  NULL, length);
     struct blob *payload = sends ? blob_copy(data, length) : NULL;
-    uplink_answer(request, PB(reply, .status = payload ? 0 : STATUS_FAILURE), payload);
+    reply_with_payload(uplink, request, PB(reply, .status = payload ? 0 : STATUS_FAILURE), payload);
     blob_release(payload);
     frame_release(request);
 }

@@ -55,7 +55,7 @@ void names_drop_tool(const pmix_proc_t *tool)
 {
     Proc publisher = publisher_of(tool);
     if (!publisher.job)
-        uplink_tell(HEAD, PB(unpublish, .publisher = &publisher), NULL);
+        endpoint_send(uplink, HEAD, PB(unpublish, .publisher = &publisher), NULL);
 }
 
 static pmix_status_t on_publish(const pmix_proc_t *client, const pmix_info_t infos[], size_t count,

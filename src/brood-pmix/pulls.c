@@ -83,11 +83,11 @@ static void pull_destroy(struct pull *pull)
 {
     LIST_REMOVE(pull, entry);
     FOR_EACH (watcher, pull->watchers) {
-        uplink_tell(HEAD, PB(unwatch, .watcher = *watcher), NULL);
+        endpoint_send(uplink, HEAD, PB(unwatch, .watcher = *watcher), NULL);
         (void)hmdel(pull_of_watcher, *watcher);
     }
     FOR_EACH (tag, pull->questions)
-        uplink_abandon(*tag);
+        endpoint_cancel(uplink, *tag);
     if (pull->awaiting_reply)
         request_answer(pull->awaiting_reply, PMIX_ERR_NOT_FOUND, NULL);
     arrfree(pull->watchers);
@@ -157,7 +157,7 @@ void pulls_end(struct request *request, size_t number)
 static void end_input(uint32_t job)
 {
     if (job)
-        uplink_tell(HEAD, PB(input, .job = job, .end = true), NULL);
+        endpoint_send(uplink, HEAD, PB(input, .job = job, .end = true), NULL);
 }
 
 void pulls_end_all(const struct tool *tool)
@@ -228,8 +228,8 @@ static bool is_agent(struct pull *pull, const Output *output)
 
 static void consume(uint32_t watcher, const struct blob *bytes)
 {
-    uplink_tell(HEAD, PB(consumed, .watcher = watcher, .cost = output_cost(blob_length(bytes))),
-                NULL);
+    endpoint_send(uplink, HEAD,
+                  PB(consumed, .watcher = watcher, .cost = output_cost(blob_length(bytes))), NULL);
 }
 
 static void deliver_text(struct tool *tool, const struct queued_output *output)

@@ -41,10 +41,10 @@ static pmix_status_t on_abort(const pmix_proc_t *client, void *object, int code,
         return PMIX_ERR_NOT_SUPPORTED;
     bool has_text = text && !text_equal(text, "N/A"); /* Open MPI 4's way to say nothing */
     char *shown = xprintf("%.*s", LONGEST_ABORT_TEXT, has_text ? text : "");
-    uplink_tell(LOCAL(PORT_NODE),
-                PB(rank_failed, .job = proc.job, .rank = proc.rank, .cause = CAUSE__ABORTED,
-                   .code = code, .stage = STAGE__IN_PMIX, .text = shown),
-                NULL);
+    endpoint_send(uplink, LOCAL(PORT_NODE),
+                  PB(rank_failed, .job = proc.job, .rank = proc.rank, .cause = CAUSE__ABORTED,
+                     .code = code, .stage = STAGE__IN_PMIX, .text = shown),
+                  NULL);
     free(shown);
     return report_stage(client, STAGE__IN_PMIX, done, context);
 }

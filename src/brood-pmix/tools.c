@@ -90,7 +90,7 @@ void tools_add(struct pmix_peer_t *peer, const pmix_proc_t *name, int fd)
         return;
     if (LIST_EMPTY(&tools)) {
         end_watcher = tools_new_watcher();
-        uplink_tell(HEAD, PB(watch, .watcher = end_watcher), NULL);
+        endpoint_send(uplink, HEAD, PB(watch, .watcher = end_watcher), NULL);
     }
     struct tool *tool = NEW(struct tool);
     *tool = (struct tool){.peer = peer,
@@ -112,7 +112,7 @@ void tool_destroy(struct tool *tool)
     free(tool);
     leaving_release();
     if (LIST_EMPTY(&tools))
-        uplink_tell(HEAD, PB(unwatch, .watcher = end_watcher), NULL);
+        endpoint_send(uplink, HEAD, PB(unwatch, .watcher = end_watcher), NULL);
 }
 
 /* libpmix keeps the event a while, for a handler that is registered late. The server is named as a

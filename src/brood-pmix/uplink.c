@@ -1,13 +1,11 @@
 #include "brood-pmix/uplink.h"
 
-#include <unistd.h>
-
 #include "link/daemon_link.h"
 #include "link/helper.h"
 
 const PmixSetup *setup;
 
-static struct daemon_link uplink;
+struct endpoint *uplink;
 
 void uplink_read_setup(void)
 {
@@ -16,28 +14,15 @@ void uplink_read_setup(void)
 
 void uplink_start(frame_handler *receive, void (*closed)(const char *reason))
 {
-    daemon_link_open(&uplink, stream_from_fds(HELPER_LINK_FD, HELPER_LINK_FD), receive, closed);
-}
-
-void uplink_tell(struct address to, const void *body, struct blob *payload)
-{
-    endpoint_send(uplink.endpoint, to, body, payload);
+    static struct daemon_link to_daemon;
+    daemon_link_open(&to_daemon, stream_from_fds(HELPER_LINK_FD, HELPER_LINK_FD), receive, closed);
+    uplink = to_daemon.endpoint;
 }
 
 uint64_t uplink_ask(struct address to, const void *body, struct blob *payload,
                     frame_handler *handler, void *context)
 {
-    return endpoint_request(uplink.endpoint, to, (struct request){body, payload, handler, context});
-}
-
-void uplink_abandon(uint64_t tag)
-{
-    endpoint_cancel(uplink.endpoint, tag);
-}
-
-void uplink_answer(const struct frame *request, const void *body, struct blob *payload)
-{
-    reply_with_payload(uplink.endpoint, request, body, payload);
+    return endpoint_request(uplink, to, (struct request){body, payload, handler, context});
 }
 
 uint32_t reply_failure(const struct frame *answer)

@@ -5,19 +5,16 @@
 
 /* What the daemon said first. */
 extern const PmixSetup *setup;
+/* Set by uplink_start(). */
+extern struct endpoint *uplink;
 
 /* Waits for `setup`, before there is an event loop. */
 void uplink_read_setup(void);
 void uplink_start(frame_handler *receive, void (*closed)(const char *reason));
 
-/* These are those of link/endpoint.h. */
-void uplink_tell(struct address to, const void *body, struct blob *payload);
-/* Returns the tag. */
+/* endpoint_request() on `uplink`. */
 uint64_t uplink_ask(struct address to, const void *body, struct blob *payload,
                     frame_handler *handler, void *context);
-/* The answer with this tag is no longer wanted. */
-void uplink_abandon(uint64_t tag);
-void uplink_answer(const struct frame *request, const void *body, struct blob *payload);
 
 /* The status of a Reply that reports a failure, or 0. */
 uint32_t reply_failure(const struct frame *answer);

@@ -29,7 +29,6 @@ size_t count_strings(char **list);
 /* The job is 0 for what is no rank of this DVM, such as a tool. */
 Proc proc_from_pmix(const pmix_proc_t *proc);
 pmix_proc_t proc_to_pmix(uint32_t job, uint32_t rank);
-/* The name of the PMIx server itself. */
 pmix_proc_t proc_of_server(void);
 
 /* Moves what has been packed into a blob. */

@@ -122,11 +122,10 @@ static void take_reply(void *context, struct frame *frame)
     }
     recorder->user.job = reply->job;
     recorder->sink = sink_create_detached(
-        PB_COPY(&recorder->arena, record->format), recorder->user.submitted_us,
+        PB_COPY(&recorder->arena, record->format), reply->job, recorder->user.submitted_us,
         record->submit->spec->cwd,
         arena_printf(&recorder->arena, "brood-%s-%u", record->dvm_name, reply->job),
         written_files_for(&recorder->user));
-    sink_set_root(recorder->sink, reply->job);
     frame_release(recorder->request);
     recorder->request = NULL;
 }
@@ -147,11 +146,6 @@ static void begin(struct frame *request)
         endpoint_request(all.endpoint, HEAD, (struct request){submit, NULL, take_reply, recorder});
 }
 
-static struct recorder *find(uint32_t id)
-{
-    return hmget(all.by_id, id);
-}
-
 void recorders_take(struct frame *frame)
 {
     const Envelope *envelope = frame->envelope;
@@ -161,11 +155,11 @@ void recorders_take(struct frame *frame)
     } else if (envelope->body_case == ENVELOPE__BODY_AWAITED) {
         written_files_note_wait(envelope->awaited->job);
     } else if (envelope->body_case == ENVELOPE__BODY_OUTPUT &&
-               (recorder = find(envelope->output->watcher))) {
+               (recorder = hmget(all.by_id, envelope->output->watcher))) {
         arrput(recorder->pending, frame_hold(frame));
         loop_event_soon(recorder->flush);
     } else if (envelope->body_case == ENVELOPE__BODY_ENDED &&
-               (recorder = find(envelope->ended->watcher))) {
+               (recorder = hmget(all.by_id, envelope->ended->watcher))) {
         recorder->ended = true;
         loop_event_soon(recorder->flush);
     }

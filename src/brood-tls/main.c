@@ -46,14 +46,6 @@ static void on_peer(struct stream *peer)
     relays_add(peer, stream_from_fds(ends[0], ends[0]));
 }
 
-/* The kernel discards the last three for a daemon, which must not run on while we stand still. */
-static void ignore_signals(void)
-{
-    static const int signals[] = {SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU};
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        signal(signals[i], SIG_IGN);
-}
-
 /* The secret for the handshakes, or NULL if each caller has its own. */
 static const char *choose_secret(const TlsSetup *setup)
 {
@@ -71,7 +63,11 @@ static const char *choose_secret(const TlsSetup *setup)
 int main(void)
 {
     const TlsSetup *setup = helper_await_setup(ENVELOPE__BODY_TLS_SETUP)->tls_setup;
-    ignore_signals();
+    signal(SIGPIPE, SIG_IGN);
+    /* The kernel discards these for a daemon, which must not run on while we are stopped. */
+    signal(SIGTSTP, SIG_IGN);
+    signal(SIGTTIN, SIG_IGN);
+    signal(SIGTTOU, SIG_IGN);
     open_files_raise(); /* each peer takes two */
     memory_keep_large_blocks();
     loop_init(LOOP_MANY_DESCRIPTORS);

@@ -8,34 +8,13 @@
 #include "cli/scan.h"
 #include "formats/command_file.h"
 
-/* A job is kept packed, and without what all jobs share, so that a long file takes little room. */
-struct entry {
-    unsigned line;
-    const char *text;
-    uint8_t *packed;
-    size_t length;
-};
-
-struct batch_file {
-    struct batch batch;
-    const JobSpec *common;
-    struct entry *entries;
-    size_t n_entries;
-};
-
-static const struct entry *entry_of(const struct batch *batch, size_t index)
+static JobSpec *job_of(const struct batch *batch, size_t index, struct arena *arena)
 {
-    return &((const struct batch_file *)batch)->entries[index];
-}
-
-static JobSpec *job_of(struct batch *batch, size_t index, struct arena *arena)
-{
-    const struct entry *entry = entry_of(batch, index);
-    const JobSpec *common = ((const struct batch_file *)batch)->common;
+    const struct batch_entry *entry = &batch->entries[index];
     JobSpec *job = pb_unpack(arena, &job_spec__descriptor, entry->packed, entry->length);
     const Context own = *job->context;
-    job->cwd = common->cwd;
-    *job->context = *common->context;
+    job->cwd = batch->common->cwd;
+    *job->context = *batch->common->context;
     job->context->overrides = own.overrides;
     job->context->n_overrides = own.n_overrides;
     job->context->usize = own.usize;
@@ -47,17 +26,7 @@ static JobSpec *job_of(struct batch *batch, size_t index, struct arena *arena)
     return job;
 }
 
-static unsigned line_of(struct batch *batch, size_t index)
-{
-    return entry_of(batch, index)->line;
-}
-
-static const char *text_of(struct batch *batch, size_t index, struct arena *arena)
-{
-    return entry_of(batch, index)->text;
-}
-
-static bool add_line(struct batch_file *file, const struct settings *defaults,
+static bool add_line(struct batch *batch, const struct settings *defaults,
                      const struct command_line *line, struct arena *scratch, struct error *error)
 {
     struct settings settings;
@@ -65,16 +34,16 @@ static bool add_line(struct batch_file *file, const struct settings *defaults,
     const JobSpec *job =
         scan_programs(&settings, line->words.items, error) ? job_build(&settings, error) : NULL;
     if (!job)
-        return lines_blame(file->batch.file, line->number, error);
+        return lines_blame(batch->file, line->number, error);
     settings_print_notes(&settings);
     struct arena *arena = defaults->arena;
-    struct entry entry = {
+    struct batch_entry entry = {
         .line = line->number,
         .text = text_shell_join(arena, line->words.items, line->words.count),
         .packed = arena_alloc(arena, job_spec__get_packed_size(job)),
     };
     entry.length = job_spec__pack(job, entry.packed);
-    PB_APPEND(arena, file, entries, entry);
+    PB_APPEND(arena, batch, entries, entry);
     return true;
 }
 
@@ -89,7 +58,7 @@ static bool open_lines(struct arena *arena, const char *path, struct lines *line
     return bytes && lines_open(arena, lines, name, bytes, length, error);
 }
 
-static bool add_lines(struct batch_file *file, const struct settings *defaults, struct lines *lines,
+static bool add_lines(struct batch *batch, const struct settings *defaults, struct lines *lines,
                       struct error *error)
 {
     bool good = true;
@@ -99,7 +68,7 @@ static bool add_lines(struct batch_file *file, const struct settings *defaults, 
         good = command_file_next(&scratch, lines, &line, error);
         more = line.words.count > 0;
         if (good && more)
-            good = add_line(file, defaults, &line, &scratch, error);
+            good = add_line(batch, defaults, &line, &scratch, error);
         arena_clear(&scratch);
     }
     return good;
@@ -110,14 +79,12 @@ struct batch *batch_file_read(const struct settings *defaults, struct invocation
 {
     struct arena text = {0};
     struct lines lines = {0};
-    struct batch_file *file = ARENA_ARRAY(&invocation->arena, struct batch_file, 1);
+    struct batch *batch = ARENA_ARRAY(&invocation->arena, struct batch, 1);
     bool good = open_lines(&text, invocation->operands[0], &lines, error);
-    file->batch = (struct batch){lines.file, .job = job_of, .line = line_of, .text = text_of};
-    file->common = invocation->job;
-    good = good && add_lines(file, defaults, &lines, error);
-    file->batch.count = file->n_entries;
-    if (good && !file->n_entries)
+    *batch = (struct batch){.file = lines.file, .common = invocation->job, .job = job_of};
+    good = good && add_lines(batch, defaults, &lines, error);
+    if (good && !batch->n_entries)
         say("%s: names no job", lines.file);
     arena_clear(&text);
-    return good ? &file->batch : NULL;
+    return good ? batch : NULL;
 }

@@ -1,8 +1,6 @@
 /* The commands, and what the help says about each. */
 #pragma once
 
-#include <stddef.h>
-
 /* Bits of a set: the places where an option may stand. */
 enum command_id {
     RUN = 1 << 0,

@@ -13,7 +13,7 @@
 #include "formats/words.h"
 #include "link/line_reader.h"
 #include "node/pmix_helper_env.h"
-#include "process/child.h"
+#include "process/exec.h"
 #include "process/scratch.h"
 #include "topology/devices.h"
 #include "tree/direct.h"
@@ -29,14 +29,11 @@ static const char *secret, *next_host;
 
 static PRINTF(3, 4) void tell(enum verdict verdict, enum topic topic, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    char text[4096];
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
+    char *text = XPRINTF_REST(format);
     /* The first newline ends whatever a login script has left open. */
-    printf("\n" PROBE_MARK "%d %d %s\n", verdict, topic, text);
+    printf("\n" PROBE_MARK "%d %d %.4095s\n", verdict, topic, text);
     fflush(stdout);
+    free(text);
 }
 
 static void check_version(const char *version)

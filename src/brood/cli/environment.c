@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/setters.h"
+#include "model/variables.h"
 
 static size_t name_length(const char *entry)
 {
@@ -72,23 +73,13 @@ bool unset_variables(const struct use *use)
     return true;
 }
 
-/* `before` is the value that the entries change. */
-static const char *value_after(struct variables variables, const char *name, const char *before)
-{
-    size_t length = strlen(name);
-    for (size_t i = variables.n_entries; i--;) {
-        const char *entry = variables.entries[i];
-        if (name_length(entry) == length && strncmp(entry, name, length) == 0)
-            return entry[length] ? entry + length + 1 : NULL;
-    }
-    return before;
-}
-
 static const char *value_in_group(const struct settings *settings, const struct group *group,
                                   const char *name)
 {
-    return value_after(group->variables, name,
-                       value_after(settings->variables, name, getenv(name)));
+    const char *entry = variables_find(group->variables.entries, group->variables.n_entries, name);
+    if (!entry)
+        entry = variables_find(settings->variables.entries, settings->variables.n_entries, name);
+    return entry ? variable_value(entry) : getenv(name);
 }
 
 const char *environment_value(struct settings *settings, const char *name)

@@ -19,14 +19,6 @@ static bool inherit(struct settings *settings, const char *name, const char *opt
     return text_given(value);
 }
 
-static bool is_switched_off(struct settings *settings, const char *name)
-{
-    const char *value = environment_value(settings, name);
-    struct error ignored;
-    bool yes;
-    return value && answer_parse(value, &yes, &ignored) && !yes;
-}
-
 static bool set_domain(const struct use *use)
 {
     struct settings *settings = use->settings;
@@ -56,7 +48,7 @@ static bool refuse_pinning(const struct use *use)
 
 void intel_take_pinning(struct settings *settings)
 {
-    if (is_switched_off(settings, "I_MPI_PIN")) {
+    if (boolean_is_false(environment_value(settings, "I_MPI_PIN"))) {
         settings->mapping.bind_to = LEVEL__NONE;
         return;
     }
@@ -75,7 +67,7 @@ static bool scheduler_places(struct settings *settings)
     struct allocation allocation;
     struct error ignored;
     return !first->named.count && !first->listed.count && !settings->hydra_hostfile &&
-           !is_switched_off(settings, "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT") &&
+           !boolean_is_false(environment_value(settings, "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT")) &&
            allocation_read(settings->arena, &allocation, &ignored) && allocation.list.count;
 }
 

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 #include "cli/suggest.h"
 #include "cli/task_wrapper.h"
 #include "client/commands.h"
+#include "daemon/daemon.h"
 
 /* These last as long as the process. */
 static struct invocation invocation;
@@ -124,12 +124,12 @@ static int serve_singleton(int count, char **values)
 }
 
 /* Without a command, only --help and --version mean anything. */
-static int answer_options(char **words)
+static int help_or_version(char **words)
 {
     if (!parse_command(command_find("help"), words, &settings, &invocation, &error))
         return error_report(&error);
     if (!settings.version)
-        return explain(settings.n_operands ? settings.operands[0] : NULL);
+        return dispatch(HELP);
     help_print_version();
     return 0;
 }
@@ -142,7 +142,7 @@ int main(int argc, char **argv)
     if (text_starts_with(called, "mpiexec") || text_starts_with(called, "mpirun"))
         return carry_out(&mpiexec_command, argv + 1);
     if (text_equal(name, "daemon"))
-        return command_daemon();
+        daemon_join();
     if (text_equal(name, PROBE_COMMAND) && argc == 4)
         return command_doctor_probe(argv[2], argv[3]);
     if (text_equal(name, SINGLETON_COMMAND) && argc == 4)
@@ -155,7 +155,7 @@ int main(int argc, char **argv)
         return STATUS_USAGE;
     }
     if (*name == '-')
-        return answer_options(argv + 1);
+        return help_or_version(argv + 1);
     suggest_command(name, &error);
     return error_report(&error);
 }

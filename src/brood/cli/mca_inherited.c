@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "cli/mca.h"
 #include "formats/mca_file.h"
@@ -128,7 +129,7 @@ static int by_row(const void *a, const void *b)
     const struct setting *first = a, *second = b;
     bool first_is_row = *first->synonym->names, second_is_row = *second->synonym->names;
     if (first_is_row && second_is_row)
-        return (first->synonym > second->synonym) - (first->synonym < second->synonym);
+        return COMPARE(first->synonym, second->synonym);
     return first_is_row != second_is_row ? second_is_row - first_is_row
                                          : first->place - second->place;
 }

@@ -1,7 +1,6 @@
 #include "cli/parse.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/env_options.h"

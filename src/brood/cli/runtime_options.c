@@ -1,12 +1,12 @@
 #include "cli/runtime_options.h"
 
-#include <signal.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "cli/setters.h"
 #include "cli/synonym.h"
 #include "formats/idset.h"
+#include "model/signals.h"
 
 bool set_ends_on_error(const struct use *use)
 {
@@ -104,16 +104,6 @@ bool set_tools(const struct use *use)
     return use->settings->job.n_tools || expected(use, "COMMAND:RANKS");
 }
 
-static bool is_forwarded(int signal)
-{
-    static const int forwarded[] = {SIGINT,  SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM,
-                                    SIGXCPU, SIGURG,  SIGTSTP, SIGCONT, SIGHUP};
-    for (size_t i = 0; i < COUNT_OF(forwarded); i++)
-        if (forwarded[i] == signal)
-            return true;
-    return false;
-}
-
 bool check_forwarded_signals(const struct use *use)
 {
     if (strcasecmp(use->value, "none") == 0) {
@@ -123,7 +113,7 @@ bool check_forwarded_signals(const struct use *use)
     for (char **name = names_split(use->settings->arena, use->value).items; *name; name++) {
         if (!signal_named(*name))
             return expected(use, "signals such as USR1,USR2");
-        if (!is_forwarded(signal_named(*name)))
+        if (!signal_is_forwarded(signal_named(*name)))
             settings_note(use->settings,
                           "--forward-signals: %s is not passed on; brood kill -s sends it", *name);
     }

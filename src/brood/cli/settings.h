@@ -93,7 +93,6 @@ struct settings {
 
 void variables_append(struct arena *arena, struct variables *variables, struct variables more);
 
-/* The defaults. */
 void settings_init(struct settings *settings, struct arena *arena, const struct command *command);
 /* Starts a group from the shared one. */
 void settings_open_group(struct settings *settings);

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "cli/setters.h"
 
 enum {
@@ -47,12 +46,11 @@ bool synonym_applies(const struct synonym *synonym, const struct settings *setti
     return option_of(synonym, settings->place);
 }
 
-/* A value that is no answer, such as a path, asks for something too. */
-static bool asks_for_it(const char *value)
+bool boolean_is_false(const char *text)
 {
     struct error ignored;
     bool yes;
-    return !answer_parse(value, &yes, &ignored) || yes;
+    return text && answer_parse(text, &yes, &ignored) && !yes;
 }
 
 static bool apply(const struct synonym *synonym, struct settings *settings, const char *name,
@@ -61,14 +59,14 @@ static bool apply(const struct synonym *synonym, struct settings *settings, cons
     if (synonym->translate)
         return synonym->translate(&(struct use){settings, .value = value, .error = error});
     if (synonym->reason) {
-        if (asks_for_it(value))
+        if (!boolean_is_false(value))
             settings_note(settings, "%s has no effect: %s", name, synonym->reason);
         return true;
     }
     const struct option *option = option_of(synonym, RUN);
     if (option->set && option->values)
         return option_apply(option, settings, value, NULL, error);
-    bool yes = asks_for_it(value);
+    bool yes = !boolean_is_false(value);
     if (option->set && !answer_parse(value, &yes, error))
         return false;
     if (!yes && option->set == set_toggle)

@@ -36,7 +36,7 @@ static struct {
 static void draw_progress(void *context)
 {
     static const char full[BAR_WIDTH + 1] = "##############################";
-    size_t total = batch.file->count;
+    size_t total = batch.file->n_entries;
     char *line = NULL;
     text_append(&line, "[%-*.*s] %zu/%zu", BAR_WIDTH, (int)(batch.ended * BAR_WIDTH / total), full,
                 batch.ended, total);
@@ -62,7 +62,7 @@ static void submit(size_t index)
 /* The status is that of the first line that failed. */
 static void sum_up(void)
 {
-    size_t total = batch.file->count;
+    size_t total = batch.file->n_entries;
     int status = 0;
     if (batch.halt.signal) {
         if (!batch.halt.status)
@@ -75,10 +75,8 @@ static void sum_up(void)
     for (size_t i = 0; batch.failed && i < total; i++) {
         if (!batch.statuses[i])
             continue;
-        struct arena arena = {0};
-        writer_say("%s: line %u: status %u: %s", batch.file->file, batch.file->line(batch.file, i),
-                   batch.statuses[i], batch.file->text(batch.file, i, &arena));
-        arena_clear(&arena);
+        writer_say("%s: line %u: status %u: %s", batch.file->file, batch.file->entries[i].line,
+                   batch.statuses[i], batch.file->entries[i].text);
         status = status ? status : batch.statuses[i];
     }
     follow_end(status);
@@ -88,10 +86,10 @@ static void advance(void)
 {
     if (!batch.window)
         return;
-    while (!batch.halt.signal && batch.sent < batch.file->count &&
+    while (!batch.halt.signal && batch.sent < batch.file->n_entries &&
            batch.sent - batch.ended < batch.window && follow_backlog() < MAX_BACKLOG)
         submit(batch.sent++);
-    if (batch.ended == (batch.halt.signal ? batch.sent : batch.file->count))
+    if (batch.ended == (batch.halt.signal ? batch.sent : batch.file->n_entries))
         sum_up();
     else if (batch.redraw && !loop_event_is_on(batch.redraw))
         loop_event_after(batch.redraw, REDRAW_MS);
@@ -116,7 +114,7 @@ static void take_reply(void *status, struct frame *frame)
     size_t index = (size_t)((uint8_t *)status - batch.statuses);
     struct error error;
     if (frame_is_error(frame, &error)) {
-        writer_say("%s: line %u: %s", batch.file->file, batch.file->line(batch.file, index),
+        writer_say("%s: line %u: %s", batch.file->file, batch.file->entries[index].line,
                    error.text);
         note_end(index, (uint32_t)error.status);
         return;
@@ -168,7 +166,7 @@ int command_batch(struct invocation *invocation, struct batch *file)
         return error_report(&error);
     batch.file = file;
     batch.format = invocation->format;
-    batch.statuses = ARENA_ARRAY(&invocation->arena, uint8_t, file->count);
+    batch.statuses = ARENA_ARRAY(&invocation->arena, uint8_t, file->n_entries);
     if (isatty(STDERR_FILENO) && !invocation->format->quiet && !text_given(getenv("NO_COLOR")))
         batch.redraw = loop_timer(draw_progress, NULL);
     if (invocation->verbose)

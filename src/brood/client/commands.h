@@ -21,5 +21,3 @@ int command_singleton(struct invocation *invocation, uint16_t port, uint32_t pid
 /* That rank. Not for users. */
 #define SINGLETON_COMMAND "singleton"
 int command_singleton_rank(const char *port_text, const char *name);
-/* `brood daemon`: what the remote shell and srun start. Not for users. */
-int command_daemon(void);

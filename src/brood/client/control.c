@@ -1,4 +1,4 @@
-/* `start`, `stop` and `kill`, and the hidden `daemon`. */
+/* `start`, `stop` and `kill`. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -6,7 +6,6 @@
 #include "client/choose.h"
 #include "client/commands.h"
 #include "client/session.h"
-#include "daemon/daemon.h"
 
 enum {
     RIVAL_LOOKS = 25,
@@ -79,9 +78,4 @@ int command_kill(struct invocation *invocation)
                          &error))
             status = error_report(&error);
     return status;
-}
-
-int command_daemon(void)
-{
-    daemon_join();
 }

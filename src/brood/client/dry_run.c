@@ -1,7 +1,5 @@
 #include "client/dry_run.h"
 
-#include <string.h>
-
 #include "base/containers.h"
 #include "base/text.h"
 #include "client/core_picture.h"

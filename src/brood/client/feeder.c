@@ -14,7 +14,6 @@
 
 #include "base/loop.h"
 #include "client/session.h"
-#include "client/writer.h"
 
 enum {
     CHUNK = 256 * 1024,

@@ -170,12 +170,13 @@ static void on_signal(int signal)
 
 static void catch_signals(void)
 {
-    int signals[] = {SIGINT,  SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM,
-                     SIGXCPU, SIGURG,  SIGTSTP, SIGCONT, SIGHUP,  0};
     struct sigaction hang_up;
     sigaction(SIGHUP, NULL, &hang_up);
-    if (hang_up.sa_handler == SIG_IGN) /* nohup */
-        signals[COUNT_OF(signals) - 2] = 0;
+    bool under_nohup = hang_up.sa_handler == SIG_IGN;
+    int signals[NSIG] = {0}, *next = signals;
+    for (int signal = 1; signal < NSIG; signal++)
+        if (signal_is_forwarded(signal) && !(signal == SIGHUP && under_nohup))
+            *next++ = signal;
     loop_catch_signals(signals, on_signal);
 }
 

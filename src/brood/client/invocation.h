@@ -29,13 +29,20 @@ struct invocation {
     ListHosts *adding; /* hosts; never NULL there */
 };
 
+/* A job is kept packed, and without what all jobs share, so that a long file takes little room. */
+struct batch_entry {
+    unsigned line;
+    const char *text; /* its words, for the summary */
+    uint8_t *packed;
+    size_t length;
+};
+
 /* The jobs of a batch file, which has been checked in full. */
 struct batch {
     const char *file;
-    size_t count;
-    /* Builds job number `index` in the arena. Its context may be shared with the others. */
-    JobSpec *(*job)(struct batch *batch, size_t index, struct arena *arena);
-    /* Where it stands in the file, and its words for a summary. */
-    unsigned (*line)(struct batch *batch, size_t index);
-    const char *(*text)(struct batch *batch, size_t index, struct arena *arena);
+    const JobSpec *common;
+    struct batch_entry *entries;
+    size_t n_entries;
+    /* Unpacks one job into the arena. Its context borrows from `common`. */
+    JobSpec *(*job)(const struct batch *batch, size_t index, struct arena *arena);
 };

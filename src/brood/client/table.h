@@ -11,7 +11,6 @@ struct table {
     char **cells; /* row by row; the first row is the heading */
 };
 
-/* Adds one cell. */
 void table_add(struct table *table, const char *format, ...) PRINTF(2, 3);
 /* Adds a cell for each of the strings. */
 #define TABLE_ADD_EACH(table, ...) table_add_each(table, (const char *const[]){__VA_ARGS__, NULL})

@@ -158,8 +158,7 @@ static void take_news(void *context)
 static void start_thread(void)
 {
     memory_keep_large_blocks();
-    writer.sink = sink_create(writer.format, writer.since_us);
-    sink_set_root(writer.sink, writer.root);
+    writer.sink = sink_create(writer.format, writer.root, writer.since_us);
     writer.news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     pthread_t thread;
     if (writer.news_fd < 0 || pthread_create(&thread, NULL, write_until_finished, NULL) != 0)

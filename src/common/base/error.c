@@ -1,7 +1,6 @@
 #include "base/error.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 void error_set(struct error *error, int status, const char *format, ...)

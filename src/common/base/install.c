@@ -1,7 +1,6 @@
 #include "base/install.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/error.h"
 
@@ -61,10 +62,7 @@ void memory_keep_large_blocks(void)
 static void add_block(struct arena *arena, size_t at_least)
 {
     size_t size = arena->blocks ? arena->blocks->size * 2 : FIRST_BLOCK;
-    if (size > LARGEST_BLOCK)
-        size = LARGEST_BLOCK;
-    if (size < at_least)
-        size = at_least;
+    size = MAX(MIN(size, LARGEST_BLOCK), at_least);
     struct arena_block *block = xrealloc(NULL, sizeof *block + size);
     block->previous = arena->blocks;
     block->size = size;

@@ -108,19 +108,21 @@ static bool read_map_level(char **rest, Mapping *mapping, struct error *error)
     return true;
 }
 
-static bool read_map_by(char *rest, Mapping *mapping, struct error *error)
+bool mapping_parse_map_by(const char *text, Mapping *mapping, struct error *error)
 {
+    char *copy = xstrdup(text), *rest = copy;
     bool ok = read_map_level(&rest, mapping, error);
     while (ok && rest)
         ok = read_map_modifier(next_part(&rest), mapping, error);
+    free(copy);
     return ok;
 }
 
-static bool read_rank_by(char *rest, Mapping *mapping, struct error *error)
+bool mapping_parse_rank_by(const char *text, Mapping *mapping, struct error *error)
 {
-    Level level = is_word(rest, "fill") ? LEVEL__CORE : level_of(rest);
+    Level level = is_word(text, "fill") ? LEVEL__CORE : level_of(text);
     if (level == LEVEL__DEFAULT || level == LEVEL__NONE)
-        return refuse(rest, "slot, node, package, numa, core, hwthread and fill", error);
+        return refuse(text, "slot, node, package, numa, core, hwthread and fill", error);
     mapping->rank_by = level;
     return true;
 }
@@ -140,40 +142,22 @@ static bool read_bind_modifier(const char *word, Mapping *mapping, struct error 
     return true;
 }
 
-static bool read_bind_to(char *rest, Mapping *mapping, struct error *error)
+static bool read_bind_level(const char *word, Mapping *mapping, struct error *error)
 {
-    const char *word = next_part(&rest);
     /* Hydra's word for a binding to all that the host has. */
     Level level = is_word(word, "machine") ? LEVEL__NONE : level_of(word);
     if (level == LEVEL__DEFAULT || level == LEVEL__SLOT || level == LEVEL__NODE)
         return refuse(word, "none, package, numa, core and hwthread", error);
     mapping->bind_to = level;
-    bool ok = true;
-    while (ok && rest)
-        ok = read_bind_modifier(next_part(&rest), mapping, error);
-    return ok;
-}
-
-static bool read_copy(bool (*read)(char *, Mapping *, struct error *), const char *text,
-                      Mapping *mapping, struct error *error)
-{
-    char *copy = xstrdup(text);
-    bool ok = read(copy, mapping, error);
-    free(copy);
-    return ok;
-}
-
-bool mapping_parse_map_by(const char *text, Mapping *mapping, struct error *error)
-{
-    return read_copy(read_map_by, text, mapping, error);
-}
-
-bool mapping_parse_rank_by(const char *text, Mapping *mapping, struct error *error)
-{
-    return read_copy(read_rank_by, text, mapping, error);
+    return true;
 }
 
 bool mapping_parse_bind_to(const char *text, Mapping *mapping, struct error *error)
 {
-    return read_copy(read_bind_to, text, mapping, error);
+    char *copy = xstrdup(text), *rest = copy;
+    bool ok = read_bind_level(next_part(&rest), mapping, error);
+    while (ok && rest)
+        ok = read_bind_modifier(next_part(&rest), mapping, error);
+    free(copy);
+    return ok;
 }

@@ -1,7 +1,5 @@
 #include "formats/multi_prog.h"
 
-#include <string.h>
-
 #include "base/containers.h"
 #include "base/text.h"
 

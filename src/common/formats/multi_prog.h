@@ -21,7 +21,6 @@ struct multi_prog {
     size_t span_count;
 };
 
-/* Checks the whole file. */
 bool multi_prog_parse(struct arena *arena, struct lines *lines, struct multi_prog *config,
                       struct error *error);
 /* Fails, naming the rank, if one of `count` ranks from `first` has no line. */

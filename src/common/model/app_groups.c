@@ -1,7 +1,5 @@
 #include "model/app_groups.h"
 
-#include <string.h>
-
 #include "base/containers.h"
 #include "base/limits.h"
 #include "base/text.h"

@@ -1,11 +1,11 @@
 #include "model/hang.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "formats/hostlist.h"
 #include "formats/idset.h"
 #include "model/layout.h"
-
-#include <string.h>
 
 static char *name_ranks(struct arena *arena, const Layout *layout, const bool *chosen)
 {

@@ -11,9 +11,7 @@ int layout_find_daemon(const Layout *layout, uint32_t daemon);
 uint32_t *layout_ranks_on_host(struct arena *arena, const Layout *layout, uint32_t host);
 /* The index of one rank's host. */
 uint32_t layout_host_of(const Layout *layout, uint32_t rank);
-/* The daemon that runs the rank. */
 uint32_t layout_daemon_of(const Layout *layout, uint32_t rank);
-/* The span that holds the rank. */
 const AppSpan *layout_span_of(const Layout *layout, uint32_t rank);
 /* The NULL-terminated arguments of a rank, behind its agent and tool, with %t and %o replaced in a
  * multi-prog job. */

@@ -1,7 +1,6 @@
 /* A job's PMIx namespace and PMI key space: UNIQUE@NUMBER. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/memory.h"

@@ -10,6 +10,13 @@ bool signal_ends_job(int signal)
     return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGKILL;
 }
 
+bool signal_is_forwarded(int signal)
+{
+    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT ||
+           signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGALRM || signal == SIGXCPU ||
+           signal == SIGURG || signal == SIGTSTP || signal == SIGCONT;
+}
+
 char *signal_describe(int signal)
 {
     const char *name = sigabbrev_np(signal);

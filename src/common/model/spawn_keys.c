@@ -6,131 +6,65 @@
 #include "formats/hostfile.h"
 #include "formats/mapping.h"
 
-struct request {
-    struct arena *arena;
-    JobSpec *spec;
-    App *app;
-    const char *cwd;
-    const char *value;
-    struct error *error;
-};
-
-typedef bool host_reader(const struct request *request, struct host_list *list);
-
-static bool read_list(const struct request *request, struct host_list *list)
+/* `folder` is where a host file is looked for, and NULL if `value` is a list of hosts. */
+static bool add_hosts(struct arena *arena, const char *value, const char *folder,
+                      HostSlots ***hosts, size_t *count, struct error *error)
 {
-    return hostlist_parse(request->arena, request->value, list, request->error);
-}
-
-static bool read_file(const struct request *request, struct host_list *list)
-{
-    const char *path = request->value;
-    if (*path != '/' && text_given(request->cwd))
-        path = arena_printf(request->arena, "%s/%s", request->cwd, path);
-    return hostfile_read(request->arena, path, LONE_HOST_ALL_CORES, list, request->error);
-}
-
-static bool read_hosts(const struct request *request, host_reader *read, HostSlots ***hosts,
-                       size_t *count)
-{
+    if (*value != '/' && text_given(folder))
+        value = arena_printf(arena, "%s/%s", folder, value);
     /* A copy, because a field that was unpacked has no room to grow. */
     struct host_list list = {0};
-    if (!hostlist_merge(request->arena, *hosts, *count, &list, request->error) ||
-        !read(request, &list))
+    if (!hostlist_merge(arena, *hosts, *count, &list, error) ||
+        !(folder ? hostfile_read(arena, value, LONE_HOST_ALL_CORES, &list, error)
+                 : hostlist_parse(arena, value, &list, error)))
         return false;
     *hosts = list.hosts;
     *count = list.count;
     return true;
 }
 
-static bool apply_host(const struct request *request)
+static bool add_variables(struct arena *arena, App *app, const char *value, struct error *error)
 {
-    return read_hosts(request, read_list, &request->app->hosts, &request->app->n_hosts);
-}
-
-static bool apply_hostfile(const struct request *request)
-{
-    return read_hosts(request, read_file, &request->app->hosts, &request->app->n_hosts);
-}
-
-static bool apply_add_host(const struct request *request)
-{
-    return read_hosts(request, read_list, &request->spec->add_hosts, &request->spec->n_add_hosts);
-}
-
-static bool apply_add_hostfile(const struct request *request)
-{
-    return read_hosts(request, read_file, &request->spec->add_hosts, &request->spec->n_add_hosts);
-}
-
-static bool apply_wdir(const struct request *request)
-{
-    request->app->wdir = arena_strdup(request->arena, request->value);
-    return true;
-}
-
-static bool apply_path(const struct request *request)
-{
-    request->app->path = arena_strdup(request->arena, request->value);
-    return true;
-}
-
-static bool apply_env(const struct request *request)
-{
-    App *app = request->app, grown = APP__INIT;
+    App grown = APP__INIT;
     for (size_t i = 0; i < app->n_env; i++)
-        PB_APPEND(request->arena, &grown, env, app->env[i]);
-    char *rest = arena_strdup(request->arena, request->value);
+        PB_APPEND(arena, &grown, env, app->env[i]);
+    char *rest = arena_strdup(arena, value);
     for (char *line; (line = strtok_r(rest, "\n", &rest));) {
         if (*line == '=' || !strchr(line, '='))
-            return FAIL(request->error, STATUS_USAGE, "'%.200s' is not NAME=VALUE", line);
-        PB_APPEND(request->arena, &grown, env, line);
+            return FAIL(error, STATUS_USAGE, "'%.200s' is not NAME=VALUE", line);
+        PB_APPEND(arena, &grown, env, line);
     }
     app->env = grown.env;
     app->n_env = grown.n_env;
     return true;
 }
 
-static bool apply_map_by(const struct request *request)
-{
-    return mapping_parse_map_by(request->value, request->spec->mapping, request->error);
-}
-
-static bool apply_rank_by(const struct request *request)
-{
-    return mapping_parse_rank_by(request->value, request->spec->mapping, request->error);
-}
-
-static bool apply_bind_to(const struct request *request)
-{
-    return mapping_parse_bind_to(request->value, request->spec->mapping, request->error);
-}
-
-static const struct {
-    const char *key;
-    bool (*apply)(const struct request *request);
-} keys[] = {
-    {"host", apply_host},
-    {"hosts", apply_host},
-    {"hostfile", apply_hostfile},
-    {"add-host", apply_add_host},
-    {"add-hostfile", apply_add_hostfile},
-    {"wdir", apply_wdir},
-    {"path", apply_path},
-    {"env", apply_env},
-    {"map_by", apply_map_by},
-    {"rank_by", apply_rank_by},
-    {"bind_to", apply_bind_to},
-};
-
 bool spawn_key_apply(struct arena *arena, JobSpec *spec, App *app, const char *cwd, const char *key,
                      const char *value, struct error *error)
 {
-    struct request request = {arena, spec, app, cwd, value, error};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (text_equal(key, keys[i].key) && !keys[i].apply(&request)) {
-            error_prefix(error, "the spawn key %s", key);
-            return false;
-        }
-    return true;
+    const char *folder = cwd ? cwd : "";
+    bool ok = true;
+    if (text_equal(key, "host") || text_equal(key, "hosts"))
+        ok = add_hosts(arena, value, NULL, &app->hosts, &app->n_hosts, error);
+    else if (text_equal(key, "hostfile"))
+        ok = add_hosts(arena, value, folder, &app->hosts, &app->n_hosts, error);
+    else if (text_equal(key, "add-host"))
+        ok = add_hosts(arena, value, NULL, &spec->add_hosts, &spec->n_add_hosts, error);
+    else if (text_equal(key, "add-hostfile"))
+        ok = add_hosts(arena, value, folder, &spec->add_hosts, &spec->n_add_hosts, error);
+    else if (text_equal(key, "wdir"))
+        app->wdir = arena_strdup(arena, value);
+    else if (text_equal(key, "path"))
+        app->path = arena_strdup(arena, value);
+    else if (text_equal(key, "env"))
+        ok = add_variables(arena, app, value, error);
+    else if (text_equal(key, "map_by"))
+        ok = mapping_parse_map_by(value, spec->mapping, error);
+    else if (text_equal(key, "rank_by"))
+        ok = mapping_parse_rank_by(value, spec->mapping, error);
+    else if (text_equal(key, "bind_to"))
+        ok = mapping_parse_bind_to(value, spec->mapping, error);
+    if (!ok)
+        error_prefix(error, "the spawn key %s", key);
+    return ok;
 }

@@ -102,8 +102,3 @@ void arbiter_expire(struct line_arbiter *arbiter, uint64_t now)
         serve_waiters(arbiter);
     }
 }
-
-void arbiter_finish(struct line_arbiter *arbiter)
-{
-    arbiter_expire(arbiter, UINT64_MAX);
-}

@@ -33,7 +33,6 @@ struct line_arbiter {
 void arbiter_put(struct line_arbiter *arbiter, struct frame *frame, uint64_t now);
 /* When arbiter_expire() has something to do; UINT64_MAX if nobody waits. */
 uint64_t arbiter_deadline(const struct line_arbiter *arbiter);
-/* Ends open lines for as long as somebody has waited too long behind one. */
+/* Ends open lines for as long as somebody has waited too long behind one. With UINT64_MAX for
+ * `now`, that is until nobody waits. */
 void arbiter_expire(struct line_arbiter *arbiter, uint64_t now);
-/* Ends open lines until nobody waits. */
-void arbiter_finish(struct line_arbiter *arbiter);

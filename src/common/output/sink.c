@@ -162,10 +162,11 @@ static struct destination *stream_of(struct sink *sink, const Output *output)
     return output->channel & (CHANNEL__STDOUT | CHANNEL__EVENTS) || merged ? sink->out : sink->err;
 }
 
-static struct sink *create_sink(const Format *format, uint64_t since_us)
+static struct sink *create_sink(const Format *format, uint32_t root, uint64_t since_us)
 {
     struct sink *sink = NEW(struct sink);
     sink->format = format;
+    sink->root = root;
     sink->targets.since_us = since_us;
     sh_new_arena(sink->files);
     return sink;
@@ -177,18 +178,18 @@ static bool stderr_is_stdout(void)
     return fstat(STDOUT_FILENO, &out) == 0 && is_same_file(&out, STDERR_FILENO);
 }
 
-struct sink *sink_create(const Format *format, uint64_t since_us)
+struct sink *sink_create(const Format *format, uint32_t root, uint64_t since_us)
 {
-    struct sink *sink = create_sink(format, since_us);
+    struct sink *sink = create_sink(format, root, since_us);
     sink->out = create_destination(sink, STDOUT_FILENO, NULL);
     sink->err = stderr_is_stdout() ? sink->out : create_destination(sink, STDERR_FILENO, NULL);
     return sink;
 }
 
-struct sink *sink_create_detached(const Format *format, uint64_t since_us, const char *folder,
-                                  const char *stem, struct file_memory memory)
+struct sink *sink_create_detached(const Format *format, uint32_t root, uint64_t since_us,
+                                  const char *folder, const char *stem, struct file_memory memory)
 {
-    struct sink *sink = create_sink(format, since_us);
+    struct sink *sink = create_sink(format, root, since_us);
     sink->folder = xstrdup(folder);
     sink->targets.memory = memory;
     sink->out = sink->err = create_destination(sink, -1, xprintf("%s/%s.out", folder, stem));
@@ -210,11 +211,6 @@ void sink_destroy(struct sink *sink)
     arrfree(sink->buffer);
     free(sink->folder);
     free(sink);
-}
-
-void sink_set_root(struct sink *sink, uint32_t job)
-{
-    sink->root = job;
 }
 
 static void note_crowded(struct sink *sink, struct destination *destination)
@@ -268,7 +264,7 @@ int sink_flush(struct sink *sink)
 void sink_finish(struct sink *sink)
 {
     FOR_EACH (destination, sink->crowded)
-        arbiter_finish(&(*destination)->arbiter);
+        arbiter_expire(&(*destination)->arbiter, UINT64_MAX);
     sink_flush(sink);
     target_set_close(&sink->targets);
 }

@@ -7,16 +7,14 @@
 struct sink;
 
 /* For a command: to its own stdout and stderr, or the format's files. It borrows the format. A file
- * that was written after `since_us` is added to, not replaced. */
-struct sink *sink_create(const Format *format, uint64_t since_us);
+ * that was written after `since_us` is added to, not replaced. `root` is the job whose labels carry
+ * no job number. */
+struct sink *sink_create(const Format *format, uint32_t root, uint64_t since_us);
 /* For a detached job: paths are relative to `folder`, and what has no other place goes to a new
  * file there, STEM.out, or STEM.N.out if that exists. */
-struct sink *sink_create_detached(const Format *format, uint64_t since_us, const char *folder,
-                                  const char *stem, struct file_memory memory);
+struct sink *sink_create_detached(const Format *format, uint32_t root, uint64_t since_us,
+                                  const char *folder, const char *stem, struct file_memory memory);
 void sink_destroy(struct sink *sink);
-
-/* The job whose labels carry no job number. */
-void sink_set_root(struct sink *sink, uint32_t job);
 
 /* Takes an Output frame, and may keep it back until sink_flush(). */
 void sink_put(struct sink *sink, struct frame *frame);

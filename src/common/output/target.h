@@ -36,5 +36,4 @@ bool path_names_descriptor(const char *path);
 bool target_open(struct target_set *set, struct target *target);
 /* It blocks. */
 void target_write(struct target_set *set, struct target *target, const char *data, size_t length);
-/* Closes every file. */
 void target_set_close(struct target_set *set);

@@ -1,6 +1,5 @@
 #include "process/child.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>

@@ -3,8 +3,6 @@
  * home folder holds up no job, and the head's last words are kept. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/error.h"
 
 /* For the keeper: copies from the pipe on a thread. */

@@ -6,11 +6,7 @@
 
 #pragma once
 
-#include <stdbool.h>
-
 #include "process/exec.h"
-#include <stdint.h>
-#include <sys/types.h>
 
 /* Of a process with no mark, or with one that names no job. */
 #define NO_JOB 0U

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/install.h"
-#include "process/child.h"
+#include "process/exec.h"
 #include "topology/cpu_mask.h"
 
 static void keep_usable(struct cpu_table *table)

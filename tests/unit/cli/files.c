@@ -51,7 +51,7 @@ static void batch_lines_share_defaults_and_nothing_else(void **state)
 {
     struct batch *batch = read_batch("-H a,b -genv G 1 -x X=1 --timeout 9",
                                      "# jobs\n-n 2 -H b -genv G 2 --grace 1 p 'a b'\n\nq : r\n");
-    assert_int_equal(batch->count, 2);
+    assert_int_equal(batch->n_entries, 2);
     invocation.job->context->umask = 027;
     const JobSpec *first = batch->job(batch, 0, arena), *second = batch->job(batch, 1, arena);
     assert_string_equal(show_apps(first), "(2@b:1 p 'a b')");
@@ -63,8 +63,8 @@ static void batch_lines_share_defaults_and_nothing_else(void **state)
     assert_int_equal(second->context->grace_ms, 5000);
     assert_int_equal(second->context->umask, 027);
     assert_int_equal(second->timeout_ms, 9000);
-    assert_int_equal(batch->line(batch, 1), 4);
-    assert_string_equal(batch->text(batch, 1, arena), "q : r");
+    assert_int_equal(batch->entries[1].line, 4);
+    assert_string_equal(batch->entries[1].text, "q : r");
 
     batch = read_batch("--dvm d -H a -n 3", "p");
     assert_string_equal(show_apps(batch->job(batch, 0, arena)), "(3@a:1 p)");

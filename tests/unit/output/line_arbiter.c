@@ -84,7 +84,7 @@ static void another_job_and_a_notice_are_other_writers(void **state)
     put_output(PB(output, .job = 2, .channel = CHANNEL__STDOUT), "child", 0);
     put_output(PB(output, .job = 1, .channel = CHANNEL__NOTICE), "notice\n", 0);
     assert_string_equal(written, "a");
-    arbiter_finish(&arbiter);
+    arbiter_expire(&arbiter, UINT64_MAX);
     assert_string_equal(written, "a|child|notice\n");
 }
 
@@ -138,7 +138,7 @@ static void any_order_mixes_nothing_and_keeps_nobody_waiting(void **state)
             FOR_EACH (waiter, arbiter.waiting)
                 assert_true(now - waiter->since < LONGEST_WAIT_MS);
         }
-        arbiter_finish(&arbiter);
+        arbiter_expire(&arbiter, UINT64_MAX);
         assert_unmixed(sent);
         assert_true(writers > 1 || !strchr(written, '|'));
         assert_int_equal(arbiter.waiting_cost, 0);
