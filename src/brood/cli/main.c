@@ -155,7 +155,7 @@ int main(int argc, char **argv)
         return STATUS_USAGE;
     }
     if (*name == '-')
-        return help_or_version(argv + 1);
+        return check_stdout(help_or_version(argv + 1));
     suggest_command(name, &error);
     return error_report(&error);
 }
