@@ -7,7 +7,6 @@
 #include "cli/host_options.h"
 #include "cli/host_order.h"
 #include "cli/launch_agent.h"
-#include "cli/launcher_options.h"
 #include "formats/allocation.h"
 #include "formats/hostfile.h"
 #include "formats/mapping.h"
@@ -207,7 +206,6 @@ static bool describe_dvm(struct settings *settings, struct mentions *mentions, s
         (settings->simulated_hosts && !add_simulated(settings, &list, error)))
         return false;
     set_dvm_hosts(settings, list, allocation.list);
-    launcher_options_finish(settings);
     return launch_agent_choose(settings, &allocation, error);
 }
 

@@ -69,6 +69,26 @@ static void list_hosts(struct arena *arena, const struct allocation *allocation,
     }
 }
 
+static char *joined(struct arena *arena, const char *first, const char *second)
+{
+    const char *space = text_given(first) && second ? " " : "";
+    return arena_printf(arena, "%s%s%s", first ? first : "", space, second ? second : "");
+}
+
+/* Hydra's launcher arguments go to srun or to the remote shell, whichever starts the daemons. */
+static void assign_launcher_options(struct settings *settings, const struct allocation *allocation)
+{
+    const char *words = settings->launcher_options;
+    if (allocation->agent == AGENT__SRUN && !settings->rsh &&
+        !names_remote_shell(settings->launcher)) {
+        settings->dvm.srun_options = joined(settings->arena, settings->dvm.srun_options, words);
+        return;
+    }
+    settings->rsh_options = joined(settings->arena, settings->rsh_options, words);
+    if (!settings->rsh)
+        settings->rsh = settings->default_rsh;
+}
+
 /* What the options ask for. */
 struct wish {
     struct words rsh; /* may be empty */
@@ -154,6 +174,7 @@ bool launch_agent_choose(struct settings *settings, const struct allocation *all
 {
     DvmSpec *dvm = &settings->dvm;
     struct wish wish;
+    assign_launcher_options(settings, allocation);
     if (!read_wish(settings, &wish, error))
         return false;
     dvm->simulated |= settings->launcher && text_equal(settings->launcher, "fork");

@@ -1,6 +1,5 @@
 #include "cli/launcher_options.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -36,30 +35,4 @@ bool set_launcher_program(const struct use *use)
     bool is_srun = text_equal(basename(use->value), "srun");
     return option_apply_named(is_srun ? "launcher" : "rsh", use->settings,
                               is_srun ? "slurm" : use->value, use->error);
-}
-
-static char *joined(struct arena *arena, const char *first, const char *second)
-{
-    const char *space = text_given(first) && second ? " " : "";
-    return arena_printf(arena, "%s%s%s", first ? first : "", space, second ? second : "");
-}
-
-static bool srun_starts_daemons(const struct settings *settings)
-{
-    const char *launcher = settings->launcher;
-    bool in_slurm = text_given(getenv("SLURM_JOB_ID")) || text_given(getenv("SLURM_JOBID"));
-    return in_slurm && !settings->rsh &&
-           !(launcher && names_hold("ssh rsh", launcher, strlen(launcher)));
-}
-
-void launcher_options_finish(struct settings *settings)
-{
-    const char *words = settings->launcher_options;
-    if (srun_starts_daemons(settings)) {
-        settings->dvm.srun_options = joined(settings->arena, settings->dvm.srun_options, words);
-        return;
-    }
-    settings->rsh_options = joined(settings->arena, settings->rsh_options, words);
-    if (!settings->rsh)
-        settings->rsh = settings->default_rsh;
 }

@@ -7,6 +7,3 @@ setter set_launcher_options;
 /* The same for the launcher's program. */
 setter set_launcher_program;
 setter set_srun_options;
-
-/* Adds the arguments to those of srun or of the remote shell, whichever starts the daemons. */
-void launcher_options_finish(struct settings *settings);

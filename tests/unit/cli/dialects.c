@@ -98,6 +98,8 @@ static void a_launchers_arguments_go_to_that_launcher(void **state)
     assert_string_equal(settings.launcher, "ssh");
     parse(with_file("plm_rsh_agent = my\n", SLURM "run p"));
     assert_null(settings.rsh);
+    parse("SLURM_JOB_ID=1 HYDRA_LAUNCHER_EXTRA_ARGS='-p 2' run p");
+    assert_string_equal(JOINED(invocation.dvm, rsh), "ssh -p 2");
 }
 
 static void settings_choose_the_default_hosts(void **state)
