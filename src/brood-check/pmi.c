@@ -7,18 +7,18 @@
 
 static FILE *server;
 
-/* The answer lasts until the next one. */
+/* The reply lasts until the next one. */
 static PRINTF(1, 2) const char *ask(const char *format, ...)
 {
-    static char answer[1024];
+    static char reply[1024];
     char *request = XPRINTF_REST(format);
-    if (dprintf(fileno(server), "%s\n", request) < 0 || !fgets(answer, sizeof answer, server))
+    if (dprintf(fileno(server), "%s\n", request) < 0 || !fgets(reply, sizeof reply, server))
         die("PMI gives no answer to %s", request);
-    answer[strcspn(answer, "\n")] = '\0';
-    if (strstr(answer, " rc=") && !strstr(answer, " rc=0"))
-        die("PMI answers %s with %s", request, answer);
+    reply[strcspn(reply, "\n")] = '\0';
+    if (strstr(reply, " rc=") && !strstr(reply, " rc=0"))
+        die("PMI answers %s with %s", request, reply);
     free(request);
-    return answer;
+    return reply;
 }
 
 int main(void)

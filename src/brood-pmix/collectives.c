@@ -5,7 +5,7 @@
 #include "brood-pmix/internals.h"
 #include "brood-pmix/uplink.h"
 
-/* One whose share has been sent. It has one of the two callbacks. */
+/* One whose Fence has been sent. It has one of the two callbacks. */
 struct collective {
     TAILQ_ENTRY(collective) entry;
     char *key;
@@ -56,7 +56,7 @@ static Fence *describe(struct arena *arena, FenceKind kind, const pmix_proc_t *n
 }
 
 /* Open MPI's MPI_Comm_disconnect is a fence that lists ranks one by one and collects no data. */
-static bool is_parting(const Fence *fence, const pmix_info_t *infos, size_t info_count)
+static bool is_disconnect(const Fence *fence, const pmix_info_t *infos, size_t info_count)
 {
     if (fence->kind != FENCE_KIND__FENCE)
         return fence->kind == FENCE_KIND__DISCONNECT;
@@ -68,7 +68,7 @@ static bool is_parting(const Fence *fence, const pmix_info_t *infos, size_t info
 
 static pmix_status_t send_fence_data(FenceKind kind, const pmix_proc_t *members, size_t count,
                                      const pmix_info_t *infos, size_t info_count,
-                                     pmix_byte_object_t share, struct collective callbacks)
+                                     pmix_byte_object_t local_data, struct collective callbacks)
 {
     struct arena arena = {0};
     Fence *fence = describe(&arena, kind, members, count);
@@ -80,11 +80,12 @@ static pmix_status_t send_fence_data(FenceKind kind, const pmix_proc_t *members,
         collective->local_status = local ? local->value.data.status : PMIX_SUCCESS;
         TAILQ_INSERT_TAIL(&sent, collective, entry);
         fence->parts =
-            collective->local_status == PMIX_SUCCESS && is_parting(fence, infos, info_count);
+            collective->local_status == PMIX_SUCCESS && is_disconnect(fence, infos, info_count);
         struct error ignored; /* the head says it, once for all hosts */
-        fence->too_large = !message_fits(fence, share.size, &ignored);
-        struct blob *payload =
-            share.size && !fence->too_large ? blob_copy(share.bytes, share.size) : NULL;
+        fence->too_large = !message_fits(fence, local_data.size, &ignored);
+        struct blob *payload = local_data.size && !fence->too_large
+                                   ? blob_copy(local_data.bytes, local_data.size)
+                                   : NULL;
         endpoint_send(uplink, HEAD, fence, payload);
         blob_release(payload);
     }
@@ -97,20 +98,20 @@ static pmix_status_t on_fence(const pmix_proc_t members[], size_t count, const p
                               pmix_modex_cbfunc_t done, void *context)
 {
     bool collects = info_is_true(info_find(infos, info_count, PMIX_COLLECT_DATA));
-    pmix_byte_object_t share = {data, collects ? length : 0};
+    pmix_byte_object_t local_data = {data, collects ? length : 0};
     pmix_status_t status =
-        send_fence_data(FENCE_KIND__FENCE, members, count, infos, info_count, share,
+        send_fence_data(FENCE_KIND__FENCE, members, count, infos, info_count, local_data,
                         (struct collective){.done_with_data = done, .context = context});
     free(data);
-    /* libpmix would answer the last member twice if the failure were returned. */
+    /* libpmix would reply to the last member twice if the failure were returned. */
     if (status != PMIX_SUCCESS)
         deliver_data(done, context, status, NULL);
     return PMIX_SUCCESS;
 }
 
-static pmix_status_t meet(FenceKind kind, const pmix_proc_t *members, size_t count,
-                          const pmix_info_t *infos, size_t info_count, pmix_op_cbfunc_t done,
-                          void *context)
+static pmix_status_t send_without_data(FenceKind kind, const pmix_proc_t *members, size_t count,
+                                       const pmix_info_t *infos, size_t info_count,
+                                       pmix_op_cbfunc_t done, void *context)
 {
     pmix_status_t status =
         send_fence_data(kind, members, count, infos, info_count, (pmix_byte_object_t){0},
@@ -124,14 +125,15 @@ static pmix_status_t on_connect(const pmix_proc_t members[], size_t count,
                                 const pmix_info_t infos[], size_t info_count, pmix_op_cbfunc_t done,
                                 void *context)
 {
-    return meet(FENCE_KIND__CONNECT, members, count, infos, info_count, done, context);
+    return send_without_data(FENCE_KIND__CONNECT, members, count, infos, info_count, done, context);
 }
 
 static pmix_status_t on_disconnect(const pmix_proc_t members[], size_t count,
                                    const pmix_info_t infos[], size_t info_count,
                                    pmix_op_cbfunc_t done, void *context)
 {
-    return meet(FENCE_KIND__DISCONNECT, members, count, infos, info_count, done, context);
+    return send_without_data(FENCE_KIND__DISCONNECT, members, count, infos, info_count, done,
+                             context);
 }
 
 void collectives_serve(pmix_server_module_t *module)

@@ -14,10 +14,10 @@ struct control_request {
     void *context;
 };
 
-static void on_reply(void *context, struct frame *answer)
+static void on_reply(void *context, struct frame *reply)
 {
     struct control_request *request = context;
-    request->failed |= reply_failure(answer) != 0;
+    request->failed |= reply_failure(reply) != 0;
     if (--request->missing)
         return;
     if (request->pushed)
@@ -48,10 +48,10 @@ static pmix_status_t on_push(const pmix_proc_t *source, const pmix_proc_t target
     *request = (struct control_request){.missing = count, .pushed = done, .context = context};
     for (size_t i = 0; i < count; i++) {
         Proc target = proc_from_pmix(&targets[i]);
-        uplink_ask(HEAD,
-                   PB(input, .job = target.job, .end = end, .one_rank = target.rank != EVERY_RANK,
-                      .rank = target.rank),
-                   bytes, on_reply, request);
+        uplink_request(HEAD,
+                       PB(input, .job = target.job, .end = end,
+                          .one_rank = target.rank != EVERY_RANK, .rank = target.rank),
+                       bytes, on_reply, request);
     }
     blob_release(bytes);
     return PMIX_SUCCESS;
@@ -88,8 +88,8 @@ static pmix_status_t on_job_control(const pmix_proc_t *caller, const pmix_proc_t
     struct control_request *request = NEW(struct control_request);
     *request = (struct control_request){.missing = count, .signalled = done, .context = context};
     for (size_t i = 0; i < count; i++)
-        uplink_ask(HEAD, PB(kill, .job = proc_from_pmix(&targets[i]).job, .signal = signal), NULL,
-                   on_reply, request);
+        uplink_request(HEAD, PB(kill, .job = proc_from_pmix(&targets[i]).job, .signal = signal),
+                       NULL, on_reply, request);
     return PMIX_SUCCESS;
 }
 

@@ -59,13 +59,13 @@ static pmix_status_t on_event(pmix_status_t code, const pmix_proc_t *source,
     return packed ? PMIX_OPERATION_SUCCEEDED : PMIX_ERR_PACK_FAILURE;
 }
 
-void events_check_size(struct request *request, const pmix_proc_t *source, size_t size)
+void events_check_size(struct peer_request *request, const pmix_proc_t *source, size_t size)
 {
     Proc caller = proc_from_pmix(source);
     if (help_check_size(&caller, "an event", NULL, size + EVENT_HEADROOM))
         request_pass_on(request);
     else
-        request_answer(request, PMIX_ERR_OUT_OF_RESOURCE, NULL);
+        request_reply(request, PMIX_ERR_OUT_OF_RESOURCE, NULL);
 }
 
 void events_serve(pmix_server_module_t *module)

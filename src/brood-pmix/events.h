@@ -6,7 +6,7 @@
 
 void events_serve(pmix_server_module_t *module);
 /* Refuses an event that is too large to reach the other hosts. */
-void events_check_size(struct request *request, const pmix_proc_t *source, size_t size);
+void events_check_size(struct peer_request *request, const pmix_proc_t *source, size_t size);
 /* For the local clients and tools. */
 void events_raise(pmix_status_t code, const pmix_proc_t *source, pmix_data_range_t range,
                   const pmix_info_t *infos, size_t count);

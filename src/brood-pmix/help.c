@@ -52,28 +52,28 @@ static struct log_message read_version_4(const pmix_info_t *packed)
     return message;
 }
 
-/* The rank waits until the head has the message, which so comes before that of an abort. */
-static void on_shown(void *request, struct frame *answer)
+/* The rank waits until the head has the message, so that it is shown before that of an abort. */
+static void on_shown(void *request, struct frame *reply)
 {
-    request_answer(request, reply_failure(answer) ? PMIX_ERROR : PMIX_SUCCESS, NULL);
+    request_reply(request, reply_failure(reply) ? PMIX_ERROR : PMIX_SUCCESS, NULL);
 }
 
-void help_take_log(struct request *request, const struct log_request *log)
+void help_take_log(struct peer_request *request, const struct log_request *log)
 {
     const pmix_info_t *packed = info_find(log->data, log->data_count, PMIX_LOG_MSG);
     struct log_message message = packed ? read_version_4(packed) : read_version_5(log);
     Proc proc = proc_from_pmix(&log->source);
     if (!proc.job || !message.file || !message.topic || !message.text) {
         /* When refused, Open MPI 5 writes to the rank's own stderr. */
-        request_answer(request, PMIX_ERR_NOT_SUPPORTED, NULL);
+        request_reply(request, PMIX_ERR_NOT_SUPPORTED, NULL);
         return;
     }
     /* All fatal errors share one topic, and the first to come may only be the effect of another. */
     const char *class = strstr(message.text, " MPI_ERR_");
     char *key = xprintf("%s / %s%.*s", message.file, message.topic,
                         class ? (int)strcspn(class, ":\n") : 0, class ? class : "");
-    uplink_ask(HEAD, PB(help, .proc = &proc, .key = key, .text = (char *)message.text), NULL,
-               on_shown, request);
+    uplink_request(HEAD, PB(help, .proc = &proc, .key = key, .text = (char *)message.text), NULL,
+                   on_shown, request);
     free(key);
 }
 

@@ -8,8 +8,8 @@
 
 /* A connected client or tool. */
 struct pmix_peer_t;
-/* A message from one, which libpmix has not seen yet. */
-struct request;
+/* A message from a peer, which libpmix has not seen yet. */
+struct peer_request;
 
 struct pull_request {
     const pmix_proc_t *sources;
@@ -24,19 +24,19 @@ struct log_request {
     size_t data_count, directive_count;
 };
 
-/* Who is given a request must end it with request_pass_on() or request_answer(). */
+/* An interceptor that is given a request must end it with request_pass_on() or request_reply(). */
 struct interceptors {
     /* Before each message of a tool. */
-    void (*tool_speaks)(struct pmix_peer_t *peer, const pmix_proc_t *name, int fd);
+    void (*tool_message)(struct pmix_peer_t *peer, const pmix_proc_t *name, int fd);
     /* Before the socket of a client or tool is closed. */
     void (*closing)(int fd);
     /* A collective of these processes, or a request for the data of one or for its own job's. */
-    void (*concerns)(struct request *request, const pmix_proc_t *procs, size_t count);
-    void (*pull)(struct request *request, const struct pull_request *pull);
-    void (*end_pull)(struct request *request, size_t number);
+    void (*needs_jobs)(struct peer_request *request, const pmix_proc_t *procs, size_t count);
+    void (*pull)(struct peer_request *request, const struct pull_request *pull);
+    void (*end_pull)(struct peer_request *request, size_t number);
     /* An event for other hosts too, packed in this many bytes. */
-    void (*event)(struct request *request, const pmix_proc_t *source, size_t size);
-    void (*log)(struct request *request, const struct log_request *log);
+    void (*event)(struct peer_request *request, const pmix_proc_t *source, size_t size);
+    void (*log)(struct peer_request *request, const struct log_request *log);
 };
 
 /* Dies unless the library that was loaded is the one that the headers describe. */
@@ -50,14 +50,14 @@ void after_libpmix(loop_callback *callback, void *context);
 size_t handshake_size(const void *start, size_t length);
 bool handshake_is_sound(const char *start, size_t size);
 /* Gives libpmix a new connection, whose whole handshake can be read. */
-void internals_admit(int fd);
+void internals_add_connection(int fd);
 
 /* The sender of the message that is being handled. Valid in interceptors and in the spawn upcall.
  */
 struct pmix_peer_t *internals_caller(void);
-void request_pass_on(struct request *request);
+void request_pass_on(struct peer_request *request);
 /* `number` is what a successful pull will be ended by, and otherwise NULL. */
-void request_answer(struct request *request, pmix_status_t status, const size_t *number);
+void request_reply(struct peer_request *request, pmix_status_t status, const size_t *number);
 /* Given the context of a spawn upcall, keeps libpmix from subscribing the caller to the output. */
 void internals_skip_subscription(void *spawn_context);
 

@@ -21,7 +21,7 @@ struct job {
     const Layout *layout; /* NULL until libpmix is given the job */
     bool ready;           /* libpmix has taken it in, and its folders exist */
     struct need **needs;  /* until then */
-    uint64_t question;    /* the tag of the Describe or SyncJobs that is under way */
+    uint64_t tag;         /* the tag of the Describe or SyncJobs that is under way */
     struct frame *description;
 };
 
@@ -56,7 +56,7 @@ static void count_down(struct need *need)
 
 static void stop_fetching(struct job *job)
 {
-    endpoint_cancel(uplink, job->question);
+    endpoint_cancel(uplink, job->tag);
     frame_release(job->description);
     job->description = NULL;
 }
@@ -145,19 +145,19 @@ static void register_as_described(void *context, struct frame *unused)
     register_job(job, PB(local_job, .launch = job->description->envelope->launch), false);
 }
 
-static void on_described(void *context, struct frame *answer)
+static void on_described(void *context, struct frame *reply)
 {
     struct job *job = context;
-    if (answer->envelope->body_case != ENVELOPE__BODY_LAUNCH) {
+    if (reply->envelope->body_case != ENVELOPE__BODY_LAUNCH) {
         job_destroy(job);
         return;
     }
-    job->description = frame_hold(answer);
-    if (layout_find_daemon(answer->envelope->launch->layout, setup->daemon) < 0)
+    job->description = frame_hold(reply);
+    if (layout_find_daemon(reply->envelope->launch->layout, setup->daemon) < 0)
         register_as_described(job, NULL);
     else
-        job->question =
-            uplink_ask(LOCAL(PORT_NODE), PB(sync_jobs), NULL, register_as_described, job);
+        job->tag =
+            uplink_request(LOCAL(PORT_NODE), PB(sync_jobs), NULL, register_as_described, job);
 }
 
 void jobs_need(const pmix_proc_t *procs, size_t count, loop_callback *callback, void *context)
@@ -171,7 +171,7 @@ void jobs_need(const pmix_proc_t *procs, size_t count, loop_callback *callback, 
         struct job *job = hmget(jobs, number);
         if (!job) {
             job = job_create(number);
-            job->question = uplink_ask(HEAD, PB(describe, .job = number), NULL, on_described, job);
+            job->tag = uplink_request(HEAD, PB(describe, .job = number), NULL, on_described, job);
         }
         if (!job->ready) {
             need->missing++;

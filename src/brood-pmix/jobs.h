@@ -1,4 +1,6 @@
-/* The jobs that libpmix knows: those with ranks here, and those that a client has had to do with.
+/* The jobs that libpmix knows: those with ranks here, and those that a client has named. The node
+ * sends a LocalJob for each of the first kind. For another, the helper sends the head a Describe,
+ * whose reply is the job's Launch. Forget drops either.
  */
 #pragma once
 

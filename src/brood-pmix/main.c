@@ -7,19 +7,19 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "brood-pmix/accept.h"
 #include "brood-pmix/collectives.h"
 #include "brood-pmix/control.h"
 #include "brood-pmix/events.h"
-#include "brood-pmix/gate.h"
 #include "brood-pmix/help.h"
 #include "brood-pmix/jobs.h"
-#include "brood-pmix/leaving.h"
 #include "brood-pmix/modex.h"
 #include "brood-pmix/names.h"
 #include "brood-pmix/pulls.h"
 #include "brood-pmix/queries.h"
 #include "brood-pmix/ranks.h"
 #include "brood-pmix/server.h"
+#include "brood-pmix/shutdown.h"
 #include "brood-pmix/spawn.h"
 #include "brood-pmix/uplink.h"
 #include "process/child.h"
@@ -32,7 +32,7 @@ static void receive(void *context, struct frame *frame)
         jobs_add_local(envelope->local_job);
         break;
     case ENVELOPE__BODY_FORGET:
-        modex_give_up(envelope->forget->job);
+        modex_fail_job(envelope->forget->job);
         jobs_forget(envelope->forget->job);
         break;
     case ENVELOPE__BODY_FENCE_DONE:
@@ -58,7 +58,7 @@ static void receive(void *context, struct frame *frame)
             pulls_take_ended(envelope->ended);
         break;
     case ENVELOPE__BODY_SHUTDOWN:
-        leaving_begin();
+        shutdown_begin();
         break;
     default:
         break;
@@ -80,27 +80,27 @@ static void pass_on(void *request)
     request_pass_on(request);
 }
 
-static void await_jobs(struct request *request, const pmix_proc_t *procs, size_t count)
+static void await_jobs(struct peer_request *request, const pmix_proc_t *procs, size_t count)
 {
     jobs_need(procs, count, pass_on, request);
 }
 
 static void on_closed(const char *reason)
 {
-    leaving_begin();
+    shutdown_begin();
 }
 
 static void start(void)
 {
     uplink_start(receive, on_closed);
-    gate_open();
+    accept_start();
 }
 
 int main(void)
 {
-    static const struct interceptors interceptors = {.tool_speaks = tools_add,
+    static const struct interceptors interceptors = {.tool_message = tools_add,
                                                      .closing = on_closing,
-                                                     .concerns = await_jobs,
+                                                     .needs_jobs = await_jobs,
                                                      .pull = pulls_begin,
                                                      .end_pull = pulls_end,
                                                      .event = events_check_size,

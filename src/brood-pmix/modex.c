@@ -22,9 +22,9 @@ static void finish(struct fetch *fetch, pmix_status_t status, struct blob *data)
     free(fetch);
 }
 
-static void on_fetched(void *context, struct frame *answer)
+static void on_fetched(void *context, struct frame *reply)
 {
-    struct blob *data = answer->message.payload;
+    struct blob *data = reply->message.payload;
     finish(context, blob_length(data) ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND, data);
 }
 
@@ -40,8 +40,8 @@ static pmix_status_t on_data_wanted(const pmix_proc_t *owner, const pmix_info_t 
     struct fetch *fetch = NEW(struct fetch);
     *fetch = (struct fetch){.job = proc.job, .done = done, .context = context};
     LIST_INSERT_HEAD(&fetches, fetch, entry);
-    fetch->tag = uplink_ask((struct address){daemon, PORT_PMIX}, PB(modex, .proc = &proc), NULL,
-                            on_fetched, fetch);
+    fetch->tag = uplink_request((struct address){daemon, PORT_PMIX}, PB(modex, .proc = &proc), NULL,
+                                on_fetched, fetch);
     return PMIX_SUCCESS;
 }
 
@@ -50,7 +50,7 @@ void modex_serve(pmix_server_module_t *module)
     module->direct_modex = on_data_wanted;
 }
 
-void modex_give_up(uint32_t job)
+void modex_fail_job(uint32_t job)
 {
     for (struct fetch *fetch = LIST_FIRST(&fetches), *next; fetch; fetch = next) {
         next = LIST_NEXT(fetch, entry);
@@ -61,7 +61,7 @@ void modex_give_up(uint32_t job)
     }
 }
 
-static void answer_with_data(pmix_status_t status, char *data, size_t length, void *context)
+static void reply_with_data(pmix_status_t status, char *data, size_t length, void *context)
 {
     struct frame *request = context;
     bool sends = status == PMIX_SUCCESS && length &&
@@ -80,8 +80,8 @@ static void ask_libpmix(void *context)
     pmix_proc_t owner = proc_to_pmix(proc->job, proc->rank);
     uint32_t daemon;
     if (!jobs_find_daemon(proc, &daemon) ||
-        PMIx_server_dmodex_request(&owner, answer_with_data, request) != PMIX_SUCCESS)
-        answer_with_data(PMIX_ERR_NOT_FOUND, NULL, 0, request);
+        PMIx_server_dmodex_request(&owner, reply_with_data, request) != PMIX_SUCCESS)
+        reply_with_data(PMIX_ERR_NOT_FOUND, NULL, 0, request);
 }
 
 void modex_provide(struct frame *request)

@@ -81,7 +81,7 @@ static pmix_status_t on_publish(const pmix_proc_t *client, const pmix_info_t inf
     }
     stored = stored && help_check_size(&publisher, "PMIx_Publish", publish, 0);
     if (stored)
-        ask_and_complete(HEAD, publish, PMIX_ERR_DUPLICATE_KEY, done, context);
+        request_and_complete(HEAD, publish, PMIX_ERR_DUPLICATE_KEY, done, context);
     arena_clear(&arena);
     return stored ? PMIX_SUCCESS : PMIX_ERR_PACK_FAILURE;
 }
@@ -105,11 +105,11 @@ static void report_found(const struct lookup *lookup, const Found *found)
     free(entries);
 }
 
-static void on_looked_up(void *context, struct frame *answer)
+static void on_looked_up(void *context, struct frame *reply)
 {
     struct lookup *lookup = context;
-    if (answer->envelope->body_case == ENVELOPE__BODY_FOUND)
-        report_found(lookup, answer->envelope->found);
+    if (reply->envelope->body_case == ENVELOPE__BODY_FOUND)
+        report_found(lookup, reply->envelope->found);
     else
         lookup->done(lookup->waits ? PMIX_ERR_TIMEOUT : PMIX_ERR_NOT_FOUND, NULL, 0,
                      lookup->context);
@@ -125,11 +125,11 @@ static pmix_status_t on_lookup(const pmix_proc_t *client, char **keys, const pmi
     *lookup = (struct lookup){done, context,
                               wait && (wait->value.type != PMIX_BOOL || wait->value.data.flag)};
     Proc asker = proc_from_pmix(client);
-    uplink_ask(HEAD,
-               PB(lookup, .keys = keys, .n_keys = count_strings(keys), .asker = &asker,
-                  .wait = lookup->waits,
-                  .timeout_s = info_number(info_find(infos, count, PMIX_TIMEOUT))),
-               NULL, on_looked_up, lookup);
+    uplink_request(HEAD,
+                   PB(lookup, .keys = keys, .n_keys = count_strings(keys), .asker = &asker,
+                      .wait = lookup->waits,
+                      .timeout_s = info_number(info_find(infos, count, PMIX_TIMEOUT))),
+                   NULL, on_looked_up, lookup);
     return PMIX_SUCCESS;
 }
 
@@ -137,7 +137,7 @@ static pmix_status_t on_unpublish(const pmix_proc_t *client, char **keys, const 
                                   size_t count, pmix_op_cbfunc_t done, void *context)
 {
     Proc publisher = publisher_of(client);
-    ask_and_complete(
+    request_and_complete(
         HEAD, PB(unpublish, .keys = keys, .n_keys = count_strings(keys), .publisher = &publisher),
         PMIX_ERR_NOT_FOUND, done, context);
     return PMIX_SUCCESS;

@@ -18,9 +18,9 @@ struct pull {
     size_t handler;
     uint32_t *watchers; /* the first one's number is the pull's too */
     Proc *sources;
-    struct request *awaiting_reply; /* until the head has answered each Watch */
-    uint64_t *questions;
-    size_t answers;
+    struct peer_request *awaiting_reply; /* until the head has replied to each Watch */
+    uint64_t *tags;
+    size_t replies;
     bool owns;
     uint32_t owned_job;
     /* One named job may descend from another. A stream is taken from the first watcher to get it.
@@ -86,24 +86,24 @@ static void pull_destroy(struct pull *pull)
         endpoint_send(uplink, HEAD, PB(unwatch, .watcher = *watcher), NULL);
         (void)hmdel(pull_of_watcher, *watcher);
     }
-    FOR_EACH (tag, pull->questions)
+    FOR_EACH (tag, pull->tags)
         endpoint_cancel(uplink, *tag);
     if (pull->awaiting_reply)
-        request_answer(pull->awaiting_reply, PMIX_ERR_NOT_FOUND, NULL);
+        request_reply(pull->awaiting_reply, PMIX_ERR_NOT_FOUND, NULL);
     arrfree(pull->watchers);
     arrfree(pull->sources);
-    arrfree(pull->questions);
+    arrfree(pull->tags);
     hmfree(pull->processes);
     free(pull);
 }
 
-static void on_watching(void *context, struct frame *answer)
+static void on_watching(void *context, struct frame *reply)
 {
     struct pull *pull = context;
-    if (reply_failure(answer)) {
+    if (reply_failure(reply)) {
         pull_destroy(pull);
-    } else if (++pull->answers == arrlenu(pull->watchers)) {
-        request_answer(pull->awaiting_reply, PMIX_SUCCESS, &(size_t){pull->watchers[0]});
+    } else if (++pull->replies == arrlenu(pull->watchers)) {
+        request_reply(pull->awaiting_reply, PMIX_SUCCESS, &(size_t){pull->watchers[0]});
         pull->awaiting_reply = NULL;
     }
 }
@@ -119,14 +119,14 @@ static void watch_job(struct pull *pull, const Proc *first, uint32_t channels)
     }
     Watch *watch = PB(watch, .watcher = add_watcher(pull), .job = first->job, .channels = channels,
                       .one_rank = one_rank, .rank = first->rank, .may_be_future = true);
-    arrput(pull->questions, uplink_ask(HEAD, watch, NULL, on_watching, pull));
+    arrput(pull->tags, uplink_request(HEAD, watch, NULL, on_watching, pull));
 }
 
-void pulls_begin(struct request *request, const struct pull_request *wanted)
+void pulls_begin(struct peer_request *request, const struct pull_request *wanted)
 {
     struct tool *tool = tools_find(internals_caller());
     if (!tool || !wanted->source_count) {
-        request_answer(request, tool ? PMIX_ERR_BAD_PARAM : PMIX_ERR_NO_PERMISSIONS, NULL);
+        request_reply(request, tool ? PMIX_ERR_BAD_PARAM : PMIX_ERR_NO_PERMISSIONS, NULL);
         return;
     }
     struct pull *pull = pull_create(tool, wanted->handler);
@@ -144,13 +144,13 @@ void pulls_begin(struct request *request, const struct pull_request *wanted)
         watch_job(pull, source, channels_from_pmix(wanted->channels));
 }
 
-void pulls_end(struct request *request, size_t number)
+void pulls_end(struct peer_request *request, size_t number)
 {
     struct pull *pull = hmget(pull_of_watcher, (uint32_t)number);
     bool found = pull && !pull->owns && pull->tool->peer == internals_caller();
     if (found)
         pull_destroy(pull);
-    request_answer(request, found ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND, NULL);
+    request_reply(request, found ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND, NULL);
 }
 
 /* A job outlives the tool that spawned it, but must not wait for more input from it. */
@@ -216,7 +216,7 @@ static bool is_wanted(struct pull *pull, const Output *output)
     return !job_named;
 }
 
-static bool is_agent(struct pull *pull, const Output *output)
+static bool is_first_watcher(struct pull *pull, const Output *output)
 {
     if (arrlenu(pull->watchers) == 1)
         return true;
@@ -253,7 +253,7 @@ void pulls_take_output(const Output *output, struct blob *bytes)
     if (!pull)
         return;
     if (pull->awaiting_reply || !blob_length(bytes) || !is_wanted(pull, output) ||
-        !is_agent(pull, output)) {
+        !is_first_watcher(pull, output)) {
         consume(output->watcher, bytes);
         return;
     }
@@ -289,7 +289,7 @@ static void retire(struct tool *tool, const struct queued_output *output)
         pull_destroy(pull);
 }
 
-/* A pull lasts until the tool ends it, but what came of a spawn ends with the family. */
+/* A pull lasts until the tool ends it, but that of a spawn ends with the family. */
 void pulls_take_ended(const Ended *ended)
 {
     struct pull *pull = hmget(pull_of_watcher, ended->watcher);

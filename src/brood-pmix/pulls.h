@@ -1,11 +1,12 @@
 /* Output for tools. A pull is one of the head's watchers for each job that it names, and so is a
- * tool's spawn. The head decides what a watcher gets, descendants included. */
+ * tool's spawn. The head decides what a watcher gets, descendants included. The helper sends a
+ * Watch, gets Output, sends Consumed as it passes that on to the tool, and ends with Unwatch. */
 #pragma once
 
 #include "brood-pmix/tools.h"
 
-void pulls_begin(struct request *request, const struct pull_request *wanted);
-void pulls_end(struct request *request, size_t number);
+void pulls_begin(struct peer_request *request, const struct pull_request *wanted);
+void pulls_end(struct peer_request *request, size_t number);
 void pulls_end_all(const struct tool *tool);
 
 /* The watcher for a job that the tool is about to spawn. */

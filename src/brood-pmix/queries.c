@@ -7,61 +7,60 @@
 #include "model/namespace.h"
 
 /* One call, which may hold many keys. */
-struct inquiry {
+struct call {
     struct arena arena;
     size_t keys, missing;
     pmix_status_t failure;
-    pmix_info_t *results; /* one for each key; one without an answer has no type */
+    pmix_info_t *results; /* one for each key; one without a value has no type */
     pmix_info_cbfunc_t done;
     void *context;
 };
 
-struct question {
-    struct inquiry *inquiry;
+struct key_query {
+    struct call *call;
     pmix_info_t *result;
     const char *host; /* of a process table; NULL for all */
 };
 
-static void inquiry_destroy(void *context)
+static void call_destroy(void *context)
 {
-    struct inquiry *inquiry = context;
-    arena_clear(&inquiry->arena);
-    free(inquiry);
+    struct call *call = context;
+    arena_clear(&call->arena);
+    free(call);
 }
 
-static void count_down(struct inquiry *inquiry)
+static void count_down(struct call *call)
 {
-    if (--inquiry->missing)
+    if (--call->missing)
         return;
     size_t count = 0;
-    for (size_t i = 0; i < inquiry->keys; i++)
-        if (inquiry->results[i].value.type != PMIX_UNDEF)
-            inquiry->results[count++] = inquiry->results[i];
-    pmix_status_t status = !count                  ? inquiry->failure
-                           : count < inquiry->keys ? PMIX_QUERY_PARTIAL_SUCCESS
-                                                   : PMIX_SUCCESS;
-    inquiry->done(status, count ? inquiry->results : NULL, count, inquiry->context, inquiry_destroy,
-                  inquiry);
+    for (size_t i = 0; i < call->keys; i++)
+        if (call->results[i].value.type != PMIX_UNDEF)
+            call->results[count++] = call->results[i];
+    pmix_status_t status = !count               ? call->failure
+                           : count < call->keys ? PMIX_QUERY_PARTIAL_SUCCESS
+                                                : PMIX_SUCCESS;
+    call->done(status, count ? call->results : NULL, count, call->context, call_destroy, call);
 }
 
-static const JobList *job_list_of(const struct frame *answer)
+static const JobList *job_list_of(const struct frame *reply)
 {
-    const Envelope *envelope = answer->envelope;
+    const Envelope *envelope = reply->envelope;
     return envelope->body_case == ENVELOPE__BODY_JOB_LIST ? envelope->job_list : NULL;
 }
 
-static void on_namespaces(void *context, struct frame *answer)
+static void on_namespaces(void *context, struct frame *reply)
 {
-    struct question *question = context;
-    struct arena *arena = &question->inquiry->arena;
-    const JobList *list = job_list_of(answer);
+    struct key_query *key_query = context;
+    struct arena *arena = &key_query->call->arena;
+    const JobList *list = job_list_of(reply);
     char *names = NULL;
     for (size_t i = 0; list && i < list->n_jobs; i++)
         text_append(&names, "%s%s", i ? "," : "",
                     namespace_format(arena, setup->unique, list->jobs[i]->job));
-    question->result->value =
+    key_query->result->value =
         (pmix_value_t){.type = PMIX_STRING, .data.string = text_keep(arena, names)};
-    count_down(question->inquiry);
+    count_down(key_query->call);
 }
 
 static pmix_proc_state_t state_of(const RankInfo *rank)
@@ -91,15 +90,15 @@ static pmix_data_array_t *process_table(struct arena *arena, const JobInfo *job,
     return data_array(arena, PMIX_PROC_INFO, rows, count);
 }
 
-static void on_job(void *context, struct frame *answer)
+static void on_job(void *context, struct frame *reply)
 {
-    struct question *question = context;
-    const JobList *list = job_list_of(answer);
+    struct key_query *key_query = context;
+    const JobList *list = job_list_of(reply);
     if (list && list->n_jobs)
-        question->result->value = (pmix_value_t){
+        key_query->result->value = (pmix_value_t){
             .type = PMIX_DATA_ARRAY,
-            .data.darray = process_table(&question->inquiry->arena, list->jobs[0], question->host)};
-    count_down(question->inquiry);
+            .data.darray = process_table(&key_query->call->arena, list->jobs[0], key_query->host)};
+    count_down(key_query->call);
 }
 
 static uint32_t job_asked_about(const pmix_query_t *query)
@@ -111,43 +110,41 @@ static uint32_t job_asked_about(const pmix_query_t *query)
     return nspace ? namespace_job(setup->unique, nspace) : 0;
 }
 
-static void ask(struct inquiry *inquiry, const pmix_query_t *query, const char *key,
-                pmix_info_t *result)
+static void ask(struct call *call, const pmix_query_t *query, const char *key, pmix_info_t *result)
 {
-    struct question *question = ARENA_ARRAY(&inquiry->arena, struct question, 1);
-    *question = (struct question){inquiry, result};
+    struct key_query *key_query = ARENA_ARRAY(&call->arena, struct key_query, 1);
+    *key_query = (struct key_query){call, result};
     PMIX_LOAD_KEY(result->key, key);
     if (text_equal(key, PMIX_QUERY_LOCAL_PROC_TABLE)) {
         const char *host = info_text(info_find(query->qualifiers, query->nqual, PMIX_HOSTNAME));
-        question->host = arena_strdup(&inquiry->arena, host ? host : setup->host);
+        key_query->host = arena_strdup(&call->arena, host ? host : setup->host);
     }
     if (text_equal(key, PMIX_QUERY_NAMESPACES)) {
-        inquiry->missing++;
-        uplink_ask(HEAD, PB(list_jobs), NULL, on_namespaces, question);
-    } else if (question->host || text_equal(key, PMIX_QUERY_PROC_TABLE)) {
+        call->missing++;
+        uplink_request(HEAD, PB(list_jobs), NULL, on_namespaces, key_query);
+    } else if (key_query->host || text_equal(key, PMIX_QUERY_PROC_TABLE)) {
         uint32_t job = job_asked_about(query);
-        inquiry->failure = PMIX_ERR_NOT_FOUND;
+        call->failure = PMIX_ERR_NOT_FOUND;
         if (!job)
             return;
-        inquiry->missing++;
-        uplink_ask(HEAD, PB(list_jobs, .job = job, .finished = true), NULL, on_job, question);
+        call->missing++;
+        uplink_request(HEAD, PB(list_jobs, .job = job, .finished = true), NULL, on_job, key_query);
     }
 }
 
 static pmix_status_t on_query(pmix_proc_t *caller, pmix_query_t *queries, size_t count,
                               pmix_info_cbfunc_t done, void *context)
 {
-    struct inquiry *inquiry = NEW(struct inquiry);
-    *inquiry = (struct inquiry){
+    struct call *call = NEW(struct call);
+    *call = (struct call){
         .missing = 1, .failure = PMIX_ERR_NOT_SUPPORTED, .done = done, .context = context};
     for (size_t i = 0; i < count; i++)
-        inquiry->keys += count_strings(queries[i].keys);
-    pmix_info_t *result = inquiry->results =
-        ARENA_ARRAY(&inquiry->arena, pmix_info_t, inquiry->keys);
+        call->keys += count_strings(queries[i].keys);
+    pmix_info_t *result = call->results = ARENA_ARRAY(&call->arena, pmix_info_t, call->keys);
     for (size_t i = 0; i < count; i++)
         for (char **key = queries[i].keys; key && *key; key++)
-            ask(inquiry, &queries[i], *key, result++);
-    count_down(inquiry);
+            ask(call, &queries[i], *key, result++);
+    count_down(call);
     return PMIX_SUCCESS;
 }
 

@@ -1,4 +1,4 @@
-/* Answers queries for the namespaces and for process tables from the head's list of jobs. */
+/* Replies to queries for the namespaces and for process tables from the head's list of jobs. */
 #pragma once
 
 #include <pmix_server.h>

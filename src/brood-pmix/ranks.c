@@ -8,15 +8,15 @@ enum {
     LONGEST_ABORT_TEXT = 64 << 10
 };
 
-/* The daemon judges a rank's end by what it knows, so the rank waits until it knows this. */
+/* The node judges a rank's exit by its stage, so the rank waits until the node has replied. */
 static pmix_status_t report_stage(const pmix_proc_t *client, Stage stage, pmix_op_cbfunc_t done,
                                   void *context)
 {
     Proc proc = proc_from_pmix(client);
     if (!proc.job)
         return PMIX_OPERATION_SUCCEEDED;
-    ask_and_complete(LOCAL(PORT_NODE), PB(reached, .proc = &proc, .stage = stage), PMIX_SUCCESS,
-                     done ? done : ignore_completion, context);
+    request_and_complete(LOCAL(PORT_NODE), PB(reached, .proc = &proc, .stage = stage), PMIX_SUCCESS,
+                         done ? done : ignore_completion, context);
     return PMIX_SUCCESS;
 }
 

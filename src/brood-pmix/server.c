@@ -12,10 +12,11 @@ static hwloc_topology_t host_topology;
 
 static void set_environment(void)
 {
-    /* `none` is offered only if the setting holds that word, as this one does that rules nothing
-     * out. The gate keeps strangers away, whichever module a client uses. */
+    /* libpmix enables the security module `none` only if the setting contains that word. This value
+     * does, and excludes no module. accept.c refuses other users, whichever module a client uses.
+     */
     setenv("PMIX_MCA_psec", "^nonesuch", true);
-    /* The store that the daemon has promised to the ranks. */
+    /* The store that the ranks' environment names. */
     setenv("PMIX_MCA_gds", "hash", true);
     /* No output passes through libpmix's cache, for which 0 would mean no limit. */
     setenv("PMIX_MCA_pmix_max_iof_cache", "1", true);

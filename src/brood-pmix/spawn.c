@@ -61,14 +61,14 @@ static void fail(struct spawn *spawn, pmix_status_t status)
     free(spawn);
 }
 
-static void on_submitted(void *context, struct frame *answer)
+static void on_submitted(void *context, struct frame *reply)
 {
     struct spawn *spawn = context;
-    if (reply_failure(answer)) {
-        fail(spawn, status_of_failure(reply_failure(answer)));
+    if (reply_failure(reply)) {
+        fail(spawn, status_of_failure(reply_failure(reply)));
         return;
     }
-    uint32_t job = answer->envelope->reply->job;
+    uint32_t job = reply->envelope->reply->job;
     pulls_started(spawn->watcher, job);
     /* libpmix sends the caller what it knows of the child. */
     spawn->child = proc_to_pmix(job, EVERY_RANK);
@@ -88,7 +88,7 @@ static bool submit(struct spawn *spawn)
     }
     bool fits = help_check_size(&spawn->parent, "a spawn", request, 0);
     if (fits)
-        uplink_ask(HEAD, request, NULL, on_submitted, spawn);
+        uplink_request(HEAD, request, NULL, on_submitted, spawn);
     return fits;
 }
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "brood-pmix/events.h"
-#include "brood-pmix/leaving.h"
+#include "brood-pmix/shutdown.h"
 #include "brood-pmix/uplink.h"
 #include "brood-pmix/values.h"
 
@@ -100,7 +100,7 @@ void tools_add(struct pmix_peer_t *peer, const pmix_proc_t *name, int fd)
     STAILQ_INIT(&tool->queue);
     LIST_INSERT_HEAD(&tools, tool, entry);
     /* It may have output to read, and if it finalizes as its server goes, it waits for 5 s. */
-    leaving_hold();
+    shutdown_hold();
 }
 
 void tool_destroy(struct tool *tool)
@@ -110,7 +110,7 @@ void tool_destroy(struct tool *tool)
         drop_first_output(tool);
     loop_event_destroy(tool->writable);
     free(tool);
-    leaving_release();
+    shutdown_release();
     if (LIST_EMPTY(&tools))
         endpoint_send(uplink, HEAD, PB(unwatch, .watcher = end_watcher), NULL);
 }

@@ -19,14 +19,14 @@ void uplink_start(frame_handler *receive, void (*closed)(const char *reason))
     uplink = to_daemon.endpoint;
 }
 
-uint64_t uplink_ask(struct address to, const void *body, struct blob *payload,
-                    frame_handler *handler, void *context)
+uint64_t uplink_request(struct address to, const void *body, struct blob *payload,
+                        frame_handler *handler, void *context)
 {
     return endpoint_request(uplink, to, (struct request){body, payload, handler, context});
 }
 
-uint32_t reply_failure(const struct frame *answer)
+uint32_t reply_failure(const struct frame *reply)
 {
     struct error error;
-    return frame_is_error(answer, &error) ? (uint32_t)error.status : 0;
+    return frame_is_error(reply, &error) ? (uint32_t)error.status : 0;
 }

@@ -3,7 +3,7 @@
 
 #include "link/endpoint.h"
 
-/* What the daemon said first. */
+/* The daemon's first message. */
 extern const PmixSetup *setup;
 /* Set by uplink_start(). */
 extern struct endpoint *uplink;
@@ -13,8 +13,8 @@ void uplink_read_setup(void);
 void uplink_start(frame_handler *receive, void (*closed)(const char *reason));
 
 /* endpoint_request() on `uplink`. */
-uint64_t uplink_ask(struct address to, const void *body, struct blob *payload,
-                    frame_handler *handler, void *context);
+uint64_t uplink_request(struct address to, const void *body, struct blob *payload,
+                        frame_handler *handler, void *context);
 
 /* The status of a Reply that reports a failure, or 0. */
-uint32_t reply_failure(const struct frame *answer);
+uint32_t reply_failure(const struct frame *reply);

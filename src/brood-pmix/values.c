@@ -123,19 +123,19 @@ void deliver_data(pmix_modex_cbfunc_t done, void *context, pmix_status_t status,
     done(status, length ? data->data : NULL, length, context, release_data, blob_hold(data));
 }
 
-static void complete(void *context, struct frame *answer)
+static void complete(void *context, struct frame *reply)
 {
     struct operation *operation = context;
-    operation->done(reply_failure(answer) ? operation->failure : PMIX_SUCCESS, operation->context);
+    operation->done(reply_failure(reply) ? operation->failure : PMIX_SUCCESS, operation->context);
     free(operation);
 }
 
-void ask_and_complete(struct address to, const void *body, pmix_status_t failure,
-                      pmix_op_cbfunc_t done, void *context)
+void request_and_complete(struct address to, const void *body, pmix_status_t failure,
+                          pmix_op_cbfunc_t done, void *context)
 {
     struct operation *operation = NEW(struct operation);
     *operation = (struct operation){failure, done, context};
-    uplink_ask(to, body, NULL, complete, operation);
+    uplink_request(to, body, NULL, complete, operation);
 }
 
 void ignore_completion(pmix_status_t status, void *context)

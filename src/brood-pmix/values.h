@@ -41,8 +41,8 @@ bool buffer_put(pmix_data_buffer_t *buffer, const void *value, pmix_data_type_t 
 /* Gives libpmix the data that a fence or a request for a rank's data has brought. */
 void deliver_data(pmix_modex_cbfunc_t done, void *context, pmix_status_t status, struct blob *data);
 
-/* Completes an operation of libpmix's once the answer has come: with success, or `failure`. */
-void ask_and_complete(struct address to, const void *body, pmix_status_t failure,
-                      pmix_op_cbfunc_t done, void *context);
-/* For calls into libpmix, which wait for its thread, that is ours, unless given a callback. */
+/* Completes an operation of libpmix's once the reply has come: with success, or `failure`. */
+void request_and_complete(struct address to, const void *body, pmix_status_t failure,
+                          pmix_op_cbfunc_t done, void *context);
+/* Without a callback, a call into libpmix waits for its thread, which is the one that we run on. */
 void ignore_completion(pmix_status_t status, void *context);

@@ -15,11 +15,11 @@ struct recorder {
     uint32_t id; /* its number as a watcher */
     uint64_t submit_tag;
     struct file_user user;
-    struct frame *request; /* until it is answered */
+    struct frame *request; /* until it has its reply */
     struct arena arena;
     struct frame **pending;
     struct loop_event *flush;
-    bool busy, ended, failure_told;
+    bool busy, ended, failure_reported;
     /* These are the thread's while `busy`. */
     struct sink *sink;
     struct frame **writing;
@@ -40,7 +40,7 @@ static struct {
     void (*done)(void);
 } all;
 
-static void tell_head(const void *body)
+static void send_to_head(const void *body)
 {
     if (!all.done)
         endpoint_send(all.endpoint, HEAD, body, NULL);
@@ -82,16 +82,16 @@ static void on_written(void *context)
     struct recorder *recorder = context;
     const struct error *failure = sink_failure(recorder->sink);
     recorder->busy = false;
-    if (failure && !recorder->failure_told)
-        tell_head(PB(kill, .job = recorder->user.job, .signal = SIGTERM,
-                     .status = (uint32_t)failure->status, .reason = (char *)failure->text));
-    recorder->failure_told = failure;
+    if (failure && !recorder->failure_reported)
+        send_to_head(PB(kill, .job = recorder->user.job, .signal = SIGTERM,
+                        .status = (uint32_t)failure->status, .reason = (char *)failure->text));
+    recorder->failure_reported = failure;
     if (recorder->finishing) {
-        tell_head(PB(unwatch, .watcher = recorder->id));
+        send_to_head(PB(unwatch, .watcher = recorder->id));
         destroy(recorder);
         return;
     }
-    tell_head(PB(consumed, .watcher = recorder->id, .cost = sink_take_consumed(recorder->sink)));
+    send_to_head(PB(consumed, .watcher = recorder->id, .cost = sink_take_consumed(recorder->sink)));
     if (recorder->pending || recorder->ended)
         write_more(recorder);
     else if (recorder->again_ms >= 0)

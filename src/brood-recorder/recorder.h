@@ -1,5 +1,8 @@
 /* Owns the jobs of `brood submit` and writes their output to files. Each job's writes happen on a
- * thread, one batch at a time, so a file that stalls holds up only its own job. */
+ * thread, one batch at a time, so a file that stalls holds up only its own job. A command's Record
+ * request becomes a Submit to the head, whose reply is passed back. The recorder then gets Output
+ * and sends Consumed. After Ended it closes the files and sends Unwatch, which lets the job
+ * complete. If a write fails, it sends a Kill. */
 #pragma once
 
 #include "link/endpoint.h"

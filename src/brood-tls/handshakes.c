@@ -14,7 +14,7 @@
 
 enum {
     /* A caller that has not proved the secret by then, or is pushed out by this many newer ones,
-     * is dropped, so that strangers cannot use up our descriptors. */
+     * is dropped, so that others cannot use up our descriptors. */
     CALLER_TIMEOUT_MS = 20000,
     MAX_CALLERS = 512,
 };
@@ -81,7 +81,7 @@ static void succeed(struct attempt *attempt)
 static void advance(void *context)
 {
     struct attempt *attempt = context;
-    enum handshake state = tls_shake_hands(attempt->stream);
+    enum handshake state = tls_handshake(attempt->stream);
     loop_event_enable(attempt->readable, state == HANDSHAKE_WANTS_READ);
     loop_event_enable(attempt->writable, state == HANDSHAKE_WANTS_WRITE);
     if (state == HANDSHAKE_DONE)
@@ -114,7 +114,7 @@ static void on_caller(void *context, int fd)
     begin(&incoming, fd, CALLER_TIMEOUT_MS);
 }
 
-void handshakes_answer(int listening_fd, const char *secret, void (*arrived)(struct stream *stream))
+void handshakes_accept(int listening_fd, const char *secret, void (*arrived)(struct stream *stream))
 {
     incoming = (struct attempts){.secret = secret, .done = arrived};
     listener_open(listening_fd, on_caller, NULL);

@@ -1,5 +1,5 @@
-/* Connections that are made and answered, up to the proof of the secret. A process does one of the
- * two, once. The secret must stay valid. */
+/* Connects or accepts, until the TLS handshake has proved that the peer knows the secret. A process
+ * does one of the two, once. The secret must stay valid. */
 #pragma once
 
 #include "link/stream.h"
@@ -7,7 +7,7 @@
 
 /* `arrived` gets only peers that have proved the secret. If that is NULL, it is the one that each
  * has agreed with this process's key pair. */
-void handshakes_answer(int listening_fd, const char *secret,
+void handshakes_accept(int listening_fd, const char *secret,
                        void (*arrived)(struct stream *stream));
 /* Tries all addresses at once, as some will be wrong or filtered. `done` gets the first peer that
  * proves the secret, or NULL. */

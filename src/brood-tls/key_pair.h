@@ -1,5 +1,5 @@
 /* This process's X25519 key pair, for two ends that share no secret yet. The caller knows the
- * public key of the one that answers, and names its own as its identity in the handshake. Each
+ * public key of the one that accepts, and names its own as its identity in the handshake. Each
  * derives the connection's secret from the two, which somebody who has seen both cannot do. Keys
  * and secrets are in hexadecimal. */
 #pragma once

@@ -1,4 +1,4 @@
-/* brood-tls: makes or answers the direct connections of the daemon that starts it, and encrypts
+/* brood-tls: makes or accepts the direct connections of the daemon that starts it, and encrypts
  * them. For each peer that proves the secret, the daemon is handed a socket that carries the same
  * frames in the clear. link/helper.h names the descriptors that it starts with. */
 #include <signal.h>
@@ -14,7 +14,7 @@
 #include "link/helper.h"
 #include "process/child.h"
 
-static struct loop_event *dismissed;
+static struct loop_event *daemon_closed;
 
 /* OpenSSL's own clean-up would only keep the daemon waiting. */
 static _Noreturn void leave(void)
@@ -22,9 +22,9 @@ static _Noreturn void leave(void)
     _exit(0);
 }
 
-static void on_dismissed(void *context)
+static void on_daemon_closed(void *context)
 {
-    loop_event_enable(dismissed, false);
+    loop_event_enable(daemon_closed, false);
     relays_end(leave);
 }
 
@@ -35,7 +35,7 @@ static void on_peer(struct stream *peer)
         leave();
     }
     int ends[2];
-    if (!loop_event_is_on(dismissed) ||
+    if (!loop_event_is_on(daemon_closed) ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
         peer->close(peer);
         return;
@@ -71,12 +71,12 @@ int main(void)
     open_files_raise(); /* each peer takes two */
     memory_keep_large_blocks();
     loop_init(LOOP_MANY_DESCRIPTORS);
-    dismissed = loop_watch_fd(HELPER_LINK_FD, EV_READ, on_dismissed, NULL);
-    loop_event_enable(dismissed, true);
+    daemon_closed = loop_watch_fd(HELPER_LINK_FD, EV_READ, on_daemon_closed, NULL);
+    loop_event_enable(daemon_closed, true);
     const char *secret = choose_secret(setup);
     if (setup->callee)
         handshakes_connect(setup->callee, secret, setup->timeout_ms, on_peer);
     else
-        handshakes_answer(HELPER_LISTENER_FD, secret, on_peer);
+        handshakes_accept(HELPER_LISTENER_FD, secret, on_peer);
     loop_run();
 }

@@ -93,7 +93,7 @@ static size_t seal(BIO *plain, const struct iovec *parts, int count)
     return sealed;
 }
 
-/* A batch counts as written only when the socket has taken all of it. Until then the caller offers
+/* A batch counts as written only when the socket has taken all of it. Until then the caller passes
  * the same bytes again, as they come from the front of a queue. */
 static ssize_t write_tls(struct stream *stream, const struct iovec *parts, int count)
 {
@@ -173,7 +173,7 @@ struct stream *tls_open(int fd, bool as_server, const char *secret)
     return &tls->stream;
 }
 
-enum handshake tls_shake_hands(struct stream *stream)
+enum handshake tls_handshake(struct stream *stream)
 {
     SSL *ssl = ssl_of(stream);
     int result = SSL_do_handshake(ssl);

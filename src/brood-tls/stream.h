@@ -14,4 +14,4 @@ enum handshake {
  * agrees it with its client: brood-tls/key_pair.h. */
 struct stream *tls_open(int fd, bool as_server, const char *secret);
 /* Done only when the peer has proved that it knows the secret. */
-enum handshake tls_shake_hands(struct stream *stream);
+enum handshake tls_handshake(struct stream *stream);

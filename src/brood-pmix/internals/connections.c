@@ -64,7 +64,7 @@ bool handshake_is_sound(const char *start, size_t size)
     return ntohl(count) < size - count_at - sizeof count;
 }
 
-void internals_admit(int fd)
+void internals_add_connection(int fd)
 {
     pmix_pending_connection_t *connection = PMIX_NEW(pmix_pending_connection_t);
     connection->protocol = pmix_ptl_base.listener.protocol;
@@ -80,7 +80,7 @@ static bool is_registered(const pmix_namespace_t *nspace)
     return false;
 }
 
-static bool has_open_namesake(const pmix_proc_t *name)
+static bool has_connected_peer(const pmix_proc_t *name)
 {
     for (int i = 0; i < pmix_server_globals.clients.size; i++) {
         const pmix_peer_t *peer = pmix_pointer_array_get_item(&pmix_server_globals.clients, i);
@@ -101,7 +101,7 @@ static void sweep_closed_peers(void *unused)
         if (!is_registered(peer->nptr)) {
             pmix_pointer_array_set_item(&pmix_server_globals.clients, i, NULL);
             PMIX_RELEASE(peer);
-        } else if (!proc_from_pmix(&name).job && !has_open_namesake(&name)) {
+        } else if (!proc_from_pmix(&name).job && !has_connected_peer(&name)) {
             internals_deregister(name.nspace);
         }
     }

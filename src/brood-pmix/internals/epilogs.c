@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "base/work.h"
 #include "brood-pmix/internals/private.h"
-#include "brood-pmix/leaving.h"
+#include "brood-pmix/shutdown.h"
 
 static void move_items(pmix_list_t *to, pmix_list_t *from)
 {
@@ -23,7 +23,7 @@ static void on_executed(void *context)
     PMIX_LIST_DESTRUCT(&epilog->cleanup_files);
     PMIX_LIST_DESTRUCT(&epilog->ignores);
     free(epilog);
-    leaving_release();
+    shutdown_release();
 }
 
 static void take_over(pmix_epilog_t *original)
@@ -36,7 +36,7 @@ static void take_over(pmix_epilog_t *original)
     move_items(&epilog->cleanup_dirs, &original->cleanup_dirs);
     move_items(&epilog->cleanup_files, &original->cleanup_files);
     move_items(&epilog->ignores, &original->ignores);
-    leaving_hold();
+    shutdown_hold();
     work_start(execute, on_executed, epilog);
 }
 

@@ -1,11 +1,11 @@
-/* Sees each message of a client or tool before libpmix does, and writes some of the answers. */
+/* Sees each message of a client or tool before libpmix does, and replies to some of them. */
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
 #include "base/text.h"
 #include "brood-pmix/internals/private.h"
 
-struct request {
+struct peer_request {
     pmix_peer_t *peer;
     pmix_ptl_hdr_t header;
     pmix_buffer_t body;
@@ -13,7 +13,7 @@ struct request {
 
 static pmix_peer_t *caller;
 
-static bool take(struct request *request, void *value, pmix_data_type_t type, size_t count)
+static bool take(struct peer_request *request, void *value, pmix_data_type_t type, size_t count)
 {
     int32_t wanted = (int32_t)count;
     pmix_status_t status = PMIX_SUCCESS;
@@ -23,12 +23,12 @@ static bool take(struct request *request, void *value, pmix_data_type_t type, si
 }
 
 /* Each item takes at least a byte, which bounds what a wrong count can cost. */
-static bool take_count(struct request *request, size_t *count)
+static bool take_count(struct peer_request *request, size_t *count)
 {
     return take(request, count, PMIX_SIZE, 1) && *count <= request->body.bytes_used;
 }
 
-static pmix_proc_t *take_procs(struct request *request, struct arena *arena, size_t *count)
+static pmix_proc_t *take_procs(struct peer_request *request, struct arena *arena, size_t *count)
 {
     if (!take_count(request, count))
         return NULL;
@@ -37,7 +37,7 @@ static pmix_proc_t *take_procs(struct request *request, struct arena *arena, siz
 }
 
 /* The caller frees them, also after a failure. */
-static bool take_infos(struct request *request, pmix_info_t **infos, size_t *count)
+static bool take_infos(struct peer_request *request, pmix_info_t **infos, size_t *count)
 {
     if (!take_count(request, count)) {
         *count = 0;
@@ -47,7 +47,7 @@ static bool take_infos(struct request *request, pmix_info_t **infos, size_t *cou
     return take(request, *infos, PMIX_INFO, *count);
 }
 
-static bool skip_directives(struct request *request)
+static bool skip_directives(struct peer_request *request)
 {
     size_t count;
     pmix_info_t *directives = NULL;
@@ -78,14 +78,14 @@ static void queue_message(pmix_peer_t *peer, pmix_ptl_tag_t tag, pmix_buffer_t *
         PMIX_RELEASE(message);
 }
 
-static void request_destroy(struct request *request)
+static void request_destroy(struct peer_request *request)
 {
     PMIX_DESTRUCT(&request->body);
     PMIX_RELEASE(request->peer);
     free(request);
 }
 
-void request_pass_on(struct request *request)
+void request_pass_on(struct peer_request *request)
 {
     caller = request->peer;
     request->body.unpack_ptr = request->body.base_ptr;
@@ -99,21 +99,21 @@ void request_pass_on(struct request *request)
             collective->local = false;
 }
 
-void request_answer(struct request *request, pmix_status_t status, const size_t *number)
+void request_reply(struct peer_request *request, pmix_status_t status, const size_t *number)
 {
-    pmix_buffer_t *answer = PMIX_NEW(pmix_buffer_t);
-    put(request->peer, answer, &status, PMIX_STATUS);
+    pmix_buffer_t *reply = PMIX_NEW(pmix_buffer_t);
+    put(request->peer, reply, &status, PMIX_STATUS);
     if (number)
-        put(request->peer, answer, number, PMIX_SIZE);
-    queue_message(request->peer, request->header.tag, answer);
+        put(request->peer, reply, number, PMIX_SIZE);
+    queue_message(request->peer, request->header.tag, reply);
     request_destroy(request);
 }
 
 /* Open MPI disconnects an intracommunicator by a fence whose sorted list names each member twice,
  * and libpmix would wait for each to arrive twice. The request has been read up to the list's end.
  */
-static void drop_repeated_members(struct request *request, pmix_cmd_t command, pmix_proc_t *members,
-                                  size_t *count)
+static void drop_repeated_members(struct peer_request *request, pmix_cmd_t command,
+                                  pmix_proc_t *members, size_t *count)
 {
     size_t kept = 0;
     for (size_t i = 0; i < *count; i++)
@@ -132,18 +132,19 @@ static void drop_repeated_members(struct request *request, pmix_cmd_t command, p
     PMIX_DESTRUCT(&original);
 }
 
-static bool intercept_collective(struct request *request, pmix_cmd_t command, struct arena *arena)
+static bool intercept_collective(struct peer_request *request, pmix_cmd_t command,
+                                 struct arena *arena)
 {
     size_t count;
     pmix_proc_t *members = take_procs(request, arena, &count);
     if (!members)
         return false;
     drop_repeated_members(request, command, members, &count);
-    intercept->concerns(request, members, count);
+    intercept->needs_jobs(request, members, count);
     return true;
 }
 
-static bool intercept_get(struct request *request)
+static bool intercept_get(struct peer_request *request)
 {
     char *nspace = NULL;
     if (!take(request, &nspace, PMIX_STRING, 1))
@@ -151,11 +152,11 @@ static bool intercept_get(struct request *request)
     pmix_proc_t owner;
     PMIX_LOAD_PROCID(&owner, nspace, PMIX_RANK_WILDCARD);
     free(nspace);
-    intercept->concerns(request, &owner, 1);
+    intercept->needs_jobs(request, &owner, 1);
     return true;
 }
 
-static bool intercept_pull(struct request *request, struct arena *arena)
+static bool intercept_pull(struct peer_request *request, struct arena *arena)
 {
     struct pull_request pull;
     pull.sources = take_procs(request, arena, &pull.source_count);
@@ -167,7 +168,7 @@ static bool intercept_pull(struct request *request, struct arena *arena)
     return true;
 }
 
-static bool intercept_end_pull(struct request *request)
+static bool intercept_end_pull(struct peer_request *request)
 {
     size_t number;
     if (!skip_directives(request) || !take(request, &number, PMIX_SIZE, 1))
@@ -177,7 +178,7 @@ static bool intercept_end_pull(struct request *request)
 }
 
 /* libpmix would swallow it. */
-static bool intercept_log(struct request *request)
+static bool intercept_log(struct peer_request *request)
 {
     struct log_request log = {.source = name_of(request->peer)};
     time_t timestamp;
@@ -191,8 +192,8 @@ static bool intercept_log(struct request *request)
     return taken;
 }
 
-/* libpmix tells the caller of success whatever the host answers. */
-static bool intercept_event(struct request *request)
+/* libpmix tells the caller of success whatever the upcall returns. */
+static bool intercept_event(struct peer_request *request)
 {
     pmix_status_t code;
     pmix_data_range_t range;
@@ -207,15 +208,15 @@ static bool intercept_event(struct request *request)
 }
 
 /* The first request of PMIx_Init, which must not return before the job's folders exist. */
-static bool intercept_init(struct request *request)
+static bool intercept_init(struct peer_request *request)
 {
     pmix_proc_t name = name_of(request->peer);
-    intercept->concerns(request, &name, 1);
+    intercept->needs_jobs(request, &name, 1);
     return true;
 }
 
 /* False if the request is malformed. */
-static bool dispatch(struct request *request, struct arena *arena)
+static bool dispatch(struct peer_request *request, struct arena *arena)
 {
     pmix_cmd_t command;
     if (!take(request, &command, PMIX_COMMAND, 1))
@@ -247,23 +248,23 @@ void messages_take(pmix_peer_t *peer, pmix_ptl_hdr_t *header, pmix_buffer_t *bod
 {
     if (peer->sd < 0)
         return;
-    /* Some messages get no answer, and a client holds its next one back until they are
+    /* Some messages get no reply, and a client holds its next one back until they are
      * acknowledged, which the kernel would put off for 40 ms. */
     setsockopt(peer->sd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     caller = peer;
     if (PMIX_PEER_IS_TOOL(peer)) {
         pmix_proc_t name = name_of(peer);
-        intercept->tool_speaks(peer, &name, peer->sd);
+        intercept->tool_message(peer, &name, peer->sd);
     } else {
         use_tidy_packer(peer->nptr);
     }
-    struct request *request = NEW(struct request);
-    *request = (struct request){peer, *header, *body};
+    struct peer_request *request = NEW(struct peer_request);
+    *request = (struct peer_request){peer, *header, *body};
     PMIX_RETAIN(peer);
     PMIX_CONSTRUCT(body, pmix_buffer_t);
     struct arena arena = {0};
     if (!dispatch(request, &arena))
-        request_answer(request, PMIX_ERR_UNPACK_FAILURE, NULL);
+        request_reply(request, PMIX_ERR_UNPACK_FAILURE, NULL);
     arena_clear(&arena);
 }
 

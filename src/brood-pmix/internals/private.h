@@ -4,8 +4,8 @@
  * - Its upcalls run on its own thread, and some of their callbacks are safe only there. So the
  *   whole helper runs on libpmix's event loop.
  * - It cannot be given a listening socket, believes the user id that a peer claims, and blocks on a
- *   peer that is slow to introduce itself. So its listener is put to sleep, and it is handed the
- *   connections that have passed the gate.
+ *   peer that is slow to introduce itself. So it listens on a descriptor that is never ready, and
+ *   accept.c hands it the connections that pass its checks.
  * - It tells the host neither who pulls output nor which pull ends, cannot wait before it
  *   acknowledges one, sends output only to all matching pulls at once, and queues without limit.
  *   So these three messages of its protocol, which all versions share, are handled here.

@@ -13,7 +13,7 @@ struct delayed {
 const struct interceptors *intercept;
 static void (*on_start)(void);
 
-/* Private structures move in most releases, even in one series. These two share theirs. */
+/* Private structures change in most releases, even in one series, but not between these two. */
 static bool is_twin(long version)
 {
     return version == 0x050007 || version == 0x050008;

@@ -25,9 +25,9 @@ struct probe {
     struct agent_process *process; /* NULL once it has ended */
     struct line_reader *reader;
     int input; /* -1 once it is closed */
-    bool heeded;
+    bool listening;
     bool awaited;
-    bool spoke; /* the probe has, rather than only a login script */
+    bool has_output; /* from the probe, not only from a login script */
     const char *contact;
 };
 
@@ -42,8 +42,8 @@ static struct {
     char secret[SECRET_SIZE];
 } doctor;
 
-static void note(const struct probe *probe, enum verdict verdict, enum topic topic,
-                 const char *text)
+static void add_finding(const struct probe *probe, enum verdict verdict, enum topic topic,
+                        const char *text)
 {
     struct finding finding = {probe->index, verdict, topic, arena_strdup(doctor.arena, text)};
     PB_APPEND(doctor.arena, &doctor, findings, finding);
@@ -60,15 +60,15 @@ static void await(struct probe *probe, bool awaited)
         loop_stop();
 }
 
-static void hear(void *context, char *line)
+static void on_line(void *context, char *line)
 {
     struct probe *probe = context;
-    if (!line || !*line || !probe->heeded)
+    if (!line || !*line || !probe->listening)
         return;
     struct greeting greeting;
     if (greeting_parse(line, &greeting)) {
         if (!greeting.same_build)
-            note(probe, PROBLEM, TOPIC_BROOD, ANOTHER_BUILD);
+            add_finding(probe, PROBLEM, TOPIC_BROOD, ANOTHER_BUILD);
         return;
     }
     const char *at = text_starts_with(line, PROBE_MARK) ? line + strlen(PROBE_MARK) : "";
@@ -79,62 +79,62 @@ static void hear(void *context, char *line)
     }
     enum verdict verdict = at[0] - '0';
     enum topic topic = at[2] - '0';
-    probe->spoke = true;
+    probe->has_output = true;
     if (verdict == CONTACT || (topic == TOPIC_NETWORK && probe->contact))
         await(probe, false);
     if (verdict == CONTACT)
         probe->contact = arena_strdup(doctor.arena, at + 4);
     else
-        note(probe, verdict, topic, at + 4);
+        add_finding(probe, verdict, topic, at + 4);
 }
 
 /* Whether a daemon would be tried again, through the remote shell. */
 static bool falls_back(const struct probe *probe)
 {
-    return !probe->spoke && probe->host.allocated && doctor.dvm->scheduler->may_fall_back;
+    return !probe->has_output && probe->host.allocated && doctor.dvm->scheduler->may_fall_back;
 }
 
-static void give_up_on(struct probe *probe, const char *what, enum verdict verdict)
+static void report_failure(struct probe *probe, const char *what, enum verdict verdict)
 {
-    char *account = NULL;
-    text_append(&account, "%s", what);
-    agent_process_describe(probe->process, &account);
+    char *reason = NULL;
+    text_append(&reason, "%s", what);
+    agent_process_describe(probe->process, &reason);
     /* A shell's statuses for a program that it could not run. */
-    bool lacks_brood = strstr(account, "exited with 127") || strstr(account, "exited with 126");
-    if (lacks_brood && !probe->spoke)
-        note(probe, verdict, TOPIC_BROOD,
-             arena_printf(doctor.arena, "it must run as %s there too%s", install_program(),
-                          account + strlen(what)));
+    bool lacks_brood = strstr(reason, "exited with 127") || strstr(reason, "exited with 126");
+    if (lacks_brood && !probe->has_output)
+        add_finding(probe, verdict, TOPIC_BROOD,
+                    arena_printf(doctor.arena, "it must run as %s there too%s", install_program(),
+                                 reason + strlen(what)));
     else
-        note(probe, verdict, probe->spoke ? TOPIC_BROOD : TOPIC_LOGIN, account);
-    arrfree(account);
+        add_finding(probe, verdict, probe->has_output ? TOPIC_BROOD : TOPIC_LOGIN, reason);
+    arrfree(reason);
     probe->contact = NULL;
 }
 
-static void admit(struct probe *probe);
+static void start_probe(struct probe *probe);
 
 static void on_ended(void *context)
 {
     struct probe *probe = context;
     line_reader_destroy(probe->reader);
-    bool failed = probe->awaited && probe->heeded, again = failed && falls_back(probe);
+    bool failed = probe->awaited && probe->listening, again = failed && falls_back(probe);
     if (failed)
-        give_up_on(probe, probe->spoke ? "the checks broke off" : "failed",
-                   again ? WARNING : PROBLEM);
+        report_failure(probe, probe->has_output ? "the checks broke off" : "failed",
+                       again ? WARNING : PROBLEM);
     agent_process_destroy(probe->process);
     probe->process = NULL;
     fd_close(&probe->input);
     if (again) {
         probe->agent = AGENT__REMOTE_SHELL;
         probe->host.allocated = NULL;
-        admit(probe);
+        start_probe(probe);
     }
     await(probe, probe->process);
 }
 
-static struct agent_process *start_probe(struct probe *probe, int *output, struct error *error)
+static struct agent_process *start_agent(struct probe *probe, int *output, struct error *error)
 {
-    /* The daemon only greets, which tells its build as it would tell a job. */
+    /* Without input a daemon only prints its greeting, which names its build. */
     static char script[] = "\"$0\" daemon </dev/null 2>/dev/null; exec \"$0\" \"$@\"";
     const DvmSpec *dvm = doctor.dvm;
     struct agent_order order = {
@@ -149,26 +149,26 @@ static struct agent_process *start_probe(struct probe *probe, int *output, struc
     return agent_start(probe->agent, &order, &probe->input, output, on_ended, probe, error);
 }
 
-static void admit(struct probe *probe)
+static void start_probe(struct probe *probe)
 {
     struct error error;
     int output;
-    probe->process = start_probe(probe, &output, &error);
+    probe->process = start_agent(probe, &output, &error);
     if (!probe->process) {
-        note(probe, PROBLEM, TOPIC_LOGIN, error.text);
+        add_finding(probe, PROBLEM, TOPIC_LOGIN, error.text);
         return;
     }
-    probe->reader = line_reader_create(output, hear, probe);
-    probe->heeded = true;
+    probe->reader = line_reader_create(output, on_line, probe);
+    probe->listening = true;
     dprintf(probe->input, "%s\n", doctor.secret);
     if (agent_of(probe->agent)->streams_are_late)
         fd_close(&probe->input);
     await(probe, true);
 }
 
-static void dismiss(struct probe *probe, int signal)
+static void stop_probe(struct probe *probe, int signal)
 {
-    probe->heeded = false;
+    probe->listening = false;
     fd_close(&probe->input);
     agent_process_stop(probe->process, signal);
 }
@@ -180,16 +180,17 @@ static void on_deadline(void *context)
         struct probe *probe = &doctor.probes[i];
         if (!probe->awaited)
             continue;
-        give_up_on(probe,
-                   arena_printf(doctor.arena, "%s in %g s",
-                                probe->spoke ? "the checks did not end" : "no answer", seconds),
-                   PROBLEM);
-        dismiss(probe, SIGTERM);
+        report_failure(probe,
+                       arena_printf(doctor.arena, "%s in %g s",
+                                    probe->has_output ? "the checks did not end" : "no answer",
+                                    seconds),
+                       PROBLEM);
+        stop_probe(probe, SIGTERM);
         await(probe, false);
     }
 }
 
-static void wait_for_answers(uint32_t timeout_ms)
+static void wait_for_probes(uint32_t timeout_ms)
 {
     struct loop_event *deadline = loop_timer(on_deadline, &timeout_ms);
     loop_event_after(deadline, timeout_ms);
@@ -198,8 +199,8 @@ static void wait_for_answers(uint32_t timeout_ms)
     loop_event_destroy(deadline);
 }
 
-/* In a ring, so that each host calls and is called, at a cost that follows their number. */
-static void introduce_neighbours(void)
+/* In a ring, so that each host connects and accepts once, and the cost is linear. */
+static void send_next_hosts(void)
 {
     struct probe **ring = NULL;
     for (size_t i = 0; i < doctor.dvm->n_hosts; i++) {
@@ -214,13 +215,13 @@ static void introduce_neighbours(void)
     arrfree(ring);
 }
 
-static void discharge_all(void)
+static void stop_all(void)
 {
     for (size_t i = 0; i < doctor.dvm->n_hosts; i++) {
         struct probe *probe = &doctor.probes[i];
         if (!probe->process)
             continue;
-        dismiss(probe, 0);
+        stop_probe(probe, 0);
         await(probe, true);
     }
     if (doctor.awaited)
@@ -249,11 +250,11 @@ int command_doctor(struct invocation *invocation)
         probe->index = i;
         probe->host = *PB(start_daemon, .host = dvm->hosts[i]->name, .port = dvm->hosts[i]->port);
         probe->agent = agent_choose(dvm, probe->host.host, &probe->host.allocated);
-        admit(probe);
+        start_probe(probe);
     }
-    wait_for_answers(dvm->start_timeout_ms);
-    introduce_neighbours();
-    wait_for_answers(PROBE_CONNECT_MS + dvm->start_timeout_ms);
-    discharge_all();
+    wait_for_probes(dvm->start_timeout_ms);
+    send_next_hosts();
+    wait_for_probes(PROBE_CONNECT_MS + dvm->start_timeout_ms);
+    stop_all();
     return doctor_report(doctor.arena, dvm, doctor.findings, doctor.n_findings);
 }

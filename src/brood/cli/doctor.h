@@ -1,9 +1,9 @@
 /* `brood doctor` starts a probe on each host, the way that a daemon would be started. They talk in
- * lines of text over the remote shell:
+ * lines of text over the probe's stdin and stdout:
  *
  *     doctor  SECRET
  *     probe   a finding for each check, then its contact: a port and addresses
- *     doctor  NAME and contact of the next host, once all have answered or the time is up
+ *     doctor  NAME and contact of the next host, once all have sent theirs or the time is up
  *     probe   a finding on whether it reached that host; it stays until its input ends
  *
  * A probe's lines begin with a mark, so that what a login script prints does no harm. */

@@ -27,7 +27,7 @@ enum {
 static struct arena arena;
 static const char *secret, *next_host;
 
-static PRINTF(3, 4) void tell(enum verdict verdict, enum topic topic, const char *format, ...)
+static PRINTF(3, 4) void report(enum verdict verdict, enum topic topic, const char *format, ...)
 {
     char *text = XPRINTF_REST(format);
     /* The first newline ends whatever a login script has left open. */
@@ -39,21 +39,21 @@ static PRINTF(3, 4) void tell(enum verdict verdict, enum topic topic, const char
 static void check_version(const char *version)
 {
     if (text_equal(version, BROOD_VERSION))
-        tell(FINE, TOPIC_BROOD, "version %s at %s", version, install_program());
+        report(FINE, TOPIC_BROOD, "version %s at %s", version, install_program());
     else
-        tell(PROBLEM, TOPIC_BROOD, "%s is version " BROOD_VERSION ", not %s", install_program(),
-             version);
+        report(PROBLEM, TOPIC_BROOD, "%s is version " BROOD_VERSION ", not %s", install_program(),
+               version);
 }
 
 static void check_directory(const char *directory)
 {
     if (chdir(directory) < 0)
-        tell(PROBLEM, TOPIC_DIRECTORY,
-             "cannot enter %s: %m; start from a shared one, or use --wdir", directory);
+        report(PROBLEM, TOPIC_DIRECTORY,
+               "cannot enter %s: %m; start from a shared one, or use --wdir", directory);
     else if (access(".", W_OK) < 0)
-        tell(WARNING, TOPIC_DIRECTORY, "cannot write in %s: %m", directory);
+        report(WARNING, TOPIC_DIRECTORY, "cannot write in %s: %m", directory);
     else
-        tell(FINE, TOPIC_DIRECTORY, "%s", directory);
+        report(FINE, TOPIC_DIRECTORY, "%s", directory);
 }
 
 static void check_scratch(void)
@@ -61,11 +61,11 @@ static void check_scratch(void)
     struct error error;
     scratch_choose(NULL);
     if (!scratch_create(&error))
-        tell(PROBLEM, TOPIC_SCRATCH, "%s", error.text);
+        report(PROBLEM, TOPIC_SCRATCH, "%s", error.text);
     else if (access("/dev/shm", W_OK) < 0)
-        tell(WARNING, TOPIC_SCRATCH, "cannot write in /dev/shm, which MPI libraries use: %m");
+        report(WARNING, TOPIC_SCRATCH, "cannot write in /dev/shm, which MPI libraries use: %m");
     else
-        tell(FINE, TOPIC_SCRATCH, "temporary files and shared memory can be made");
+        report(FINE, TOPIC_SCRATCH, "temporary files and shared memory can be made");
     scratch_remove();
 }
 
@@ -73,11 +73,11 @@ static bool check_fabric(void)
 {
     bool fabric = devices_include_fabric();
     if (fabric)
-        tell(FINE, TOPIC_FABRIC, "has a fast network device");
+        report(FINE, TOPIC_FABRIC, "has a fast network device");
     else if (devices_include_gpu())
-        tell(FINE, TOPIC_FABRIC, "has a GPU, whose memory MPI may reach through UCX");
+        report(FINE, TOPIC_FABRIC, "has a GPU, whose memory MPI may reach through UCX");
     else
-        tell(FINE, TOPIC_FABRIC, NO_FABRIC);
+        report(FINE, TOPIC_FABRIC, NO_FABRIC);
     return fabric;
 }
 
@@ -95,15 +95,15 @@ static void check_limits(bool fabric)
                        locked = limit_of(RLIMIT_MEMLOCK).rlim_cur;
     bool locks_little = fabric && locked < LITTLE_LOCKED_MEMORY;
     if (files < FEW_OPEN_FILES)
-        tell(WARNING, TOPIC_LIMITS, "only %llu open files (ulimit -Hn); each rank takes up to 4",
-             files);
+        report(WARNING, TOPIC_LIMITS, "only %llu open files (ulimit -Hn); each rank takes up to 4",
+               files);
     if (processes < FEW_PROCESSES)
-        tell(WARNING, TOPIC_LIMITS, "only %llu processes and threads (ulimit -u)", processes);
+        report(WARNING, TOPIC_LIMITS, "only %llu processes and threads (ulimit -u)", processes);
     if (locks_little)
-        tell(WARNING, TOPIC_LIMITS, "only %llu KiB of locked memory (ulimit -l) for the network",
-             locked >> 10);
+        report(WARNING, TOPIC_LIMITS, "only %llu KiB of locked memory (ulimit -l) for the network",
+               locked >> 10);
     if (files >= FEW_OPEN_FILES && processes >= FEW_PROCESSES && !locks_little)
-        tell(FINE, TOPIC_LIMITS, "%llu open files", files);
+        report(FINE, TOPIC_LIMITS, "%llu open files", files);
 }
 
 /* What ldd would print: the loader lists the libraries, and does not run the program. */
@@ -151,12 +151,12 @@ static void check_clients(void)
     struct error error;
     bool pmi_works = doctor_trial("brood-check-pmi", &error);
     if (!pmi_works)
-        tell(PROBLEM, TOPIC_PMIX, "a job of PMI clients, as of MPICH, fails: %s", error.text);
+        report(PROBLEM, TOPIC_PMIX, "a job of PMI clients, as of MPICH, fails: %s", error.text);
     bool loads = pmix_helper_loads(&library) || FAIL(&error, STATUS_RUNTIME, "%s", library);
     if (!loads || !doctor_trial("brood-check-pmix", &error))
-        tell(PROBLEM, TOPIC_PMIX, "%s; programs of Open MPI will not start", error.text);
+        report(PROBLEM, TOPIC_PMIX, "%s; programs of Open MPI will not start", error.text);
     else if (pmi_works)
-        tell(FINE, TOPIC_PMIX, "a PMIx client and a PMI client ran; %s", library);
+        report(FINE, TOPIC_PMIX, "a PMIx client and a PMI client ran; %s", library);
 }
 
 static void hang_up(struct stream *stream)
@@ -171,11 +171,11 @@ static void open_contact(void)
     bool loads = helper_loads("brood-tls", &detail) || FAIL(&error, STATUS_RUNTIME, "%s", detail);
     const Contact *contact = loads ? direct_listen(secret, hang_up, &error) : NULL;
     if (contact) {
-        tell(CONTACT, TOPIC_NETWORK, "%u %s", contact->port,
-             text_shell_join(&arena, contact->addresses, contact->n_addresses));
+        report(CONTACT, TOPIC_NETWORK, "%u %s", contact->port,
+               text_shell_join(&arena, contact->addresses, contact->n_addresses));
     } else {
-        tell(WARNING, TOPIC_NETWORK, "%s", error.text);
-        tell(CONTACT, TOPIC_NETWORK, "%s", "");
+        report(WARNING, TOPIC_NETWORK, "%s", error.text);
+        report(CONTACT, TOPIC_NETWORK, "%s", "");
     }
 }
 
@@ -183,12 +183,12 @@ static void on_connected(struct stream *stream)
 {
     if (stream) {
         hang_up(stream);
-        tell(FINE, TOPIC_NETWORK, "reaches the next host by TCP");
+        report(FINE, TOPIC_NETWORK, "reaches the next host by TCP");
     } else {
-        tell(PROBLEM, TOPIC_NETWORK,
-             "cannot reach %s by TCP on any of its addresses; a firewall? Ranks would start, but "
-             "MPI over TCP would hang",
-             next_host);
+        report(PROBLEM, TOPIC_NETWORK,
+               "cannot reach %s by TCP on any of its addresses; a firewall? Ranks would start, but "
+               "MPI over TCP would hang",
+               next_host);
     }
 }
 
@@ -207,7 +207,7 @@ static void connect_to_peer(const char *line)
         on_connected(NULL);
 }
 
-static void obey(void *context, char *line)
+static void on_line(void *context, char *line)
 {
     if (!line) {
         loop_stop();
@@ -222,16 +222,16 @@ static void obey(void *context, char *line)
 int command_doctor_probe(const char *version, const char *directory)
 {
     signal(SIGPIPE, SIG_IGN);
-    tell(FINE, TOPIC_LOGIN, "works");
+    report(FINE, TOPIC_LOGIN, "works");
     check_version(version);
     check_directory(directory);
     check_scratch();
     check_limits(check_fabric());
     check_clients();
     loop_init(LOOP_ANY_DESCRIPTOR);
-    struct line_reader *orders = line_reader_create(STDIN_FILENO, obey, NULL);
+    struct line_reader *input = line_reader_create(STDIN_FILENO, on_line, NULL);
     loop_run();
-    line_reader_destroy(orders);
+    line_reader_destroy(input);
     direct_close();
     return 0;
 }

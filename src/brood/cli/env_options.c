@@ -34,12 +34,12 @@ static bool add_arguments(const struct use *use, const char *launcher)
     return FAIL(use->error, STATUS_USAGE, "give %.60s its arguments with --rsh", launcher);
 }
 
-static bool add_intels_arguments(const struct use *use)
+static bool add_intel_arguments(const struct use *use)
 {
     return add_arguments(use, getenv("I_MPI_HYDRA_BOOTSTRAP"));
 }
 
-static bool add_hydras_arguments(const struct use *use)
+static bool add_hydra_arguments(const struct use *use)
 {
     const char *launcher = getenv("HYDRA_LAUNCHER");
     return add_arguments(use, launcher ? launcher : getenv("HYDRA_BOOTSTRAP"));
@@ -73,8 +73,8 @@ static const struct synonym of_hydra[] = {
     {"I_MPI_HYDRA_BOOTSTRAP_EXEC", "launcher-exec"},
     {"HYDRA_BOOTSTRAP_EXEC", "launcher-exec"},
     {"HYDRA_LAUNCHER_EXEC", "launcher-exec"},
-    {"I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "rsh-options", add_intels_arguments},
-    {"HYDRA_LAUNCHER_EXTRA_ARGS", "rsh-options", add_hydras_arguments},
+    {"I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "rsh-options", add_intel_arguments},
+    {"HYDRA_LAUNCHER_EXTRA_ARGS", "rsh-options", add_hydra_arguments},
     {"HYDRA_IFACE", "iface"},
     {"I_MPI_HYDRA_IFACE", "iface"},
     {"HYDRA_PPN", "ppn"},

@@ -21,5 +21,5 @@ setter set_default_slots;
 setter set_schedulers;
 setter set_interface;
 
-/* Whether those let the allocation that the environment describes give the hosts. */
+/* Whether ras or -rmk lets the scheduler's allocation give the hosts. */
 bool host_options_allow_allocation(const struct settings *settings);

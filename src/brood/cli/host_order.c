@@ -13,15 +13,15 @@ static bool has_another_rule(const struct settings *settings, const struct host_
 
 HostOrder *host_order_of(const struct settings *settings, const struct host_list *list)
 {
-    if (!list->n_turns || has_another_rule(settings, list))
+    if (!list->n_runs || has_another_rule(settings, list))
         return NULL;
     struct arena *arena = settings->arena;
     HostOrder *order = PB_NEW(arena, host_order);
     for (size_t i = 0; i < list->count; i++)
         PB_APPEND(arena, order, names, list->hosts[i]->name);
-    for (const struct host_turn *turn = list->turns; turn < list->turns + list->n_turns; turn++) {
-        uint32_t ranks = settings->default_slots.overrides ? 0 : turn->slots;
-        PB_APPEND(arena, order, hosts, turn->host);
+    for (const struct host_run *run = list->runs; run < list->runs + list->n_runs; run++) {
+        uint32_t ranks = settings->default_slots.overrides ? 0 : run->slots;
+        PB_APPEND(arena, order, hosts, run->host);
         PB_APPEND(arena, order, ranks, settings->ranks_per_host ? settings->ranks_per_host : ranks);
     }
     return order;

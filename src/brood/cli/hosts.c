@@ -254,7 +254,7 @@ static const struct host_list *ordered_list(const struct settings *settings)
     return owner ? &owner->listed : NULL;
 }
 
-/* Only a group's own --host narrows it then. */
+/* Whether the job follows a list in Hydra's dialect. Then only a group's own --host narrows it. */
 static bool follow_order(struct settings *settings)
 {
     const struct host_list *list = ordered_list(settings);

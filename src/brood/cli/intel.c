@@ -86,7 +86,7 @@ static bool set_ranks_per_host(const struct use *use)
 
 void intel_take_ranks_per_host(struct settings *settings)
 {
-    /* A machine file has the counts itself, and the lines of a batch are no one job. */
+    /* A machine file has the counts itself, and the lines of a batch are separate jobs. */
     if (!settings->has_machinefile && settings->place & (RUN | MPIEXEC | SUBMIT))
         inherit(settings, "I_MPI_PERHOST", "ppn", set_ranks_per_host);
 }

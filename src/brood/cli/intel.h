@@ -4,7 +4,7 @@
 
 #include "cli/settings.h"
 
-/* I_MPI_PIN and its kin. */
+/* I_MPI_PIN and I_MPI_PIN_*. */
 void intel_take_pinning(struct settings *settings);
 /* I_MPI_PERHOST. */
 void intel_take_ranks_per_host(struct settings *settings);

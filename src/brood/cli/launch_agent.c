@@ -90,25 +90,25 @@ static void assign_launcher_options(struct settings *settings, const struct allo
 }
 
 /* What the options ask for. */
-struct wish {
+struct choice {
     struct words rsh; /* may be empty */
     struct words options;
-    Agent agent; /* the scheduler's that is named, as the launcher or as the remote shell */
+    Agent agent; /* a scheduler's, if the launcher or the remote shell names one */
     bool rsh_is_agent;
 };
 
-static bool read_wish(const struct settings *settings, struct wish *wish, struct error *error)
+static bool read_choice(const struct settings *settings, struct choice *choice, struct error *error)
 {
     static const char what[] = "the remote shell";
     const char *launcher = settings->launcher;
     const char *rsh = settings->rsh || !names_remote_shell(launcher) ? settings->rsh : launcher;
-    if (!split(settings->arena, rsh, what, &wish->rsh, error) ||
-        !split(settings->arena, settings->rsh_options, what, &wish->options, error))
+    if (!split(settings->arena, rsh, what, &choice->rsh, error) ||
+        !split(settings->arena, settings->rsh_options, what, &choice->options, error))
         return false;
-    if (rsh && !wish->rsh.count)
+    if (rsh && !choice->rsh.count)
         return FAIL(error, STATUS_USAGE, "%s: it is empty", what);
-    wish->agent = agent_named(rsh ? basename(wish->rsh.items[0]) : launcher ? launcher : "");
-    wish->rsh_is_agent = rsh && wish->agent != AGENT__REMOTE_SHELL;
+    choice->agent = agent_named(rsh ? basename(choice->rsh.items[0]) : launcher ? launcher : "");
+    choice->rsh_is_agent = rsh && choice->agent != AGENT__REMOTE_SHELL;
     return true;
 }
 
@@ -126,10 +126,10 @@ static void add_to_agent(struct arena *arena, Scheduler *scheduler, struct words
 
 /* Leaves it unset if the agent's program is missing, as in a container. */
 static bool use_scheduler(struct settings *settings, const struct allocation *allocation,
-                          const struct wish *wish, struct error *error)
+                          const struct choice *choice, struct error *error)
 {
     struct arena *arena = settings->arena;
-    bool named = wish->agent == allocation->agent, by_rsh = named && wish->rsh_is_agent;
+    bool named = choice->agent == allocation->agent, by_rsh = named && choice->rsh_is_agent;
     char *program = by_rsh ? NULL : find_program(arena, agent_of(allocation->agent));
     if (!by_rsh && !program)
         return true;
@@ -139,9 +139,9 @@ static bool use_scheduler(struct settings *settings, const struct allocation *al
     scheduler->may_fall_back =
         scheduler->agent != AGENT__SRUN && (!named || (!by_rsh && settings->launcher_inherited));
     list_hosts(arena, allocation, scheduler);
-    add_to_agent(arena, scheduler, by_rsh ? wish->rsh : (struct words){&program, 1});
+    add_to_agent(arena, scheduler, by_rsh ? choice->rsh : (struct words){&program, 1});
     if (named)
-        add_to_agent(arena, scheduler, wish->options);
+        add_to_agent(arena, scheduler, choice->options);
     struct words extra = {0};
     if (scheduler->agent == AGENT__SRUN &&
         !split(arena, settings->dvm.srun_options, "the options for srun", &extra, error))
@@ -158,11 +158,11 @@ static bool has_other_hosts(const DvmSpec *dvm)
     return false;
 }
 
-static void report_unmet(const struct settings *settings, const struct wish *wish)
+static void report_unmet(const struct settings *settings, const struct choice *choice)
 {
     const DvmSpec *dvm = &settings->dvm;
-    const struct agent *agent = agent_of(wish->agent);
-    bool met = !agent->scheduler || (dvm->scheduler && dvm->scheduler->agent == wish->agent);
+    const struct agent *agent = agent_of(choice->agent);
+    bool met = !agent->scheduler || (dvm->scheduler && dvm->scheduler->agent == choice->agent);
     if (!met && !(settings->launcher && settings->launcher_inherited) && has_other_hosts(dvm))
         say("using %s, since %s is missing or this is no job of %s",
             dvm->scheduler ? agent_of(dvm->scheduler->agent)->program : "ssh", agent->program,
@@ -173,23 +173,23 @@ bool launch_agent_choose(struct settings *settings, const struct allocation *all
                          struct error *error)
 {
     DvmSpec *dvm = &settings->dvm;
-    struct wish wish;
+    struct choice choice;
     assign_launcher_options(settings, allocation);
-    if (!read_wish(settings, &wish, error))
+    if (!read_choice(settings, &choice, error))
         return false;
     dvm->simulated |= settings->launcher && text_equal(settings->launcher, "fork");
-    bool has_rsh = wish.rsh.count && !wish.rsh_is_agent;
-    add_to_rsh(settings, has_rsh ? wish.rsh : (struct words){(char *[]){"ssh"}, 1});
+    bool has_rsh = choice.rsh.count && !choice.rsh_is_agent;
+    add_to_rsh(settings, has_rsh ? choice.rsh : (struct words){(char *[]){"ssh"}, 1});
     /* A launcher that the site names must not take the options that the user gives for ssh. */
-    bool options_are_agents =
-        wish.rsh_is_agent || (wish.agent != AGENT__REMOTE_SHELL && !settings->launcher_inherited);
+    bool options_are_agents = choice.rsh_is_agent || (choice.agent != AGENT__REMOTE_SHELL &&
+                                                      !settings->launcher_inherited);
     if (!options_are_agents) {
-        add_to_rsh(settings, wish.options);
-        wish.options = (struct words){0};
+        add_to_rsh(settings, choice.options);
+        choice.options = (struct words){0};
     }
     if (!has_rsh && !dvm->simulated && allocation->agent != AGENT__REMOTE_SHELL &&
-        !use_scheduler(settings, allocation, &wish, error))
+        !use_scheduler(settings, allocation, &choice, error))
         return false;
-    report_unmet(settings, &wish);
+    report_unmet(settings, &choice);
     return true;
 }

@@ -4,7 +4,7 @@
 #include "cli/option.h"
 #include "formats/allocation.h"
 
-/* Takes another launcher's name for a way: Hydra's -launcher, or Open MPI's plm. */
+/* Takes another launcher's name for a launch agent: Hydra's -launcher, or Open MPI's plm. */
 setter set_launcher;
 
 /* Fills in that part of settings->dvm. */

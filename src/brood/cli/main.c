@@ -101,7 +101,7 @@ static int carry_out(const struct command *command, char **words)
 }
 
 /* An MPICH program that started without a launcher calls mpiexec -pmi_args PORT IFACE KEY PID.
- * That is our own pid. */
+ * PID is that of this process, so the program is our parent. */
 static int serve_singleton(int count, char **values)
 {
     uint32_t port, pid = (uint32_t)getppid();

@@ -33,7 +33,7 @@ static bool set_launch_agent(const struct use *use)
 static bool avoid_qrsh(const struct use *use)
 {
     bool yes;
-    return answer_parse(use->value, &yes, use->error) &&
+    return boolean_parse(use->value, &yes, use->error) &&
            (!yes || !getenv("PE_HOSTFILE") ||
             option_apply_named("launcher", use->settings, "ssh", use->error));
 }
@@ -61,7 +61,7 @@ static bool export_list(const struct use *use)
 static bool set_slots_override(const struct use *use)
 {
     bool yes;
-    if (!answer_parse(use->value, &yes, use->error))
+    if (!boolean_parse(use->value, &yes, use->error))
         return false;
     use->settings->default_slots.overrides = yes;
     return true;

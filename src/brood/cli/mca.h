@@ -1,4 +1,4 @@
-/* Open MPI's MCA parameters. One of its launcher stands for an option; any other is for the ranks.
+/* Open MPI's MCA parameters. Those of mpirun stand for options; any other is for the ranks.
  */
 #pragma once
 

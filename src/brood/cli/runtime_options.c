@@ -11,7 +11,7 @@
 bool set_ends_on_error(const struct use *use)
 {
     bool yes;
-    if (!answer_parse(use->value, &yes, use->error))
+    if (!boolean_parse(use->value, &yes, use->error))
         return false;
     use->settings->context.keep_going = !yes;
     return true;
@@ -42,7 +42,7 @@ static bool clear_agent(const struct use *use)
 static bool set_help_aggregation(const struct use *use)
 {
     bool yes;
-    return answer_parse(use->value, &yes, use->error) &&
+    return boolean_parse(use->value, &yes, use->error) &&
            (yes || option_apply_named("no-aggregate-help", use->settings, NULL, use->error));
 }
 

@@ -9,14 +9,14 @@ enum {
     LONGEST_NAME = 64
 };
 
-bool answer_parse(const char *text, bool *yes, struct error *error)
+bool boolean_parse(const char *text, bool *yes, struct error *error)
 {
-    static const char *const answers[] = {"0",   "1",  "false",    "true",   "no",      "yes",
-                                          "off", "on", "f",        "t",      "disable", "enable",
-                                          "n",   "y",  "disabled", "enabled"};
-    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+    static const char *const words[] = {"0",   "1",  "false",    "true",   "no",      "yes",
+                                        "off", "on", "f",        "t",      "disable", "enable",
+                                        "n",   "y",  "disabled", "enabled"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
         *yes = i % 2;
-        if (strcasecmp(text, answers[i]) == 0)
+        if (strcasecmp(text, words[i]) == 0)
             return true;
     }
     return FAIL(error, STATUS_USAGE, "expected 1 or 0, not '%.60s'", text);
@@ -50,7 +50,7 @@ bool boolean_is_false(const char *text)
 {
     struct error ignored;
     bool yes;
-    return text && answer_parse(text, &yes, &ignored) && !yes;
+    return text && boolean_parse(text, &yes, &ignored) && !yes;
 }
 
 static bool apply(const struct synonym *synonym, struct settings *settings, const char *name,
@@ -67,7 +67,7 @@ static bool apply(const struct synonym *synonym, struct settings *settings, cons
     if (option->set && option->values)
         return option_apply(option, settings, value, NULL, error);
     bool yes = !boolean_is_false(value);
-    if (option->set && !answer_parse(value, &yes, error))
+    if (option->set && !boolean_parse(value, &yes, error))
         return false;
     if (!yes && option->set == set_toggle)
         *(toggle *)((char *)settings + option->field) = false;

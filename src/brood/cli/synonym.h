@@ -26,6 +26,6 @@ void synonym_inherit(const struct synonym *synonym, struct settings *settings, c
 bool synonym_apply_list(const struct synonym *table, const struct use *use, const char *choices);
 
 /* Reads 1 or 0, yes or no, and their like. */
-bool answer_parse(const char *text, bool *yes, struct error *error);
+bool boolean_parse(const char *text, bool *yes, struct error *error);
 /* Not for NULL, nor for a value that is no boolean: a path, say, asks for something. */
 bool boolean_is_false(const char *text);

@@ -1,4 +1,6 @@
-/* `batch`: keeps the DVM's queue fed with the lines of a file, and sums up those that failed. */
+/* `batch`: runs each line of a file as a job, and lists those that failed. It asks the head for its
+ * hosts, to count the slots. Then it keeps a few more Submits than that under way, and sends
+ * another for each Ended. */
 #include <unistd.h>
 
 #include "base/containers.h"
@@ -29,7 +31,7 @@ static struct {
     } * index_of; /* the jobs that are under way */
     uint8_t *statuses;
     size_t failed;
-    Kill halt; /* what jobs that are still to be heard of must get */
+    Kill halt; /* for the jobs whose Submit has no reply yet */
     struct loop_event *redraw;
 } batch;
 
@@ -60,7 +62,7 @@ static void submit(size_t index)
 }
 
 /* The status is that of the first line that failed. */
-static void sum_up(void)
+static void summarize(void)
 {
     size_t total = batch.file->n_entries;
     int status = 0;
@@ -90,7 +92,7 @@ static void advance(void)
            batch.sent - batch.ended < batch.window && follow_backlog() < MAX_BACKLOG)
         submit(batch.sent++);
     if (batch.ended == (batch.halt.signal ? batch.sent : batch.file->n_entries))
-        sum_up();
+        summarize();
     else if (batch.redraw && !loop_event_is_on(batch.redraw))
         loop_event_after(batch.redraw, REDRAW_MS);
 }

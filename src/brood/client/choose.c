@@ -22,8 +22,8 @@ static bool fits(const struct control_socket *control, const char *wanted, bool 
     return *control->name || may_be_private;
 }
 
-/* A growing array with one control socket of each DVM that lets us in. Simulated hosts give it
- * several. */
+/* A growing array with one control socket of each DVM that accepts the connection. Simulated hosts
+ * give it several. */
 static struct choice *connect_all(const char *wanted, bool may_be_private, bool waits)
 {
     struct choice *choices = NULL;
@@ -49,17 +49,17 @@ static size_t close_all(struct choice *choices)
     return count;
 }
 
-struct rivals find_rivals(const char *name, const char *own_unique)
+struct same_name find_same_name(const char *name, const char *own_unique)
 {
     struct choice *choices = connect_all(name, false, false);
-    struct rivals rivals = {0};
+    struct same_name same_name = {0};
     FOR_EACH (choice, choices) {
         int order = own_unique ? strcmp(choice->control.unique, own_unique) : -1;
-        rivals.before |= order < 0;
-        rivals.after |= order > 0;
+        same_name.before |= order < 0;
+        same_name.after |= order > 0;
     }
     close_all(choices);
-    return rivals;
+    return same_name;
 }
 
 static void explain(const char *wanted, struct choice *matching, struct error *error)

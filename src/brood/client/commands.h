@@ -18,6 +18,6 @@ int command_hosts(struct invocation *invocation);
 /* `mpiexec -pmi_args PORT ...`: serves the MPICH program that listens on that local port. The
  * invocation is that of `run -n 1 brood singleton PORT NAME`. */
 int command_singleton(struct invocation *invocation, uint16_t port, uint32_t pid);
-/* That rank. Not for users. */
+/* The rank of that job. Not for users. */
 #define SINGLETON_COMMAND "singleton"
 int command_singleton_rank(const char *port_text, const char *name);

@@ -8,20 +8,20 @@
 #include "client/session.h"
 
 enum {
-    RIVAL_LOOKS = 25,
-    RIVAL_REST_US = 20 * 1000,
+    NAME_CHECKS = 25,
+    NAME_CHECK_US = 20 * 1000,
 };
 
-/* Two that were started at once from different hosts may each see the other. The later in order
- * gives way, and the earlier waits a while for that: the other may not have seen it. */
+/* Two DVMs of one name that start at once on different hosts may see each other. The one with the
+ * higher UNIQUE stops. The other waits only a while for that, since it may not have been seen. */
 static bool check_name(const char *name, const char *own_unique, struct error *error)
 {
-    struct rivals rivals = find_rivals(name, own_unique);
-    for (int look = 0; look < RIVAL_LOOKS && rivals.after && !rivals.before; look++) {
-        usleep(RIVAL_REST_US);
-        rivals = find_rivals(name, own_unique);
+    struct same_name same_name = find_same_name(name, own_unique);
+    for (int check = 0; check < NAME_CHECKS && same_name.after && !same_name.before; check++) {
+        usleep(NAME_CHECK_US);
+        same_name = find_same_name(name, own_unique);
     }
-    return !(rivals.before || rivals.after) ||
+    return !(same_name.before || same_name.after) ||
            FAIL(error, STATUS_RUNTIME,
                 "a DVM named %s runs on this host already; stop it, or choose another --name",
                 name);
@@ -37,12 +37,12 @@ int command_start(struct invocation *invocation)
     session_create(invocation->dvm);
     if (invocation->verbose)
         session_trace();
-    const Envelope *answer = session_ask(HEAD, PB(list_hosts), &error);
-    if (!answer || !check_name(name, answer->host_list->unique, &error)) {
-        session_dismiss();
+    const Envelope *reply = session_call(HEAD, PB(list_hosts), &error);
+    if (!reply || !check_name(name, reply->host_list->unique, &error)) {
+        session_stop_dvm();
         return error_report(&error);
     }
-    const HostList *list = answer->host_list;
+    const HostList *list = reply->host_list;
     uint64_t slots = 0;
     for (size_t i = 0; i < list->n_hosts; i++)
         slots += list->hosts[i]->slots;
@@ -54,15 +54,15 @@ int command_start(struct invocation *invocation)
 int command_stop(struct invocation *invocation)
 {
     struct error error;
-    const Envelope *answer = session_join(invocation->dvm_name, false, &error)
-                                 ? session_ask(HEAD, PB(stop, .force = invocation->force), &error)
-                                 : NULL;
-    if (!answer)
+    const Envelope *reply = session_join(invocation->dvm_name, false, &error)
+                                ? session_call(HEAD, PB(stop, .force = invocation->force), &error)
+                                : NULL;
+    if (!reply)
         return error_report(&error);
-    if (*answer->reply->text)
-        say("%s", answer->reply->text);
+    if (*reply->reply->text)
+        say("%s", reply->reply->text);
 
-    session_dismiss();
+    session_stop_dvm();
     return 0;
 }
 
@@ -74,8 +74,8 @@ int command_kill(struct invocation *invocation)
         return error_report(&error);
     int status = 0;
     for (size_t i = 0; i < invocation->operand_count; i++)
-        if (!session_ask(HEAD, PB(kill, .job = jobs[i], .signal = (uint32_t)invocation->signal),
-                         &error))
+        if (!session_call(HEAD, PB(kill, .job = jobs[i], .signal = (uint32_t)invocation->signal),
+                          &error))
             status = error_report(&error);
     return status;
 }

@@ -24,7 +24,7 @@ struct drawing {
     struct arena arena;
     const JobSpec *spec;
     Layout *layout;
-    const struct host_resources **offers; /* for each host of the layout */
+    const struct host_resources **hosts; /* for each host of the layout */
 };
 
 static char *range_text(struct arena *arena, uint32_t first, uint32_t count)
@@ -66,7 +66,7 @@ static const char *ranks_text(struct drawing *drawing, uint32_t host)
     return text_keep(&drawing->arena, text);
 }
 
-/* As in "##.. 2 of 4", with + for what is doubled up. */
+/* As in "##.. 2 of 4", with + for oversubscribed slots. */
 static const char *slots_text(struct arena *arena, uint32_t taken, uint32_t slots)
 {
     char bar[LONGEST_BAR + 1] = "";
@@ -83,11 +83,11 @@ static void draw_hosts(struct drawing *drawing)
     struct table table = {.columns = 4};
     TABLE_ADD_EACH(&table, "HOST", "CORES", "SLOTS", "RANKS");
     for (uint32_t i = 0; i < drawing->layout->n_hosts; i++) {
-        const struct host_resources *offer = drawing->offers[i];
-        TABLE_ADD_EACH(&table, offer->name,
-                       arena_printf(&drawing->arena, "%u", offer->shape->cores),
-                       slots_text(&drawing->arena, drawing->layout->hosts[i]->slots, offer->slots),
-                       ranks_text(drawing, i));
+        const struct host_resources *resources = drawing->hosts[i];
+        TABLE_ADD_EACH(
+            &table, resources->name, arena_printf(&drawing->arena, "%u", resources->shape->cores),
+            slots_text(&drawing->arena, drawing->layout->hosts[i]->slots, resources->slots),
+            ranks_text(drawing, i));
     }
     draw_table(drawing, &table);
 }
@@ -145,7 +145,7 @@ static bool draw_cores(struct drawing *drawing, uint32_t index, Level level, str
 {
     const LayoutHost *host = drawing->layout->hosts[index];
     fprintf(drawing->out, "\n%s: bound by %s\n", host->name, mapping_level_name(level));
-    if (!is_like_this_host(drawing->offers[index]->shape) || host->ranks > MOST_RANKS_IN_A_PICTURE)
+    if (!is_like_this_host(drawing->hosts[index]->shape) || host->ranks > MOST_RANKS_IN_A_PICTURE)
         return true;
     const struct cpu_table *table = cpu_table_of_this_host(error);
     if (!table)
@@ -165,7 +165,7 @@ static bool draw_bindings(struct drawing *drawing, struct error *error)
     const Layout *layout = drawing->layout;
     size_t bound = 0;
     for (uint32_t i = 0; i < layout->n_hosts; i++) {
-        Level level = cpu_binding_level(drawing->spec->mapping, drawing->offers[i]->shape,
+        Level level = cpu_binding_level(drawing->spec->mapping, drawing->hosts[i]->shape,
                                         layout->hosts[i]->ranks);
         if (level != LEVEL__NONE && ++bound <= MOST_PICTURES &&
             !draw_cores(drawing, i, level, error))
@@ -194,28 +194,28 @@ static bool draw(struct drawing *drawing, bool waits, struct error *error)
     return draw_bindings(drawing, error);
 }
 
-bool dry_run_draw(FILE *out, const JobSpec *spec, const struct host_resources *offers,
-                  size_t offer_count, enum place_mode mode, struct error *error)
+bool dry_run_draw(FILE *out, const JobSpec *spec, const struct host_resources *hosts,
+                  size_t host_count, enum place_mode mode, struct error *error)
 {
     struct drawing drawing = {.out = out, .spec = spec};
     struct arena *arena = &drawing.arena;
-    /* In the copy a daemon's number is its index, which leads from the layout back to the offer. */
-    struct host_resources *copy = arena_copy(arena, offers, offer_count * sizeof *offers);
-    for (uint32_t i = 0; i < offer_count; i++)
+    /* In the copy a daemon's number is its index, which leads from the layout back to `hosts`. */
+    struct host_resources *copy = arena_copy(arena, hosts, host_count * sizeof *hosts);
+    for (uint32_t i = 0; i < host_count; i++)
         copy[i].daemon = i;
     enum place_result result =
-        place_job(arena, spec, copy, offer_count, mode, &drawing.layout, error);
+        place_job(arena, spec, copy, host_count, mode, &drawing.layout, error);
     bool waits = result == PLACE_LATER;
     if (waits) {
-        for (size_t i = 0; i < offer_count; i++)
+        for (size_t i = 0; i < host_count; i++)
             copy[i].free = copy[i].slots;
-        result = place_job(arena, spec, copy, offer_count, mode, &drawing.layout, error);
+        result = place_job(arena, spec, copy, host_count, mode, &drawing.layout, error);
     }
     bool ok = result == PLACED;
     if (ok) {
-        drawing.offers = ARENA_ARRAY(arena, const struct host_resources *, drawing.layout->n_hosts);
+        drawing.hosts = ARENA_ARRAY(arena, const struct host_resources *, drawing.layout->n_hosts);
         for (size_t i = 0; i < drawing.layout->n_hosts; i++)
-            drawing.offers[i] = &offers[drawing.layout->hosts[i]->daemon];
+            drawing.hosts[i] = &hosts[drawing.layout->hosts[i]->daemon];
         ok = draw(&drawing, waits, error);
     }
     arena_clear(arena);
@@ -225,11 +225,11 @@ bool dry_run_draw(FILE *out, const JobSpec *spec, const struct host_resources *o
 bool dry_run_draw_private(FILE *out, const JobSpec *spec, const DvmSpec *dvm, struct error *error)
 {
     const Shape *shape = shape_of_this_host();
-    struct host_resources *offers = xcalloc(dvm->n_hosts, sizeof *offers);
+    struct host_resources *hosts = xcalloc(dvm->n_hosts, sizeof *hosts);
     for (size_t i = 0; i < dvm->n_hosts; i++) {
         const HostSlots *host = dvm->hosts[i];
         uint32_t slots = placement_host_slots(host, shape, dvm->hwthreads_as_slots);
-        offers[i] = (struct host_resources){
+        hosts[i] = (struct host_resources){
             .name = host->name,
             .slots = slots,
             .free = slots,
@@ -239,7 +239,7 @@ bool dry_run_draw_private(FILE *out, const JobSpec *spec, const DvmSpec *dvm, st
             .cpus_per_slot = host->cpus_per_slot,
         };
     }
-    bool ok = dry_run_draw(out, spec, offers, dvm->n_hosts, PLACE_NOW, error);
-    free(offers);
+    bool ok = dry_run_draw(out, spec, hosts, dvm->n_hosts, PLACE_NOW, error);
+    free(hosts);
     return ok;
 }

@@ -58,7 +58,7 @@ void follow_end(int status)
     state.ended = true;
     state.status = status;
     /* A DVM that is being taken down need not wait while the last output is being written. */
-    session_let_go();
+    session_disconnect();
     if (state.discarding)
         on_written();
     else
@@ -136,8 +136,8 @@ static int escalated(int signal)
     return SIGKILL;
 }
 
-/* By SIGTSTP itself, so that the shell sees what it sees of any command. The kernel discards that
- * in a process group that no shell controls. */
+/* Stops by SIGTSTP, so that the shell reports it as for any command. The kernel discards SIGTSTP in
+ * an orphaned process group, so SIGSTOP follows if we were not continued. */
 static void suspend(void)
 {
     sigset_t set;

@@ -1,11 +1,12 @@
-/* What `run`, `batch`, `attach` and `wait` share: they write the output that the session brings
- * until they are done, and an owner passes its signals on. */
+/* The main loop of `run`, `batch`, `attach`, `wait` and `events`. The head sends Output, or a Gap
+ * for output that was skipped. The command sends Consumed for what it has written, which lets the
+ * head send more. A command that owns jobs sends a Kill for each signal that it gets. */
 #pragma once
 
 #include "link/frame.h"
 
 enum {
-    /* The number under which a command watches. */
+    /* The number of a command's first watcher. */
     FIRST_WATCHER = 1
 };
 
@@ -24,7 +25,7 @@ struct follower {
  * exit status. */
 int follow(const Format *format, const struct follower *follower);
 void follow_end(int status);
-/* The same after a message. */
+/* The same with the error's status. It is printed after the output. */
 void follow_fail(const struct error *error);
 /* The cost of the output that is not written yet. */
 uint64_t follow_backlog(void);

@@ -19,9 +19,9 @@ static const char *const state_names[] = {
 static json_t *json_text_or_null(char *text)
 {
     json_t *string = *text ? json_string(text) : json_null();
-    for (char *letter = text; !string && *letter; letter++)
-        if (!isascii(*letter))
-            *letter = '?';
+    for (char *at = text; !string && *at; at++)
+        if (!isascii(*at))
+            *at = '?';
     return string ? string : json_string(text);
 }
 
@@ -138,26 +138,26 @@ static void print_host_table(const HostList *list)
 static const Envelope *fetch(const struct invocation *invocation, const void *request,
                              struct error *error)
 {
-    return session_join(invocation->dvm_name, true, error) ? session_ask(HEAD, request, error)
+    return session_join(invocation->dvm_name, true, error) ? session_call(HEAD, request, error)
                                                            : NULL;
 }
 
 int command_ps(struct invocation *invocation)
 {
     struct error error;
-    const Envelope *answer = fetch(invocation, PB(list_jobs, .finished = invocation->all), &error);
-    if (!answer)
+    const Envelope *reply = fetch(invocation, PB(list_jobs, .finished = invocation->all), &error);
+    if (!reply)
         return error_report(&error);
-    (invocation->json ? print_jobs_as_json : print_job_tree)(answer->job_list);
+    (invocation->json ? print_jobs_as_json : print_job_tree)(reply->job_list);
     return 0;
 }
 
 int command_hosts(struct invocation *invocation)
 {
     struct error error;
-    const Envelope *answer = fetch(invocation, invocation->adding, &error);
-    if (!answer)
+    const Envelope *reply = fetch(invocation, invocation->adding, &error);
+    if (!reply)
         return error_report(&error);
-    (invocation->json ? print_hosts_as_json : print_host_table)(answer->host_list);
+    (invocation->json ? print_hosts_as_json : print_host_table)(reply->host_list);
     return 0;
 }

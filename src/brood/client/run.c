@@ -11,9 +11,9 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/dry_run.h"
-#include "client/feeder.h"
 #include "client/follow.h"
 #include "client/session.h"
+#include "client/stdin_forward.h"
 #include "client/writer.h"
 #include "formats/host_name.h"
 #include "output/target.h"
@@ -57,20 +57,20 @@ void complete_context(Context *context, const Format *format, bool owned)
 
 static bool draw_in_dvm(const JobSpec *job, FILE *out, struct error *error)
 {
-    const Envelope *answer = session_ask(HEAD, PB(list_hosts), error);
-    if (!answer)
+    const Envelope *reply = session_call(HEAD, PB(list_hosts), error);
+    if (!reply)
         return false;
-    struct host_resources *offers = NULL;
-    for (size_t i = 0; i < answer->host_list->n_hosts; i++) {
-        const HostInfo *host = answer->host_list->hosts[i];
+    struct host_resources *hosts = NULL;
+    for (size_t i = 0; i < reply->host_list->n_hosts; i++) {
+        const HostInfo *host = reply->host_list->hosts[i];
         if (text_equal(host->state, "up"))
-            arrput(offers,
+            arrput(hosts,
                    ((struct host_resources){host->name, host->daemon, host->slots, host->slots,
                                             host->shape, host_name_is_local(host->name),
                                             .cpus_per_slot = host->cpus_per_slot}));
     }
-    bool drawn = dry_run_draw(out, job, offers, arrlenu(offers), PLACE_QUEUED, error);
-    arrfree(offers);
+    bool drawn = dry_run_draw(out, job, hosts, arrlenu(hosts), PLACE_QUEUED, error);
+    arrfree(hosts);
     return drawn;
 }
 
@@ -101,7 +101,7 @@ static void on_frame(struct frame *frame)
 {
     const Envelope *envelope = frame->envelope;
     if (envelope->body_case == ENVELOPE__BODY_STARTED)
-        feeder_start(own_job, own_spec->stdin_to == STDIN_TO__ONE);
+        stdin_forward_start(own_job, own_spec->stdin_to == STDIN_TO__ONE);
     else if (envelope->body_case == ENVELOPE__BODY_ENDED)
         follow_end((int)envelope->ended->status);
 }
@@ -127,7 +127,7 @@ int run_job(struct invocation *invocation, bool here)
         session_create(invocation->dvm);
     complete_context(job->context, invocation->format, true);
     job->context->own_output = !job->context->report_silence;
-    if (!job->stdin_rank && feeder_has_nothing())
+    if (!job->stdin_rank && stdin_is_empty())
         job->stdin_to = STDIN_TO__NOBODY;
     own_spec = job;
     if (invocation->verbose)
@@ -163,11 +163,11 @@ int command_submit(struct invocation *invocation)
         return 0;
     complete_context(job->context, invocation->format, false);
     job->context->own_output = !job->context->report_silence;
-    const Envelope *answer = session_ask(
+    const Envelope *reply = session_call(
         LOCAL(PORT_RECORDER),
         PB(record, .submit = PB(submit, .spec = job), .format = invocation->format), &error);
-    if (!answer)
+    if (!reply)
         return error_report(&error);
-    printf("%u\n", answer->reply->job);
+    printf("%u\n", reply->reply->job);
     return 0;
 }

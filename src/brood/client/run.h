@@ -6,5 +6,5 @@
 /* Fills in what a job takes over from this process: its umask, its limits and, for a job that this
  * command will own, its terminal. */
 void complete_context(Context *context, const Format *format, bool owned);
-/* `brood run`, with Submit.here. */
+/* `brood run`. `here` becomes Submit.here. */
 int run_job(struct invocation *invocation, bool here);

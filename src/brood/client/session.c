@@ -23,7 +23,7 @@ static struct {
     pid_t own_head;
     void (*on_frame)(struct frame *frame);
     void (*on_lost)(const struct error *error);
-    struct frame *answer;
+    struct frame *reply;
     char *cause_of_loss;
     struct error loss;
     uint64_t began_us;
@@ -51,8 +51,8 @@ static void on_closed(const char *reason)
         loop_stop();
 }
 
-/* Or a socket could take the place of a stdout that the caller has closed. Read-only, it still
- * fails every write. */
+/* Otherwise a socket could get the number of a stdout that the caller has closed. /dev/null is
+ * opened read-only, so that writes still fail. */
 static void fill_standard_descriptors(void)
 {
     struct pollfd fds[] = {{STDIN_FILENO}, {STDOUT_FILENO}, {STDERR_FILENO}};
@@ -133,17 +133,17 @@ void session_flush(void)
 
 static void on_reply(void *context, struct frame *frame)
 {
-    session.answer = frame_hold(frame);
-    /* What follows is for whoever listens next. */
+    session.reply = frame_hold(frame);
+    /* Later frames must wait for the next call or for session_listen(). */
     if (session.daemon.link)
         link_pause(session.daemon.link);
     loop_stop();
 }
 
-const Envelope *session_ask(struct address to, const void *body, struct error *error)
+const Envelope *session_call(struct address to, const void *body, struct error *error)
 {
-    frame_release(session.answer);
-    session.answer = NULL;
+    frame_release(session.reply);
+    session.reply = NULL;
     if (session.daemon.link) {
         endpoint_request(session.daemon.endpoint, to, (struct request){body, NULL, on_reply});
         loop_run();
@@ -153,7 +153,7 @@ const Envelope *session_ask(struct address to, const void *body, struct error *e
         return NULL;
     }
     link_resume(session.daemon.link);
-    return frame_is_error(session.answer, error) ? NULL : session.answer->envelope;
+    return frame_is_error(session.reply, error) ? NULL : session.reply->envelope;
 }
 
 void session_listen(void (*frame)(struct frame *frame), void (*lost)(const struct error *error))
@@ -167,14 +167,14 @@ bool session_was_stopped(void)
     return session.cause_of_loss && !*session.cause_of_loss;
 }
 
-void session_dismiss(void)
+void session_stop_dvm(void)
 {
     endpoint_send(session.daemon.endpoint, LOCAL(PORT_TREE), PB(shutdown), NULL);
     while (session.daemon.link)
         loop_run();
 }
 
-void session_let_go(void)
+void session_disconnect(void)
 {
     endpoint_cancel_all(session.daemon.endpoint);
     link_destroy(session.daemon.link);
@@ -183,7 +183,7 @@ void session_let_go(void)
 
 void session_close(void)
 {
-    session_let_go();
+    session_disconnect();
     if (session.own_head)
         keeper_collect(session.own_head);
 }

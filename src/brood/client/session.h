@@ -21,17 +21,18 @@ void session_request(struct request request);
 /* For --verbose: prints from now on what the head does. */
 void session_trace(void);
 void session_flush(void);
-/* Waits for the answer, which stays valid until the next question. NULL for a refusal. */
-const Envelope *session_ask(struct address to, const void *body, struct error *error);
+/* Sends a request and waits for the reply, which stays valid until the next call. NULL if the reply
+ * is an error. */
+const Envelope *session_call(struct address to, const void *body, struct error *error);
 
 /* Has the loop hand every frame to `frame`, and call `lost` if the daemon goes away. */
 void session_listen(void (*frame)(struct frame *frame), void (*lost)(const struct error *error));
 
-/* After `lost`: whether the daemon has left in good order. */
+/* After `lost`: whether the DVM was stopped, rather than lost. */
 bool session_was_stopped(void);
 /* Tells the DVM to end, and waits until its daemon on this host, which leaves last, has gone. */
-void session_dismiss(void);
+void session_stop_dvm(void);
 /* Closes the connection, which ends a private DVM that this process made. */
-void session_let_go(void);
+void session_disconnect(void);
 /* The same, and waits until nothing is left of that DVM. */
 void session_close(void);

@@ -25,7 +25,7 @@ static bool connect_to_program(int fd, uint16_t port)
     return connect(fd, (struct sockaddr *)&program, sizeof program) == 0;
 }
 
-/* The program accepts anybody, so at least we make sure that it is the user's own. */
+/* The program authenticates nobody, so at least check that it belongs to this user. */
 static bool greet(int fd, uint16_t port, struct error *error)
 {
     static const char hello[] = "cmd=singinit authtype=none\n";

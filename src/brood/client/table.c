@@ -9,9 +9,9 @@ void table_add(struct table *table, const char *format, ...)
 {
     char *text = XPRINTF_REST(format);
     /* An argument of a job may hold a newline, or something that a terminal would act on. */
-    for (char *letter = text; *letter; letter++)
-        if (iscntrl((unsigned char)*letter))
-            *letter = '?';
+    for (char *at = text; *at; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = '?';
     arrput(table->cells, arena_strdup(&table->arena, text));
     free(text);
 }

@@ -28,14 +28,14 @@ struct item {
 };
 
 /* What the loop hands to the thread. */
-struct orders {
+struct work {
     struct item *items;
     char status[STATUS_SIZE];
     bool finish;
 };
 
-/* What comes back. */
-struct news {
+/* What the thread hands back. */
+struct results {
     uint64_t consumed;
     struct error failure;
     bool finished;
@@ -43,10 +43,10 @@ struct news {
 
 static struct {
     pthread_mutex_t lock;
-    pthread_cond_t ordered;
-    bool has_orders;
-    struct orders orders;
-    struct news news;
+    pthread_cond_t work_added;
+    bool has_work;
+    struct work work;
+    struct results results;
     atomic_uint steps; /* odd while the thread works */
 } shared = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
@@ -56,38 +56,38 @@ static struct {
     uint32_t root;
     uint64_t since_us;
     struct sink *sink; /* the thread's, once that runs */
-    int news_fd;
-    struct loop_event *has_news;
-    bool failure_told;
+    int results_fd;
+    struct loop_event *has_results;
+    bool failure_reported;
 } writer;
 
 static void report(bool finished)
 {
     const struct error *failure = sink_failure(writer.sink);
     pthread_mutex_lock(&shared.lock);
-    shared.news.consumed += sink_take_consumed(writer.sink);
-    shared.news.finished = finished;
+    shared.results.consumed += sink_take_consumed(writer.sink);
+    shared.results.finished = finished;
     if (failure)
-        shared.news.failure = *failure;
+        shared.results.failure = *failure;
     pthread_mutex_unlock(&shared.lock);
-    eventfd_write(writer.news_fd, 1);
+    eventfd_write(writer.results_fd, 1);
 }
 
 /* Returns early, with no items, after `timeout_ms` unless that is -1. */
-static struct orders await_orders(int timeout_ms)
+static struct work await_work(int timeout_ms)
 {
     uint64_t end_ms = clock_ms() + (uint64_t)timeout_ms;
     struct timespec end = {(time_t)(end_ms / 1000), (long)(end_ms % 1000) * 1000000};
     pthread_mutex_lock(&shared.lock);
-    if (!shared.has_orders && timeout_ms < 0)
-        pthread_cond_wait(&shared.ordered, &shared.lock);
-    else if (!shared.has_orders)
-        pthread_cond_clockwait(&shared.ordered, &shared.lock, CLOCK_MONOTONIC, &end);
-    struct orders orders = shared.orders;
-    shared.orders.items = NULL;
-    shared.has_orders = false;
+    if (!shared.has_work && timeout_ms < 0)
+        pthread_cond_wait(&shared.work_added, &shared.lock);
+    else if (!shared.has_work)
+        pthread_cond_clockwait(&shared.work_added, &shared.lock, CLOCK_MONOTONIC, &end);
+    struct work work = shared.work;
+    shared.work.items = NULL;
+    shared.has_work = false;
     pthread_mutex_unlock(&shared.lock);
-    return orders;
+    return work;
 }
 
 static void draw_status(const char *line)
@@ -122,35 +122,35 @@ static void write_items(struct item *items)
 static void *write_until_finished(void *unused)
 {
     for (int timeout_ms = -1;;) {
-        struct orders orders = await_orders(timeout_ms);
+        struct work work = await_work(timeout_ms);
         shared.steps++;
-        write_items(orders.items);
+        write_items(work.items);
         timeout_ms = sink_flush(writer.sink);
-        if (orders.finish)
+        if (work.finish)
             sink_finish(writer.sink);
         if (!sink_line_is_open(writer.sink))
-            draw_status(orders.finish ? "" : orders.status);
+            draw_status(work.finish ? "" : work.status);
         shared.steps++;
-        report(orders.finish);
-        if (orders.finish)
+        report(work.finish);
+        if (work.finish)
             return NULL;
     }
 }
 
-static void take_news(void *context)
+static void take_results(void *context)
 {
-    eventfd_read(writer.news_fd, &(eventfd_t){0});
+    eventfd_read(writer.results_fd, &(eventfd_t){0});
     pthread_mutex_lock(&shared.lock);
-    struct news news = shared.news;
-    shared.news.consumed = 0;
+    struct results results = shared.results;
+    shared.results.consumed = 0;
     pthread_mutex_unlock(&shared.lock);
-    if (news.consumed)
-        writer.events->consumed(news.consumed);
-    if (news.failure.status && !writer.failure_told) {
-        writer.failure_told = true;
-        writer.events->failed(&news.failure);
+    if (results.consumed)
+        writer.events->consumed(results.consumed);
+    if (results.failure.status && !writer.failure_reported) {
+        writer.failure_reported = true;
+        writer.events->failed(&results.failure);
     }
-    if (news.finished)
+    if (results.finished)
         writer.events->finished();
 }
 
@@ -159,28 +159,28 @@ static void start_thread(void)
 {
     memory_keep_large_blocks();
     writer.sink = sink_create(writer.format, writer.root, writer.since_us);
-    writer.news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    writer.results_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     pthread_t thread;
-    if (writer.news_fd < 0 || pthread_create(&thread, NULL, write_until_finished, NULL) != 0)
+    if (writer.results_fd < 0 || pthread_create(&thread, NULL, write_until_finished, NULL) != 0)
         die("cannot start a thread for output");
     pthread_detach(thread);
-    writer.has_news = loop_watch_fd(writer.news_fd, EV_READ, take_news, NULL);
-    loop_event_enable(writer.has_news, true);
+    writer.has_results = loop_watch_fd(writer.results_fd, EV_READ, take_results, NULL);
+    loop_event_enable(writer.has_results, true);
 }
 
-static struct orders *begin_order(void)
+static struct work *lock_work(void)
 {
     if (!writer.sink)
         start_thread();
     pthread_mutex_lock(&shared.lock);
-    return &shared.orders;
+    return &shared.work;
 }
 
-static void end_order(void)
+static void post_work(void)
 {
-    shared.has_orders = true;
+    shared.has_work = true;
     pthread_mutex_unlock(&shared.lock);
-    pthread_cond_signal(&shared.ordered);
+    pthread_cond_signal(&shared.work_added);
 }
 
 void writer_init(const Format *format, const struct writer_events *events)
@@ -197,13 +197,12 @@ void writer_set_root(uint32_t job)
 
 void writer_put(struct frame *output)
 {
-    struct orders *orders = begin_order();
-    if (arrlen(orders->items) < MOST_UNPACKED ||
-        blob_length(output->message.payload) >= SMALL_OUTPUT)
-        arrput(orders->items, (struct item){.frame = frame_hold(output)});
+    struct work *work = lock_work();
+    if (arrlen(work->items) < MOST_UNPACKED || blob_length(output->message.payload) >= SMALL_OUTPUT)
+        arrput(work->items, (struct item){.frame = frame_hold(output)});
     else
-        arrput(orders->items, (struct item){.packed = frame_pack(&output->message)});
-    end_order();
+        arrput(work->items, (struct item){.packed = frame_pack(&output->message)});
+    post_work();
 }
 
 void writer_say(const char *format, ...)
@@ -217,8 +216,8 @@ void writer_say(const char *format, ...)
 
 void writer_show_status(const char *line)
 {
-    snprintf(begin_order()->status, STATUS_SIZE, "%s", line);
-    end_order();
+    snprintf(lock_work()->status, STATUS_SIZE, "%s", line);
+    post_work();
 }
 
 void writer_finish(void)
@@ -227,8 +226,8 @@ void writer_finish(void)
         writer.events->finished();
         return;
     }
-    begin_order()->finish = true;
-    end_order();
+    lock_work()->finish = true;
+    post_work();
 }
 
 bool writer_is_stuck(void)

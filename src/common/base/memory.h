@@ -24,7 +24,7 @@ __attribute__((returns_nonnull)) char *xvprintf(const char *format, va_list args
         text_;                                                                                     \
     })
 
-/* For a process that passes bulk output on. By default each large block would go back to the kernel
+/* For a process that passes much output on. By default each large block would go back to the kernel
  * when it is freed, and be faulted in again for the next. */
 void memory_keep_large_blocks(void);
 

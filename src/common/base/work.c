@@ -10,55 +10,55 @@ enum {
     STACK_SIZE = 512 * 1024
 };
 
-struct piece {
+struct task {
     loop_callback *work, *done;
     void *context;
-    TAILQ_ENTRY(piece) in_line;
+    TAILQ_ENTRY(task) entry;
 };
 
-TAILQ_HEAD(pieces, piece);
+TAILQ_HEAD(tasks, task);
 
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t queued;
-    struct pieces waiting, finished;
-    long spare; /* idle threads, less the pieces that wait */
-    int news_fd;
-    struct loop_event *has_news;
+    struct tasks waiting, finished;
+    long spare; /* idle threads, less the tasks that wait */
+    int finished_fd;
+    struct loop_event *has_finished;
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, TAILQ_HEAD_INITIALIZER(pool.waiting),
           TAILQ_HEAD_INITIALIZER(pool.finished)};
 
-static struct piece *take_first(struct pieces *pieces, pthread_cond_t *filled)
+static struct task *take_first(struct tasks *tasks, pthread_cond_t *filled)
 {
     pthread_mutex_lock(&pool.lock);
-    while (filled && TAILQ_EMPTY(pieces))
+    while (filled && TAILQ_EMPTY(tasks))
         pthread_cond_wait(filled, &pool.lock);
-    struct piece *piece = TAILQ_FIRST(pieces);
-    if (piece)
-        TAILQ_REMOVE(pieces, piece, in_line);
+    struct task *task = TAILQ_FIRST(tasks);
+    if (task)
+        TAILQ_REMOVE(tasks, task, entry);
     pthread_mutex_unlock(&pool.lock);
-    return piece;
+    return task;
 }
 
 static _Noreturn void *serve(void *unused)
 {
     for (;;) {
-        struct piece *piece = take_first(&pool.waiting, &pool.queued);
-        piece->work(piece->context);
+        struct task *task = take_first(&pool.waiting, &pool.queued);
+        task->work(task->context);
         pthread_mutex_lock(&pool.lock);
-        TAILQ_INSERT_TAIL(&pool.finished, piece, in_line);
+        TAILQ_INSERT_TAIL(&pool.finished, task, entry);
         pool.spare++;
         pthread_mutex_unlock(&pool.lock);
-        eventfd_write(pool.news_fd, 1);
+        eventfd_write(pool.finished_fd, 1);
     }
 }
 
-static void take_news(void *context)
+static void take_finished(void *context)
 {
-    eventfd_read(pool.news_fd, &(eventfd_t){0});
-    for (struct piece *piece; (piece = take_first(&pool.finished, NULL)); free(piece))
-        if (piece->done)
-            piece->done(piece->context);
+    eventfd_read(pool.finished_fd, &(eventfd_t){0});
+    for (struct task *task; (task = take_first(&pool.finished, NULL)); free(task))
+        if (task->done)
+            task->done(task->context);
 }
 
 static bool add_thread(void)
@@ -74,23 +74,23 @@ static bool add_thread(void)
 
 void work_prepare(void)
 {
-    if (pool.has_news)
+    if (pool.has_finished)
         return;
     pool.spare = 1;
-    pool.news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (pool.news_fd < 0 || !add_thread())
+    pool.finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (pool.finished_fd < 0 || !add_thread())
         die("cannot start a thread (see `ulimit -u` and `ulimit -n`)");
-    pool.has_news = loop_watch_fd(pool.news_fd, EV_READ, take_news, NULL);
-    loop_event_enable(pool.has_news, true);
+    pool.has_finished = loop_watch_fd(pool.finished_fd, EV_READ, take_finished, NULL);
+    loop_event_enable(pool.has_finished, true);
 }
 
 void work_start(loop_callback *work, loop_callback *done, void *context)
 {
     work_prepare();
-    struct piece *piece = NEW(struct piece);
-    *piece = (struct piece){work, done, context};
+    struct task *task = NEW(struct task);
+    *task = (struct task){work, done, context};
     pthread_mutex_lock(&pool.lock);
-    TAILQ_INSERT_TAIL(&pool.waiting, piece, in_line);
+    TAILQ_INSERT_TAIL(&pool.waiting, task, entry);
     /* Past the user's limit on processes, it waits for one of the threads that there are. */
     if (--pool.spare < 0)
         pool.spare += add_thread();

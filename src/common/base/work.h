@@ -1,8 +1,8 @@
 /* Calls that may wait, on a file system for instance, made on threads so that the loop never does.
  *
- * Each piece of work gets an idle thread or a new one, so one that stalls holds up no other. Pieces
- * that must keep their order are for the caller to start one after the other. Threads never end,
- * since a child's death signal is tied to the thread that made it. */
+ * Each task gets an idle thread or a new one, so one that stalls holds up no other. Tasks that must
+ * keep their order are for the caller to start one after the other. Threads never end, since a
+ * child's death signal is tied to the thread that made it. */
 #pragma once
 
 #include "base/loop.h"

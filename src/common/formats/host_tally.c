@@ -33,14 +33,14 @@ void host_tally_end(struct host_tally *tally)
     arrfree(tally->all_cores);
 }
 
-static void add_turn(struct host_tally *tally, uint32_t host, uint32_t slots)
+static void add_run(struct host_tally *tally, uint32_t host, uint32_t slots)
 {
     struct host_list *list = tally->list;
-    struct host_turn *last = list->n_turns ? &list->turns[list->n_turns - 1] : NULL;
+    struct host_run *last = list->n_runs ? &list->runs[list->n_runs - 1] : NULL;
     if (last && last->host == host)
         last->slots = MAX(last->slots, 1) + MAX(slots, 1);
     else
-        PB_APPEND(tally->arena, list, turns, ((struct host_turn){host, slots}));
+        PB_APPEND(tally->arena, list, runs, ((struct host_run){host, slots}));
 }
 
 void host_tally_count_bare_names(struct host_tally *tally)
@@ -49,11 +49,11 @@ void host_tally_count_bare_names(struct host_tally *tally)
     bool *stays = xcalloc(list->count, sizeof *stays);
     FOR_EACH (host, tally->all_cores)
         stays[*host] = true;
-    for (struct host_turn *turn = list->turns; turn < list->turns + list->n_turns; turn++) {
-        if (turn->slots || turn->host < tally->known || stays[turn->host])
+    for (struct host_run *run = list->runs; run < list->runs + list->n_runs; run++) {
+        if (run->slots || run->host < tally->known || stays[run->host])
             continue;
-        turn->slots = 1;
-        list->hosts[turn->host]->slots = MAX(list->hosts[turn->host]->slots, 1);
+        run->slots = 1;
+        list->hosts[run->host]->slots = MAX(list->hosts[run->host]->slots, 1);
     }
     free(stays);
 }
@@ -104,7 +104,7 @@ static bool count_mention(struct host_tally *tally, const char *name, const Host
         return true;
     ptrdiff_t known = host_index_find(&tally->index, index_name(name));
     tally->repeats |= known >= (ptrdiff_t)tally->known;
-    add_turn(tally, (uint32_t)(known < 0 ? tally->list->count : (size_t)known), mention->slots);
+    add_run(tally, (uint32_t)(known < 0 ? tally->list->count : (size_t)known), mention->slots);
     return known < 0 ? add_host(tally, name, mention, error)
                      : add_again(tally->list->hosts[known], mention, error);
 }

@@ -5,8 +5,8 @@
 #include "formats/host_name.h"
 #include "schema/schema.h"
 
-/* Mentions of one host that follow each other. */
-struct host_turn {
+/* Consecutive mentions of one host. */
+struct host_run {
     uint32_t host;  /* an index */
     uint32_t slots; /* 0: all that it has */
 };
@@ -16,8 +16,8 @@ struct host_turn {
 struct host_list {
     HostSlots **hosts;
     size_t count;
-    struct host_turn *turns; /* the written order */
-    size_t n_turns;
+    struct host_run *runs; /* the written order */
+    size_t n_runs;
     bool hydra_counts; /* a count was written as in a:4, which mpirun does not take in a file */
 };
 

@@ -60,26 +60,26 @@ static void gather_lines(struct arena *arena, const JobSpec *spec, struct app_gr
 }
 
 struct finder {
-    const struct host_resources *offers;
-    size_t offer_count;
+    const struct host_resources *hosts;
+    size_t host_count;
     bool no_local;
     struct host_index index;
-    const struct app_group **placed; /* for each offer, the last group that has it */
+    const struct app_group **placed; /* for each host, the last group that has it */
 };
 
 static void finder_prepare(struct arena *arena, struct finder *finder)
 {
     if (finder->placed)
         return;
-    finder->placed = ARENA_ARRAY(arena, const struct app_group *, finder->offer_count);
-    for (size_t i = 0; i < finder->offer_count; i++)
-        host_index_add(&finder->index, finder->offers[i].name, i);
-    for (size_t i = 0; i < finder->offer_count; i++)
-        if (finder->offers[i].local)
+    finder->placed = ARENA_ARRAY(arena, const struct app_group *, finder->host_count);
+    for (size_t i = 0; i < finder->host_count; i++)
+        host_index_add(&finder->index, finder->hosts[i].name, i);
+    for (size_t i = 0; i < finder->host_count; i++)
+        if (finder->hosts[i].local)
             host_index_add(&finder->index, "localhost", i);
 }
 
-static ptrdiff_t find_offer(struct finder *finder, const char *name, struct error *error)
+static ptrdiff_t find_host(struct finder *finder, const char *name, struct error *error)
 {
     ptrdiff_t found = host_index_find(&finder->index, name);
     if (found < 0 && host_name_is_local(name))
@@ -89,21 +89,21 @@ static ptrdiff_t find_offer(struct finder *finder, const char *name, struct erro
     return found;
 }
 
-static bool takes_ranks(const struct finder *finder, size_t offer)
+static bool takes_ranks(const struct finder *finder, size_t host)
 {
-    return finder->offers[offer].slots && !(finder->no_local && finder->offers[offer].local);
+    return finder->hosts[host].slots && !(finder->no_local && finder->hosts[host].local);
 }
 
-/* `host` is the first that the group names, or NULL. */
+/* `listed` is the first that the group names, or NULL. */
 static bool check_placed(const struct finder *finder, const struct rank_group *ranks,
-                         const char *host, struct error *error)
+                         const char *listed, struct error *error)
 {
     if (ranks->candidate_count)
         return true;
     if (finder->no_local)
         return FAIL(error, STATUS_USAGE, "--nolocal leaves no host with a slot");
-    return host ? FAIL(error, STATUS_USAGE, "host %s has no slots", host)
-                : FAIL(error, STATUS_RUNTIME, "no host of the DVM has a slot");
+    return listed ? FAIL(error, STATUS_USAGE, "host %s has no slots", listed)
+                  : FAIL(error, STATUS_RUNTIME, "no host of the DVM has a slot");
 }
 
 static bool choose_listed(struct arena *arena, struct finder *finder, struct app_group *group,
@@ -114,14 +114,14 @@ static bool choose_listed(struct arena *arena, struct finder *finder, struct app
     finder_prepare(arena, finder);
     ranks->candidates = ARENA_ARRAY(arena, struct candidate, app->n_hosts);
     for (size_t i = 0; i < app->n_hosts; i++) {
-        const HostSlots *host = app->hosts[i];
-        ptrdiff_t offer = find_offer(finder, host->name, error);
-        if (offer < 0)
+        const HostSlots *listed = app->hosts[i];
+        ptrdiff_t host = find_host(finder, listed->name, error);
+        if (host < 0)
             return false;
-        if (takes_ranks(finder, (size_t)offer) && finder->placed[offer] != group)
+        if (takes_ranks(finder, (size_t)host) && finder->placed[host] != group)
             ranks->candidates[ranks->candidate_count++] = (struct candidate){
-                (uint32_t)offer, host->counted ? MIN(host->slots, MAX_RANKS) : 0};
-        finder->placed[offer] = group;
+                (uint32_t)host, listed->counted ? MIN(listed->slots, MAX_RANKS) : 0};
+        finder->placed[host] = group;
     }
     return check_placed(finder, ranks, app->hosts[0]->name, error);
 }
@@ -131,19 +131,19 @@ static const uint32_t *candidate_names(struct arena *arena, struct finder *finde
                                        const HostOrder *order, struct rank_group *ranks,
                                        struct error *error)
 {
-    uint32_t *of_offer = ARENA_ARRAY(arena, uint32_t, finder->offer_count);
+    uint32_t *of_host = ARENA_ARRAY(arena, uint32_t, finder->host_count);
     uint32_t *of_name = ARENA_ARRAY(arena, uint32_t, order->n_names);
     finder_prepare(arena, finder);
     ranks->candidates = ARENA_ARRAY(arena, struct candidate, order->n_names);
     for (size_t i = 0; i < order->n_names; i++) {
-        ptrdiff_t offer = find_offer(finder, order->names[i], error);
-        if (offer < 0)
+        ptrdiff_t host = find_host(finder, order->names[i], error);
+        if (host < 0)
             return NULL;
-        if (takes_ranks(finder, (size_t)offer) && !of_offer[offer]) {
-            ranks->candidates[ranks->candidate_count++].offer = (uint32_t)offer;
-            of_offer[offer] = (uint32_t)ranks->candidate_count;
+        if (takes_ranks(finder, (size_t)host) && !of_host[host]) {
+            ranks->candidates[ranks->candidate_count++].host = (uint32_t)host;
+            of_host[host] = (uint32_t)ranks->candidate_count;
         }
-        of_name[i] = of_offer[offer];
+        of_name[i] = of_host[host];
     }
     return of_name;
 }
@@ -160,8 +160,8 @@ static bool choose_in_order(struct arena *arena, struct finder *finder, const Ho
         if (!candidate--)
             continue;
         uint32_t count = order->ranks[i] ? order->ranks[i]
-                                         : finder->offers[ranks->candidates[candidate].offer].slots;
-        PB_APPEND(arena, ranks, turns, ((struct turn){candidate, MIN(count, MAX_RANKS)}));
+                                         : finder->hosts[ranks->candidates[candidate].host].slots;
+        PB_APPEND(arena, ranks, runs, ((struct rank_run){candidate, MIN(count, MAX_RANKS)}));
     }
     return check_placed(finder, ranks, order->n_names ? order->names[0] : NULL, error);
 }
@@ -174,12 +174,12 @@ static uint64_t choose_added(struct arena *arena, struct finder *finder, const J
     finder_prepare(arena, finder);
     for (size_t i = 0; i < spec->n_add_hosts; i++) {
         struct error ignored;
-        ptrdiff_t found = find_offer(finder, spec->add_hosts[i]->name, &ignored);
+        ptrdiff_t found = find_host(finder, spec->add_hosts[i]->name, &ignored);
         if (found < 0 || !takes_ranks(finder, (size_t)found) || finder->placed[found] == group)
             continue;
-        const struct host_resources *offer = &finder->offers[found];
-        room += offer->free / mapping_rank_slots(spec->mapping, offer->cpus_per_slot);
-        group->ranks.candidates[group->ranks.candidate_count++].offer = (uint32_t)found;
+        const struct host_resources *host = &finder->hosts[found];
+        room += host->free / mapping_rank_slots(spec->mapping, host->cpus_per_slot);
+        group->ranks.candidates[group->ranks.candidate_count++].host = (uint32_t)found;
         finder->placed[found] = group;
     }
     return room;
@@ -190,12 +190,12 @@ static bool choose_any(struct arena *arena, struct finder *finder, const JobSpec
                        struct app_group *group, struct error *error)
 {
     struct rank_group *ranks = &group->ranks;
-    ranks->candidates = ARENA_ARRAY(arena, struct candidate, finder->offer_count);
+    ranks->candidates = ARENA_ARRAY(arena, struct candidate, finder->host_count);
     if (spec->n_add_hosts && choose_added(arena, finder, spec, group) >= MAX(group->asked, 1))
         return true;
-    for (uint32_t i = 0; i < finder->offer_count; i++)
+    for (uint32_t i = 0; i < finder->host_count; i++)
         if (takes_ranks(finder, i) && !(finder->placed && finder->placed[i] == group))
-            ranks->candidates[ranks->candidate_count++].offer = i;
+            ranks->candidates[ranks->candidate_count++].host = i;
     return check_placed(finder, ranks, NULL, error);
 }
 
@@ -234,8 +234,8 @@ static int by_choice(const void *a, const void *b)
     return first->number < second->number ? -1 : 1;
 }
 
-bool app_groups_form(struct arena *arena, const JobSpec *spec, const struct host_resources *offers,
-                     size_t offer_count, struct app_groups *groups, struct error *error)
+bool app_groups_form(struct arena *arena, const JobSpec *spec, const struct host_resources *hosts,
+                     size_t host_count, struct app_groups *groups, struct error *error)
 {
     *groups = (struct app_groups){0};
     if (!spec->n_apps)
@@ -245,13 +245,13 @@ bool app_groups_form(struct arena *arena, const JobSpec *spec, const struct host
     else
         gather_apps(arena, spec, groups);
 
-    struct finder finder = {offers, offer_count, spec->mapping->no_local};
+    struct finder finder = {hosts, host_count, spec->mapping->no_local};
     bool ok = true;
     for (size_t i = 0; ok && i < groups->count; i++) {
         struct app_group *group = groups->groups[i];
         ok = choose_candidates(arena, &finder, spec, group, error);
         if (ok && group->apps > 1)
-            widen_caps(group, &(struct distribution){spec->mapping, offers});
+            widen_caps(group, &(struct distribution){spec->mapping, hosts});
     }
     host_index_clear(&finder.index);
     qsort(groups->groups, groups->count, sizeof(struct app_group *), by_choice);

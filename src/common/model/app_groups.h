@@ -20,5 +20,5 @@ struct app_groups {
 };
 
 /* Leaves the size of each group open. Fails if a host is unknown, or a group has none to use. */
-bool app_groups_form(struct arena *arena, const JobSpec *spec, const struct host_resources *offers,
-                     size_t offer_count, struct app_groups *groups, struct error *error);
+bool app_groups_form(struct arena *arena, const JobSpec *spec, const struct host_resources *hosts,
+                     size_t host_count, struct app_groups *groups, struct error *error);

@@ -26,11 +26,11 @@ uint32_t distribution_objects_on(const Shape *shape, Level level)
     }
 }
 
-uint32_t distribution_quota(const Mapping *mapping, const struct host_resources *offer)
+uint32_t distribution_quota(const Mapping *mapping, const struct host_resources *host)
 {
     if (!mapping->per_object)
-        return offer->slots / mapping_rank_slots(mapping, offer->cpus_per_slot);
-    uint64_t objects = distribution_objects_on(offer->shape, mapping->map_by);
+        return host->slots / mapping_rank_slots(mapping, host->cpus_per_slot);
+    uint64_t objects = distribution_objects_on(host->shape, mapping->map_by);
     return (uint32_t)MIN(objects * mapping->per_object, MAX_RANKS);
 }
 
@@ -38,7 +38,7 @@ uint32_t distribution_rank_slots(const struct distribution *distribution,
                                  const struct candidate *candidate)
 {
     return mapping_rank_slots(distribution->mapping,
-                              distribution->offers[candidate->offer].cpus_per_slot);
+                              distribution->hosts[candidate->host].cpus_per_slot);
 }
 
 /* The count in a host list gives way to ppr:N:X. */
@@ -47,14 +47,14 @@ static bool is_capped(const struct distribution *distribution, const struct cand
     return candidate->cap && !distribution->mapping->per_object;
 }
 
-/* The ranks that the candidate may still get of the host's share, whether or not its slots are
+/* The ranks that the candidate may still get of the host's quota, whether or not its slots are
  * free. */
 static uint32_t quota_left(const struct distribution *distribution,
                            const struct candidate *candidate)
 {
-    uint32_t share =
-        distribution_quota(distribution->mapping, &distribution->offers[candidate->offer]);
-    uint32_t left = less(share, distribution->taken[candidate->offer]);
+    uint32_t quota =
+        distribution_quota(distribution->mapping, &distribution->hosts[candidate->host]);
+    uint32_t left = less(quota, distribution->taken[candidate->host]);
     if (!is_capped(distribution, candidate))
         return left;
     return MIN(left, less(candidate->cap / distribution_rank_slots(distribution, candidate),
@@ -65,8 +65,8 @@ static uint32_t quota_left(const struct distribution *distribution,
 static uint32_t slots_in_use(const struct distribution *distribution,
                              const struct candidate *candidate)
 {
-    const struct host_resources *offer = &distribution->offers[candidate->offer];
-    return distribution->as_if_idle ? 0 : less(offer->slots, offer->free) + offer->excess;
+    const struct host_resources *host = &distribution->hosts[candidate->host];
+    return distribution->as_if_idle ? 0 : less(host->slots, host->free) + host->excess;
 }
 
 /* The ranks that can still come before the host has `slots` in use. */
@@ -75,42 +75,41 @@ static uint32_t room_below(const struct distribution *distribution,
 {
     uint32_t open = less(slots, slots_in_use(distribution, candidate));
     return less(open / distribution_rank_slots(distribution, candidate),
-                distribution->taken[candidate->offer]);
+                distribution->taken[candidate->host]);
 }
 
 static uint32_t free_room(const struct distribution *distribution,
                           const struct candidate *candidate)
 {
-    uint32_t room =
-        room_below(distribution, candidate, distribution->offers[candidate->offer].slots);
+    uint32_t room = room_below(distribution, candidate, distribution->hosts[candidate->host].slots);
     return MIN(room, quota_left(distribution, candidate));
 }
 
-static uint32_t doubled_room(const struct distribution *distribution,
-                             const struct candidate *candidate)
+static uint32_t oversubscribed_room(const struct distribution *distribution,
+                                    const struct candidate *candidate)
 {
-    uint32_t max_slots = distribution->offers[candidate->offer].max_slots;
+    uint32_t max_slots = distribution->hosts[candidate->host].max_slots;
     return max_slots ? room_below(distribution, candidate, max_slots) : MAX_RANKS;
 }
 
 static void give(struct distribution *distribution, struct candidate *candidate, uint32_t ranks)
 {
     candidate->ranks += ranks;
-    distribution->taken[candidate->offer] += ranks;
+    distribution->taken[candidate->host] += ranks;
 }
 
 static uint64_t ranks_in_a_round(const struct rank_group *group)
 {
     uint64_t ranks = 0;
-    for (size_t i = 0; i < group->n_turns; i++)
-        ranks += group->turns[i].ranks;
+    for (size_t i = 0; i < group->n_runs; i++)
+        ranks += group->runs[i].ranks;
     return ranks;
 }
 
 uint64_t distribution_capacity(const struct distribution *distribution,
                                const struct rank_group *group)
 {
-    if (group->n_turns)
+    if (group->n_runs)
         return ranks_in_a_round(group);
     const Mapping *mapping = distribution->mapping;
     size_t count =
@@ -119,8 +118,8 @@ uint64_t distribution_capacity(const struct distribution *distribution,
     for (const struct candidate *candidate = group->candidates;
          candidate < group->candidates + count; candidate++) {
         ranks += quota_left(distribution, candidate);
-        if (!distribution->taken[candidate->offer])
-            slots += candidate->cap ? candidate->cap : distribution->offers[candidate->offer].slots;
+        if (!distribution->taken[candidate->host])
+            slots += candidate->cap ? candidate->cap : distribution->hosts[candidate->host].slots;
     }
     /* Where no host has the slots for even one wide rank, the user has counted ranks. */
     return ranks ? ranks : slots;
@@ -128,7 +127,7 @@ uint64_t distribution_capacity(const struct distribution *distribution,
 
 /* Each of the following gives out up to `left` ranks, and returns how many are left then. */
 
-/* With ppr:N:X a host takes all that is its due or nothing. */
+/* With ppr:N:X a host takes its whole quota or nothing. */
 static uint32_t fill_free_slots(struct distribution *distribution, struct rank_group *group,
                                 uint32_t left)
 {
@@ -150,7 +149,8 @@ static uint32_t fill_quotas(struct distribution *distribution, struct rank_group
     for (struct candidate *candidate = group->candidates;
          left && candidate < group->candidates + group->candidate_count; candidate++) {
         uint32_t ranks = MIN(
-            MIN(quota_left(distribution, candidate), doubled_room(distribution, candidate)), left);
+            MIN(quota_left(distribution, candidate), oversubscribed_room(distribution, candidate)),
+            left);
         give(distribution, candidate, ranks);
         left -= ranks;
     }
@@ -162,23 +162,23 @@ typedef struct portion portion_rule(const struct distribution *, const struct ca
 static struct portion evenly_in_free_slots(const struct distribution *distribution,
                                            const struct candidate *candidate)
 {
-    return (struct portion){1, distribution->taken[candidate->offer],
+    return (struct portion){1, distribution->taken[candidate->host],
                             free_room(distribution, candidate)};
 }
 
-static struct portion doubling_up(const struct distribution *distribution,
-                                  const struct candidate *candidate)
+static struct portion oversubscribing(const struct distribution *distribution,
+                                      const struct candidate *candidate)
 {
-    const struct host_resources *offer = &distribution->offers[candidate->offer];
-    uint32_t most = doubled_room(distribution, candidate),
-             taken = distribution->taken[candidate->offer];
+    const struct host_resources *host = &distribution->hosts[candidate->host];
+    uint32_t most = oversubscribed_room(distribution, candidate),
+             taken = distribution->taken[candidate->host];
     if (distribution->mapping->per_object)
-        return (struct portion){distribution_quota(distribution->mapping, offer), taken, most};
+        return (struct portion){distribution_quota(distribution->mapping, host), taken, most};
     if (candidate->cap)
         return (struct portion){candidate->cap, candidate->ranks, most};
     uint32_t others =
         slots_in_use(distribution, candidate) / distribution_rank_slots(distribution, candidate);
-    return (struct portion){MIN(offer->slots, MAX_RANKS), others + taken, most};
+    return (struct portion){MIN(host->slots, MAX_RANKS), others + taken, most};
 }
 
 static uint32_t spread(struct distribution *distribution, struct rank_group *group,
@@ -203,11 +203,11 @@ static uint32_t give_out(struct distribution *distribution, struct rank_group *g
         left = spread(distribution, group, evenly_in_free_slots, left);
     else
         left = fill_free_slots(distribution, group, left);
-    if (!distribution->may_double)
+    if (!distribution->may_oversubscribe)
         return left;
     if (mapping->per_object && !mapping->nodes)
         left = fill_quotas(distribution, group, left);
-    return spread(distribution, group, doubling_up, left);
+    return spread(distribution, group, oversubscribing, left);
 }
 
 struct choice {
@@ -250,7 +250,8 @@ static uint32_t give_out_on_some(struct distribution *distribution, struct rank_
     for (uint32_t i = 0; i < nodes; i++) {
         struct candidate *candidate = &some.candidates[i];
         *candidate = group->candidates[choices[i].candidate];
-        if (choices[i].room || (distribution->may_double && doubled_room(distribution, candidate)))
+        if (choices[i].room ||
+            (distribution->may_oversubscribe && oversubscribed_room(distribution, candidate)))
             give(distribution, candidate, 1);
         else
             unused_hosts++;
@@ -263,22 +264,22 @@ static uint32_t give_out_on_some(struct distribution *distribution, struct rank_
     return left;
 }
 
-/* The turns settle each rank's host, so no candidate takes what another has no room for. */
-static uint32_t give_out_in_turns(struct distribution *distribution, struct rank_group *group)
+/* The runs settle each rank's host, so no candidate takes what another has no room for. */
+static uint32_t give_out_in_runs(struct distribution *distribution, struct rank_group *group)
 {
     uint64_t round = MAX(ranks_in_a_round(group), 1);
     uint32_t rounds = (uint32_t)(group->size / round), rest = (uint32_t)(group->size % round);
     uint32_t *due = xcalloc(group->candidate_count, sizeof *due), left = group->size;
-    for (const struct turn *turn = group->turns; turn < group->turns + group->n_turns; turn++) {
-        due[turn->candidate] += rounds * turn->ranks + MIN(turn->ranks, rest);
-        rest = less(rest, turn->ranks);
+    for (const struct rank_run *run = group->runs; run < group->runs + group->n_runs; run++) {
+        due[run->candidate] += rounds * run->ranks + MIN(run->ranks, rest);
+        rest = less(rest, run->ranks);
     }
     for (size_t i = 0; i < group->candidate_count; i++) {
         struct candidate *candidate = &group->candidates[i];
         uint32_t room =
-            distribution->may_double
-                ? doubled_room(distribution, candidate)
-                : room_below(distribution, candidate, distribution->offers[candidate->offer].slots);
+            distribution->may_oversubscribe
+                ? oversubscribed_room(distribution, candidate)
+                : room_below(distribution, candidate, distribution->hosts[candidate->host].slots);
         give(distribution, candidate, MIN(due[i], room));
         left -= candidate->ranks;
     }
@@ -290,8 +291,8 @@ uint32_t distribute(struct distribution *distribution, struct rank_group *group)
 {
     for (size_t i = 0; i < group->candidate_count; i++)
         group->candidates[i].ranks = 0;
-    if (group->n_turns)
-        return give_out_in_turns(distribution, group);
+    if (group->n_runs)
+        return give_out_in_runs(distribution, group);
     uint32_t nodes = distribution->mapping->nodes;
     return nodes ? give_out_on_some(distribution, group, nodes)
                  : give_out(distribution, group, group->size);

@@ -5,13 +5,13 @@
 
 /* A host that a group may use. */
 struct candidate {
-    uint32_t offer; /* an index */
-    uint32_t cap;   /* the slots that the group's host list gives it; 0 for all */
+    uint32_t host; /* an index into the distribution's hosts */
+    uint32_t cap;  /* the slots that the group's host list gives it; 0 for all */
     uint32_t ranks;
 };
 
-/* So many ranks in a row go to one candidate. */
-struct turn {
+/* Consecutive ranks that go to one candidate, as a host list in Hydra's dialect gives them. */
+struct rank_run {
     uint32_t candidate; /* an index */
     uint32_t ranks;
 };
@@ -21,23 +21,23 @@ struct rank_group {
     struct candidate *candidates;
     size_t candidate_count;
     uint32_t size;
-    struct turn *turns; /* if there are any, the ranks go round them */
-    size_t n_turns;
+    struct rank_run *runs; /* if there are any, the ranks cycle through them */
+    size_t n_runs;
 };
 
 /* One attempt to find room for a job's groups. */
 struct distribution {
     const Mapping *mapping;
-    const struct host_resources *offers;
-    uint32_t *taken; /* for each offer, the job's ranks so far */
+    const struct host_resources *hosts;
+    uint32_t *taken; /* for each host, the job's ranks so far */
     bool as_if_idle;
-    bool may_double;
+    bool may_oversubscribe;
 };
 
 /* How many objects of that level a host has: at least 1. */
 uint32_t distribution_objects_on(const Shape *shape, Level level);
-/* The ranks of a host's share: what its slots hold, or what ppr:N:X asks for. */
-uint32_t distribution_quota(const Mapping *mapping, const struct host_resources *offer);
+/* The ranks that a host is meant to get: what its slots hold, or what ppr:N:X asks for. */
+uint32_t distribution_quota(const Mapping *mapping, const struct host_resources *host);
 /* The slots that one rank takes there. */
 uint32_t distribution_rank_slots(const struct distribution *distribution,
                                  const struct candidate *candidate);

@@ -7,5 +7,5 @@
 uint32_t failure_status(const RankFailed *failure);
 /* Whether others are sure to be left waiting for the rank. */
 bool failure_is_inside_mpi(const RankFailed *failure);
-/* As in "exited with 3"; the caller frees it. */
+/* As in "exited with status 3"; the caller frees it. */
 char *failure_describe(const RankFailed *failure);

@@ -15,9 +15,9 @@ uint32_t *layout_host_of_ranks(struct arena *arena, const Layout *layout)
     uint32_t *hosts = ARENA_ARRAY(arena, uint32_t, layout->size), *next = hosts;
     for (size_t i = 0; i < layout->n_blocks; i++) {
         const Block *block = layout->blocks[i];
-        for (uint32_t turn = 0; turn < block->hosts * block->repeat; turn++)
+        for (uint32_t step = 0; step < block->hosts * block->repeat; step++)
             for (uint32_t rank = 0; rank < block->ranks_each; rank++)
-                *next++ = block->first_host + turn % block->hosts;
+                *next++ = block->first_host + step % block->hosts;
     }
     return hosts;
 }

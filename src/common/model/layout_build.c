@@ -3,32 +3,32 @@
 #include "base/containers.h"
 #include "formats/mapping.h"
 
-/* How many ranks in a row a host gets before the next has its turn. */
-static uint32_t turn_length(const Mapping *mapping, const struct host_resources *offer)
+/* How many ranks in a row a host gets before the next host gets any. */
+static uint32_t run_length(const Mapping *mapping, const struct host_resources *resources)
 {
     if (mapping->rank_by == LEVEL__NODE)
         return 1;
     if (mapping->per_object)
-        return distribution_quota(mapping, offer);
+        return distribution_quota(mapping, resources);
     return mapping->map_by == LEVEL__NODE && mapping->rank_by == LEVEL__DEFAULT ? 1 : UINT32_MAX;
 }
 
-static uint32_t *deal_in_turns(struct arena *arena, const struct rank_group *group)
+static uint32_t *deal_in_runs(struct arena *arena, const struct rank_group *group)
 {
     uint32_t *sequence = ARENA_ARRAY(arena, uint32_t, group->size), rank = 0;
-    for (size_t i = 0; rank < group->size; i = (i + 1) % group->n_turns) {
-        const struct turn *turn = &group->turns[i];
-        for (uint32_t end = MIN(rank + turn->ranks, group->size); rank < end; rank++)
-            sequence[rank] = group->candidates[turn->candidate].offer;
+    for (size_t i = 0; rank < group->size; i = (i + 1) % group->n_runs) {
+        const struct rank_run *run = &group->runs[i];
+        for (uint32_t end = MIN(rank + run->ranks, group->size); rank < end; rank++)
+            sequence[rank] = group->candidates[run->candidate].host;
     }
     return sequence;
 }
 
 uint32_t *layout_deal(struct arena *arena, const Mapping *mapping,
-                      const struct host_resources *offers, const struct rank_group *group)
+                      const struct host_resources *hosts, const struct rank_group *group)
 {
-    if (group->n_turns)
-        return deal_in_turns(arena, group);
+    if (group->n_runs)
+        return deal_in_runs(arena, group);
     uint32_t *sequence = ARENA_ARRAY(arena, uint32_t, group->size), *next = sequence;
     struct candidate *waiting =
         arena_copy(arena, group->candidates, group->candidate_count * sizeof *waiting);
@@ -36,9 +36,9 @@ uint32_t *layout_deal(struct arena *arena, const Mapping *mapping,
         kept = 0;
         for (size_t i = 0; i < count; i++) {
             struct candidate candidate = waiting[i];
-            uint32_t turn = turn_length(mapping, &offers[candidate.offer]);
-            for (; turn && candidate.ranks; turn--, candidate.ranks--)
-                *next++ = candidate.offer;
+            uint32_t run = run_length(mapping, &hosts[candidate.host]);
+            for (; run && candidate.ranks; run--, candidate.ranks--)
+                *next++ = candidate.host;
             if (candidate.ranks)
                 waiting[kept++] = candidate;
         }
@@ -57,33 +57,32 @@ static void add_block(struct arena *arena, Layout *layout, const Block *block)
         PB_APPEND(arena, layout, blocks, arena_copy(arena, block, sizeof *block));
 }
 
-static void add_host(struct arena *arena, Layout *layout, const struct host_resources *offer)
+static void add_host(struct arena *arena, Layout *layout, const struct host_resources *resources)
 {
     LayoutHost *host = PB_NEW(arena, layout_host);
-    host->daemon = offer->daemon;
-    host->name = arena_strdup(arena, offer->name);
+    host->daemon = resources->daemon;
+    host->name = arena_strdup(arena, resources->name);
     PB_APPEND(arena, layout, hosts, host);
 }
 
-void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *offer_of_rank,
-                      const struct host_resources *offers, size_t offer_count,
-                      const Mapping *mapping)
+void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *host_of_rank,
+                      const struct host_resources *hosts, size_t host_count, const Mapping *mapping)
 {
     /* Hosts are numbered as the ranks reach them, which keeps blocks long. 0 is for "not yet". */
-    uint32_t *number_of_offer = xcalloc(offer_count, sizeof(uint32_t));
+    uint32_t *number_of_host = xcalloc(host_count, sizeof(uint32_t));
     Block open = BLOCK__INIT;
     for (uint32_t rank = 0, run; rank < layout->size; rank += run) {
-        uint32_t offer = offer_of_rank[rank];
-        for (run = 1; rank + run < layout->size && offer_of_rank[rank + run] == offer;)
+        uint32_t source = host_of_rank[rank];
+        for (run = 1; rank + run < layout->size && host_of_rank[rank + run] == source;)
             run++;
-        if (!number_of_offer[offer]) {
-            add_host(arena, layout, &offers[offer]);
-            number_of_offer[offer] = (uint32_t)layout->n_hosts;
+        if (!number_of_host[source]) {
+            add_host(arena, layout, &hosts[source]);
+            number_of_host[source] = (uint32_t)layout->n_hosts;
         }
-        uint32_t index = number_of_offer[offer] - 1;
+        uint32_t index = number_of_host[source] - 1;
         LayoutHost *host = layout->hosts[index];
         host->ranks += run;
-        uint64_t rank_slots = mapping_rank_slots(mapping, offers[offer].cpus_per_slot);
+        uint64_t rank_slots = mapping_rank_slots(mapping, hosts[source].cpus_per_slot);
         host->slots = (uint32_t)MIN(host->ranks * rank_slots, INT32_MAX);
         if (index != open.first_host + open.hosts || run != open.ranks_each) {
             add_block(arena, layout, &open);
@@ -92,7 +91,7 @@ void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *offer
         open.hosts++;
     }
     add_block(arena, layout, &open);
-    free(number_of_offer);
+    free(number_of_host);
 }
 
 void layout_add_span(struct arena *arena, Layout *layout, uint32_t first, uint32_t count,

@@ -15,18 +15,19 @@
 struct plan {
     struct arena scratch;
     const JobSpec *spec;
-    const struct host_resources *offers;
-    size_t offer_count;
+    const struct host_resources *hosts;
+    size_t host_count;
     enum place_mode mode;
     struct app_groups groups;
     struct distribution distribution;
     uint32_t size;
 };
 
-static bool may_double(const struct plan *plan)
+static bool may_oversubscribe(const struct plan *plan)
 {
-    Oversubscribe wish = plan->spec->mapping->oversubscribe;
-    return plan->mode == PLACE_NOW ? wish != OVERSUBSCRIBE__FORBID : wish == OVERSUBSCRIBE__ALLOW;
+    Oversubscribe policy = plan->spec->mapping->oversubscribe;
+    return plan->mode == PLACE_NOW ? policy != OVERSUBSCRIBE__FORBID
+                                   : policy == OVERSUBSCRIBE__ALLOW;
 }
 
 static bool refuse_for_room(const struct plan *plan, const struct app_group *group,
@@ -46,10 +47,10 @@ static bool refuse_for_room(const struct plan *plan, const struct app_group *gro
         text_append(&text, " on %u host%s", mapping->nodes, text_plural(mapping->nodes));
     if (plan->groups.count > 1 && group->first->n_argv)
         text_append(&text, " of %s", group->first->argv[0]);
-    if (group->ranks.n_turns)
+    if (group->ranks.n_runs)
         text_append(&text, " in the order of the host list");
     error_set(error, STATUS_USAGE, "%s, but there is room for %u%s", text, size - unplaced,
-              may_double(plan)                                  ? " within max_slots"
+              may_oversubscribe(plan)                           ? " within max_slots"
               : mapping->oversubscribe == OVERSUBSCRIBE__FORBID ? ", and --no-oversubscribe is set"
                                                                 : "; --oversubscribe would run it");
     arrfree(text);
@@ -94,10 +95,10 @@ static bool attempt(struct plan *plan, bool as_if_idle, struct error *error)
 {
     plan->distribution = (struct distribution){
         .mapping = plan->spec->mapping,
-        .offers = plan->offers,
-        .taken = ARENA_ARRAY(&plan->scratch, uint32_t, plan->offer_count),
+        .hosts = plan->hosts,
+        .taken = ARENA_ARRAY(&plan->scratch, uint32_t, plan->host_count),
         .as_if_idle = as_if_idle,
-        .may_double = may_double(plan) && (as_if_idle || plan->mode == PLACE_NOW),
+        .may_oversubscribe = may_oversubscribe(plan) && (as_if_idle || plan->mode == PLACE_NOW),
     };
     for (size_t i = 0; i < plan->groups.count; i++) {
         struct app_group *group = plan->groups.groups[i];
@@ -110,13 +111,13 @@ static bool attempt(struct plan *plan, bool as_if_idle, struct error *error)
     return true;
 }
 
-/* Whether each host has the plan's slots free, or is idle where the plan doubles up. */
+/* Whether each host has the plan's slots free, or is idle where the plan oversubscribes it. */
 static bool nothing_in_the_way(const struct plan *plan)
 {
-    for (size_t i = 0; i < plan->offer_count; i++) {
-        const struct host_resources *offer = &plan->offers[i];
-        uint64_t rank_slots = mapping_rank_slots(plan->spec->mapping, offer->cpus_per_slot);
-        if (offer->free < MIN(plan->distribution.taken[i] * rank_slots, offer->slots))
+    for (size_t i = 0; i < plan->host_count; i++) {
+        const struct host_resources *host = &plan->hosts[i];
+        uint64_t rank_slots = mapping_rank_slots(plan->spec->mapping, host->cpus_per_slot);
+        if (host->free < MIN(plan->distribution.taken[i] * rank_slots, host->slots))
             return false;
     }
     return true;
@@ -131,21 +132,21 @@ static uint32_t take_open_part(struct app_group *group)
     return count;
 }
 
-/* Adds a span for each app, and returns the offer of each rank. */
+/* Adds a span for each app, and returns the host of each rank. */
 static const uint32_t *line_up_apps(struct arena *arena, struct plan *plan, Layout *layout,
                                     const uint32_t **dealt)
 {
-    uint32_t *offer_of_rank = ARENA_ARRAY(&plan->scratch, uint32_t, plan->size);
+    uint32_t *host_of_rank = ARENA_ARRAY(&plan->scratch, uint32_t, plan->size);
     for (uint32_t app = 0, first = 0; app < plan->spec->n_apps; app++) {
         struct app_group *group = plan->groups.of_app[app];
         uint32_t asked = plan->spec->apps[app]->count;
         uint32_t count = asked ? asked : take_open_part(group);
         layout_add_span(arena, layout, first, count, app, 0);
-        memcpy(offer_of_rank + first, dealt[group->number], count * sizeof(uint32_t));
+        memcpy(host_of_rank + first, dealt[group->number], count * sizeof(uint32_t));
         dealt[group->number] += count;
         first += count;
     }
-    return offer_of_rank;
+    return host_of_rank;
 }
 
 static void lay_out(struct arena *arena, struct plan *plan, Layout *layout)
@@ -154,11 +155,11 @@ static void lay_out(struct arena *arena, struct plan *plan, Layout *layout)
     const uint32_t **dealt = ARENA_ARRAY(&plan->scratch, const uint32_t *, plan->groups.count);
     for (size_t i = 0; i < plan->groups.count; i++) {
         const struct app_group *group = plan->groups.groups[i];
-        dealt[group->number] = layout_deal(&plan->scratch, mapping, plan->offers, &group->ranks);
+        dealt[group->number] = layout_deal(&plan->scratch, mapping, plan->hosts, &group->ranks);
     }
-    const uint32_t *offer_of_rank =
+    const uint32_t *host_of_rank =
         plan->spec->multi_prog ? dealt[0] : line_up_apps(arena, plan, layout, dealt);
-    layout_set_hosts(arena, layout, offer_of_rank, plan->offers, plan->offer_count, mapping);
+    layout_set_hosts(arena, layout, host_of_rank, plan->hosts, plan->host_count, mapping);
 }
 
 /* In scratch memory, so that a wrong file is refused before the job waits for its slots. */
@@ -171,7 +172,7 @@ static bool check_lines(struct plan *plan, struct error *error)
 static enum place_result follow(struct arena *arena, struct plan *plan, Layout **layout,
                                 struct error *error)
 {
-    if (!app_groups_form(&plan->scratch, plan->spec, plan->offers, plan->offer_count, &plan->groups,
+    if (!app_groups_form(&plan->scratch, plan->spec, plan->hosts, plan->host_count, &plan->groups,
                          error) ||
         !attempt(plan, true, error))
         return PLACE_REFUSED;
@@ -192,21 +193,21 @@ static bool has_inherited_order(const JobSpec *spec)
 }
 
 enum place_result place_job(struct arena *arena, const JobSpec *spec,
-                            const struct host_resources *offers, size_t offer_count,
+                            const struct host_resources *hosts, size_t host_count,
                             enum place_mode mode, Layout **layout, struct error *error)
 {
-    struct plan plan = {.spec = spec, .offers = offers, .offer_count = offer_count, .mode = mode};
+    struct plan plan = {.spec = spec, .hosts = hosts, .host_count = host_count, .mode = mode};
     enum place_result result = follow(arena, &plan, layout, error);
     arena_clear(&plan.scratch);
     if (result != PLACE_REFUSED || !has_inherited_order(spec))
         return result;
     JobSpec plain = *spec;
     plain.host_order = NULL;
-    return place_job(arena, &plain, offers, offer_count, mode, layout, error);
+    return place_job(arena, &plain, hosts, host_count, mode, layout, error);
 }
 
-void placement_mark_usable(const JobSpec *spec, const struct host_resources *offers,
-                           size_t offer_count, bool *of_daemon)
+void placement_mark_usable(const JobSpec *spec, const struct host_resources *hosts,
+                           size_t host_count, bool *of_daemon)
 {
     struct arena scratch = {0};
     struct app_groups groups;
@@ -214,11 +215,11 @@ void placement_mark_usable(const JobSpec *spec, const struct host_resources *off
     JobSpec plain = *spec;
     if (has_inherited_order(spec))
         plain.host_order = NULL;
-    bool formed = app_groups_form(&scratch, &plain, offers, offer_count, &groups, &refusal);
+    bool formed = app_groups_form(&scratch, &plain, hosts, host_count, &groups, &refusal);
     for (size_t i = 0; formed && i < groups.count; i++) {
         const struct rank_group *ranks = &groups.groups[i]->ranks;
         for (size_t candidate = 0; candidate < ranks->candidate_count; candidate++)
-            of_daemon[offers[ranks->candidates[candidate].offer].daemon] = true;
+            of_daemon[hosts[ranks->candidates[candidate].host].daemon] = true;
     }
     arena_clear(&scratch);
 }

@@ -13,7 +13,7 @@ struct host_resources {
     const Shape *shape;
     bool local;         /* "localhost" means this one */
     uint32_t max_slots; /* as in HostSlots */
-    uint32_t excess;    /* slots that jobs take beyond `slots`; doubling up avoids such a host */
+    uint32_t excess; /* slots that jobs take beyond `slots`; oversubscription avoids such a host */
     uint32_t cpus_per_slot; /* as in HostSlots */
 };
 
@@ -21,7 +21,7 @@ enum place_mode {
     /* Only free slots. A job larger than its hosts is refused, unless it may oversubscribe: then it
      * waits until they are idle. */
     PLACE_QUEUED,
-    /* Never waits: free slots first, then doubling up, unless the job forbids that. */
+    /* Never waits: free slots first, then oversubscription, unless the job forbids that. */
     PLACE_NOW,
 };
 
@@ -32,12 +32,12 @@ enum place_result {
 };
 
 enum place_result place_job(struct arena *arena, const JobSpec *spec,
-                            const struct host_resources *offers, size_t offer_count,
+                            const struct host_resources *hosts, size_t host_count,
                             enum place_mode mode, Layout **layout, struct error *error);
 
-/* Sets of_daemon[offer.daemon] for each host that the job's host lists let it use. */
-void placement_mark_usable(const JobSpec *spec, const struct host_resources *offers,
-                           size_t offer_count, bool *of_daemon);
+/* Sets of_daemon[host.daemon] for each host that the job's host lists let it use. */
+void placement_mark_usable(const JobSpec *spec, const struct host_resources *hosts,
+                           size_t host_count, bool *of_daemon);
 
 /* The slots of a host that joins a DVM. */
 uint32_t placement_host_slots(const HostSlots *host, const Shape *shape, bool hwthreads_as_slots);

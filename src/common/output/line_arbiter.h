@@ -1,5 +1,5 @@
-/* Decides whose turn it is at one destination, so that lines of different ranks never mix. Pure:
- * the caller tells the time. A zeroed struct with `write` set is ready. */
+/* Decides which rank may write to one destination, so that lines of different ranks never mix.
+ * Pure: the caller tells the time. A zeroed struct with `write` set is ready. */
 #pragma once
 
 #include "link/frame.h"

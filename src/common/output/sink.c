@@ -33,7 +33,7 @@ struct sink {
         struct destination *value;
     } * files;
     struct target_set targets;
-    struct destination **crowded; /* those where somebody waits */
+    struct destination **with_waiters; /* where output waits behind an open line */
 
     /* One buffer for all, so that the order among destinations is kept. */
     char *buffer;
@@ -89,7 +89,7 @@ static struct destination *create_destination(struct sink *sink, int fd, char *p
     *destination = (struct destination){
         .sink = sink, .target.fd = fd, .arbiter = {.write = write_piece, .context = destination}};
     destination->target.path = path;
-    /* A terminal that has been hung up says so to any question. */
+    /* On a terminal that has been hung up, isatty() fails with EIO. */
     destination->target.is_terminal = fd >= 0 && (isatty(fd) || errno == EIO);
     return destination;
 }
@@ -207,18 +207,18 @@ void sink_destroy(struct sink *sink)
         destroy_destination(sink->err);
     destroy_destination(sink->out);
     shfree(sink->files);
-    arrfree(sink->crowded);
+    arrfree(sink->with_waiters);
     arrfree(sink->buffer);
     free(sink->folder);
     free(sink);
 }
 
-static void note_crowded(struct sink *sink, struct destination *destination)
+static void note_waiters(struct sink *sink, struct destination *destination)
 {
-    FOR_EACH (known, sink->crowded)
+    FOR_EACH (known, sink->with_waiters)
         if (*known == destination)
             return;
-    arrput(sink->crowded, destination);
+    arrput(sink->with_waiters, destination);
 }
 
 static void put_to(struct sink *sink, struct destination *destination, struct frame *frame)
@@ -229,7 +229,7 @@ static void put_to(struct sink *sink, struct destination *destination, struct fr
     else if (frame->message.payload)
         write_piece(destination, frame, true);
     if (destination->arbiter.waiting)
-        note_crowded(sink, destination);
+        note_waiters(sink, destination);
 }
 
 void sink_put(struct sink *sink, struct frame *frame)
@@ -249,12 +249,12 @@ void sink_put(struct sink *sink, struct frame *frame)
 int sink_flush(struct sink *sink)
 {
     uint64_t deadline = UINT64_MAX;
-    for (ptrdiff_t i = arrlen(sink->crowded) - 1; i >= 0; i--) {
-        struct line_arbiter *arbiter = &sink->crowded[i]->arbiter;
+    for (ptrdiff_t i = arrlen(sink->with_waiters) - 1; i >= 0; i--) {
+        struct line_arbiter *arbiter = &sink->with_waiters[i]->arbiter;
         arbiter_expire(arbiter, now(sink));
         deadline = MIN(deadline, arbiter_deadline(arbiter));
         if (!arbiter->waiting)
-            arrdelswap(sink->crowded, i);
+            arrdelswap(sink->with_waiters, i);
     }
     write_buffer(sink);
     uint64_t time = now(sink);
@@ -263,7 +263,7 @@ int sink_flush(struct sink *sink)
 
 void sink_finish(struct sink *sink)
 {
-    FOR_EACH (destination, sink->crowded)
+    FOR_EACH (destination, sink->with_waiters)
         arbiter_expire(&(*destination)->arbiter, UINT64_MAX);
     sink_flush(sink);
     target_set_close(&sink->targets);
@@ -277,7 +277,7 @@ bool sink_line_is_open(const struct sink *sink)
 uint64_t sink_take_consumed(struct sink *sink)
 {
     uint64_t waiting = 0;
-    FOR_EACH (destination, sink->crowded)
+    FOR_EACH (destination, sink->with_waiters)
         waiting += (*destination)->arbiter.waiting_cost;
     uint64_t withheld = waiting > WAITING_ALLOWANCE ? waiting - WAITING_ALLOWANCE : 0;
     uint64_t fresh = sink->put_cost - sink->reported_cost;

@@ -131,7 +131,7 @@ void target_write(struct target_set *set, struct target *target, const char *dat
 {
     if (!target_open(set, target))
         return;
-    /* With the usual 64 kB, we and the reader of a pipe would only ever run in turns. */
+    /* With the usual 64 kB, we and the reader of a pipe would never run at the same time. */
     if (length > USUAL_PIPE && !target->enlarged) {
         target->enlarged = true;
         fcntl(target->fd, F_SETPIPE_SZ, LARGE_PIPE);

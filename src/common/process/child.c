@@ -66,7 +66,7 @@ static void finish(struct child *child)
     free(child);
 }
 
-/* One that was killed before it could tell its pid may have been reaped as a stranger. */
+/* One that was killed before it could store its pid may have been reaped as an unknown child. */
 static void look_for_early_death(struct child *child)
 {
     if (child->handle.pid ||

@@ -1,4 +1,4 @@
-/* Starts programs without family_slots up the loop, and tells when they have ended. */
+/* Starts programs without blocking the loop, and tells when they have ended. */
 #pragma once
 
 #include "process/exec.h"
@@ -19,7 +19,7 @@ struct child_events {
 struct child *child_spawn(const struct child_plan *plan, struct child_events events, void *context);
 /* 0 for a moment after child_spawn(). */
 pid_t child_pid(const struct child *child);
-/* To its process group, also while it is still on its way to its program. */
+/* Signals its process group, also before it has called exec. */
 void child_signal(struct child *child, int signal);
 
 /* Whether it was started here, and its end has not been reported yet. */

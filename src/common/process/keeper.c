@@ -28,7 +28,8 @@ static sigset_t daemon_signal_set(void)
 
 static void block_signals(void)
 {
-    /* A scheduler sends all but the first two to each process of a job, and means the ranks. */
+    /* A scheduler sends all but the first two to each process of a job, though they are meant for
+     * the ranks. */
     static const int unwanted[] = {SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGQUIT};
     sigset_t blocked = daemon_signal_set();
     for (size_t i = 0; i < COUNT_OF(unwanted); i++)

@@ -1,6 +1,6 @@
 /* The file of a persistent DVM's log (base/log.h): NAME.HOST.log in $XDG_STATE_HOME/brood. Past 1
  * MiB, and at the next start, it becomes NAME.HOST.log.old. The keeper writes it, so that a stalled
- * home folder holds up no job, and the head's last words are kept. */
+ * home folder holds up no job, and the head's last lines survive its death. */
 #pragma once
 
 #include "base/error.h"

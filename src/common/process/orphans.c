@@ -10,7 +10,7 @@
 #include "process/procfs.h"
 
 enum {
-    LOOK_MS = 5,
+    POLL_MS = 5,
     MOST_ROUNDS = 5,
     TERM_TIMEOUT_MS = 1000,
 };
@@ -96,7 +96,7 @@ static bool has_children(void)
     return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-/* Most jobs leave nothing, and the first question is far cheaper than a look into /proc. */
+/* Most jobs leave nothing, and waitid() is far cheaper than reading /proc. */
 static pid_t *list_children(void)
 {
     return has_children() ? procfs_children(getpid()) : NULL;
@@ -168,8 +168,8 @@ static bool signal_session(pid_t session, int signal)
 /* It polls, since a keeper has no loop, and this is only needed after a fault. */
 static void await_session(pid_t session, unsigned timeout_ms)
 {
-    for (unsigned waited = 0; waited < timeout_ms && signal_session(session, 0); waited += LOOK_MS)
-        usleep(LOOK_MS * 1000);
+    for (unsigned waited = 0; waited < timeout_ms && signal_session(session, 0); waited += POLL_MS)
+        usleep(POLL_MS * 1000);
 }
 
 void orphans_end_session(pid_t session, unsigned timeout_ms)

@@ -40,7 +40,7 @@ static struct {
     bool created;
 } scratch = {.locked_fd = -1, .creating = PTHREAD_MUTEX_INITIALIZER};
 
-/* Each folder has its own token: the name of one must not tell a stranger that of the other. */
+/* Each folder has its own token: the name of one must not tell another user that of the other. */
 static char *name_inside(const char *parent)
 {
     char token[TOKEN_SIZE];
@@ -158,7 +158,7 @@ static void remove_with_notes(const char *shm_folder)
 
 void scratch_remove(void)
 {
-    /* Kept, so that no thread makes the folder after this. */
+    /* Never unlocked, so that no thread makes the folder after this. */
     pthread_mutex_lock(&scratch.creating);
     /* A login manager may have emptied /dev/shm, notes and all. */
     folder_remove(scratch.folder);

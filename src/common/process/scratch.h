@@ -1,5 +1,5 @@
-/* A daemon's temporary files, in two folders. The names are chosen before the daemon parts from its
- * keeper, so that either can remove them. If both are killed, the user's next daemon on the host
+/* A daemon's temporary files, in two folders. The names are chosen before the keeper forks the
+ * daemon, so that either can remove them. If both are killed, the user's next daemon on the host
  * does: the folder in /dev/shm is locked while its daemon lives, and names all that is left. */
 #pragma once
 

@@ -208,7 +208,7 @@ static int by_turn_and_place(const void *a, const void *b)
     return (int)first->cpus.claimed.indexes[0] - (int)second->cpus.claimed.indexes[0];
 }
 
-/* Numbers the ranks along the host, or in turns over its packages or NUMA domains. */
+/* Numbers the ranks along the host, or round-robin over its packages or NUMA domains. */
 static void renumber(const struct cpu_table *table, struct rank_cpus *cpus, uint32_t ranks,
                      Level rank_by)
 {

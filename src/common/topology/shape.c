@@ -35,7 +35,7 @@ static uint32_t strike_listed(struct arena *arena, const char *path, struct cpu_
     return struck;
 }
 
-/* Counts cores or packages with one read for each. `unknown` is the answer without the files. */
+/* Counts cores or packages with one read for each. `unknown` is the result without the files. */
 static uint32_t count_siblings(struct arena *arena, struct cpu_mask mask, const char *file,
                                uint32_t unknown)
 {

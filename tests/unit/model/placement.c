@@ -47,10 +47,10 @@ static void nodes_spreads_over_so_many_hosts(void **state)
     App *app = add_app(5, NULL);
     spec->mapping->nodes = 2;
     assert_string_equal(outcome(PLACE_QUEUED), "aaacc");
-    offers[0].free = 0;
+    resources[0].free = 0;
     assert_string_equal(outcome(PLACE_QUEUED), "cccdd");
     app->count = 2;
-    offers[1].free = offers[2].free = 0;
+    resources[1].free = resources[2].free = 0;
     assert_string_equal(outcome(PLACE_QUEUED), "later");
     app->count = 1;
     assert_refused(PLACE_NOW, "only 1 rank");
@@ -62,7 +62,7 @@ static void a_queued_job_waits_for_its_slots(void **state)
 {
     begin("a:2,b:2", NULL);
     App *app = add_app(3, NULL);
-    offers[0].free = 1;
+    resources[0].free = 1;
     assert_string_equal(outcome(PLACE_QUEUED), "abb");
     app->count = 0;
     assert_string_equal(outcome(PLACE_QUEUED), "later");
@@ -70,7 +70,7 @@ static void a_queued_job_waits_for_its_slots(void **state)
     assert_refused(PLACE_QUEUED, "6 ranks, but there is room for 4; --oversubscribe");
     spec->mapping->oversubscribe = OVERSUBSCRIBE__ALLOW;
     assert_string_equal(outcome(PLACE_QUEUED), "later");
-    offers[0].free = 2;
+    resources[0].free = 2;
     assert_string_equal(outcome(PLACE_QUEUED), "aaabbb");
 }
 
@@ -78,9 +78,9 @@ static void ranks_per_host_are_not_split_by_other_jobs(void **state)
 {
     begin("a:4,b:4,c:4", "ppr:2:node");
     add_app(4, NULL);
-    offers[0].free = 1;
+    resources[0].free = 1;
     assert_string_equal(outcome(PLACE_QUEUED), "bbcc");
-    offers[1].free = 1;
+    resources[1].free = 1;
     assert_string_equal(outcome(PLACE_QUEUED), "later");
 }
 
@@ -88,12 +88,12 @@ static void a_spawn_takes_free_slots_and_then_doubles_up(void **state)
 {
     begin("a:2,b:2", NULL);
     App *app = add_app(3, NULL);
-    offers[0].free = 1;
+    resources[0].free = 1;
     assert_string_equal(outcome(PLACE_NOW), "abb");
     app->count = 5;
     assert_string_equal(outcome(PLACE_NOW), "aabbb");
-    offers[0].free = offers[1].free = 0;
-    offers[0].excess = app->count = 1;
+    resources[0].free = resources[1].free = 0;
+    resources[0].excess = app->count = 1;
     assert_string_equal(outcome(PLACE_NOW), "b");
     spec->mapping->oversubscribe = OVERSUBSCRIBE__FORBID;
     assert_refused(PLACE_NOW, "--no-oversubscribe");
@@ -103,9 +103,9 @@ static void doubling_up_stops_at_max_slots(void **state)
 {
     begin("a:2,b:2", NULL);
     add_app(8, NULL);
-    offers[0].max_slots = 3;
+    resources[0].max_slots = 3;
     assert_string_equal(outcome(PLACE_NOW), "aaabbbbb");
-    offers[1].max_slots = 4;
+    resources[1].max_slots = 4;
     assert_refused(PLACE_NOW, "room for 7 within max_slots");
 }
 
@@ -126,21 +126,21 @@ static void a_host_list_narrows_an_app(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         begin("a:4,b:4,c:4", NULL);
-        offers[1].local = true;
+        resources[1].local = true;
         add_app(cases[i].count, cases[i].hosts);
         assert_string_equal(outcome(cases[i].mode), cases[i].expected);
     }
     bool usable[3] = {0};
     spec->n_apps = 0;
     add_app(1, "c,localhost");
-    placement_mark_usable(spec, offers, offer_count, usable);
+    placement_mark_usable(spec, resources, resource_count, usable);
     assert_true(!usable[0] && usable[1] && usable[2]);
 }
 
 static void a_host_without_slots_gets_no_rank(void **state)
 {
     begin("a,b", "ppr:1:node");
-    offers[0].slots = offers[0].free = 0;
+    resources[0].slots = resources[0].free = 0;
     add_app(3, NULL);
     assert_string_equal(outcome(PLACE_NOW), "bbb");
     add_app(1, "a");
@@ -203,7 +203,7 @@ static void a_multi_prog_job_needs_a_line_for_each_rank(void **state)
     add_line("x", 0, 2);
     assert_string_equal(outcome(PLACE_QUEUED), "aa");
     add_line("y", 3, 1);
-    offers[0].free = 0;
+    resources[0].free = 0;
     assert_refused(PLACE_QUEUED, "rank 2 has no line");
 }
 
@@ -248,7 +248,7 @@ static void a_slot_may_be_a_task_of_several_cpus(void **state)
         {"slot:PE=2", "aaaabb"}, {"slot:PE=4", "aaaab"}, {"slot:PE=5", "aa"}, {"slot", "aaaabbbb"}};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         begin("a:4,b:4", rows[i][0]);
-        offers[0].cpus_per_slot = 4;
+        resources[0].cpus_per_slot = 4;
         add_app(0, NULL);
         assert_string_equal(outcome(PLACE_QUEUED), rows[i][1]);
         assert_int_equal(layout->hosts[0]->slots, 4);

@@ -31,9 +31,9 @@ static void make_random_job(void)
     arena_clear(&arena);
     begin(arena_printf(&arena, "h[0-%u]", hosts - 1), mappings[pick(COUNT_OF(mappings))]);
     for (uint32_t i = 0; i < hosts; i++) {
-        offers[i].slots = pick(9) + !i;
-        offers[i].cpus_per_slot = pick(2) ? 0 : pick(4);
-        offers[i].free = pick(2) ? offers[i].slots : pick(offers[i].slots + 1);
+        resources[i].slots = pick(9) + !i;
+        resources[i].cpus_per_slot = pick(2) ? 0 : pick(4);
+        resources[i].free = pick(2) ? resources[i].slots : pick(resources[i].slots + 1);
     }
     spec->mapping->oversubscribe = pick(3);
     spec->mapping->rank_by = pick(4) ? LEVEL__DEFAULT : LEVEL__NODE;
@@ -91,14 +91,14 @@ static void check_slots(enum place_mode mode)
     Oversubscribe wish = spec->mapping->oversubscribe;
     for (size_t i = 0; i < layout->n_hosts; i++) {
         const LayoutHost *host = layout->hosts[i];
-        const struct host_resources *offer = &offers[host->daemon];
-        bool may_double = mode == PLACE_NOW
-                              ? wish != OVERSUBSCRIBE__FORBID
-                              : wish == OVERSUBSCRIBE__ALLOW && offer->free == offer->slots;
-        assert_true(offer->slots > 0);
+        const struct host_resources *resource = &resources[host->daemon];
+        bool may_oversubscribe =
+            mode == PLACE_NOW ? wish != OVERSUBSCRIBE__FORBID
+                              : wish == OVERSUBSCRIBE__ALLOW && resource->free == resource->slots;
+        assert_true(resource->slots > 0);
         assert_int_equal(host->slots,
-                         host->ranks * mapping_rank_slots(spec->mapping, offer->cpus_per_slot));
-        assert_true(host->slots <= offer->free || may_double);
+                         host->ranks * mapping_rank_slots(spec->mapping, resource->cpus_per_slot));
+        assert_true(host->slots <= resource->free || may_oversubscribe);
     }
     assert_true(!spec->mapping->nodes || layout->n_hosts == spec->mapping->nodes);
 }
@@ -127,8 +127,8 @@ static void other_jobs_only_delay_a_queued_one(void **state)
         make_random_job();
         enum place_result busy = place(PLACE_QUEUED);
         uint32_t size = busy == PLACED ? layout->size : 0;
-        for (size_t i = 0; i < offer_count; i++)
-            offers[i].free = offers[i].slots;
+        for (size_t i = 0; i < resource_count; i++)
+            resources[i].free = resources[i].slots;
         assert_int_equal(place(PLACE_QUEUED), busy == PLACE_REFUSED ? PLACE_REFUSED : PLACED);
         assert_true(!size || size == layout->size);
     }
@@ -142,13 +142,13 @@ static void ranks_go_round_an_order(void **state)
         begin("a:3,b:4,c:2,d:5", NULL);
         HostOrder *order = spec->host_order = PB_NEW(&arena, host_order);
         char one_round[32] = "", *end = one_round;
-        for (size_t i = 0; i < offer_count; i++)
-            PB_APPEND(&arena, order, names, (char *)offers[i].name);
-        for (uint32_t turns = 1 + pick(6); turns; turns--) {
-            uint32_t host = pick(4), ranks = pick(4), count = ranks ? ranks : offers[host].slots;
+        for (size_t i = 0; i < resource_count; i++)
+            PB_APPEND(&arena, order, names, (char *)resources[i].name);
+        for (uint32_t runs = 1 + pick(6); runs; runs--) {
+            uint32_t host = pick(4), ranks = pick(4), count = ranks ? ranks : resources[host].slots;
             PB_APPEND(&arena, order, hosts, host);
             PB_APPEND(&arena, order, ranks, ranks);
-            end = (char *)memset(end, *offers[host].name, count) + count;
+            end = (char *)memset(end, *resources[host].name, count) + count;
         }
         uint32_t first = pick(20), second = first ? pick(9) : 0, on_host[4] = {0};
         add_app(first, NULL);
@@ -159,10 +159,10 @@ static void ranks_go_round_an_order(void **state)
         bool fits = true;
         for (size_t rank = 0; hosts[rank]; rank++) {
             assert_int_equal(hosts[rank], one_round[rank % strlen(one_round)]);
-            fits &= ++on_host[hosts[rank] - 'a'] <= offers[hosts[rank] - 'a'].slots;
+            fits &= ++on_host[hosts[rank] - 'a'] <= resources[hosts[rank] - 'a'].slots;
         }
         check_views();
-        offers[0].free = 0;
+        resources[0].free = 0;
         assert_int_equal(place(PLACE_QUEUED), !fits        ? PLACE_REFUSED
                                               : on_host[0] ? PLACE_LATER
                                                            : PLACED);

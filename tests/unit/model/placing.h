@@ -11,8 +11,8 @@
 
 static struct arena arena;
 static struct error error;
-static struct host_resources *offers;
-static size_t offer_count;
+static struct host_resources *resources;
+static size_t resource_count;
 static JobSpec *spec;
 static Layout *layout;
 
@@ -34,11 +34,11 @@ static inline void begin(const char *hosts, const char *map_by)
 {
     static const Shape shape = {.threads = 16, .cores = 8, .numas = 4, .packages = 2};
     struct host_list list = hosts_of(hosts);
-    offer_count = list.count;
-    offers = ARENA_ARRAY(&arena, struct host_resources, offer_count);
-    for (uint32_t i = 0; i < offer_count; i++)
-        offers[i] = (struct host_resources){list.hosts[i]->name, i, list.hosts[i]->slots,
-                                            list.hosts[i]->slots, &shape};
+    resource_count = list.count;
+    resources = ARENA_ARRAY(&arena, struct host_resources, resource_count);
+    for (uint32_t i = 0; i < resource_count; i++)
+        resources[i] = (struct host_resources){list.hosts[i]->name, i, list.hosts[i]->slots,
+                                               list.hosts[i]->slots, &shape};
     spec = PB_NEW(&arena, job_spec);
     spec->mapping = PB_NEW(&arena, mapping);
     assert_true(!map_by || mapping_parse_map_by(map_by, spec->mapping, &error));
@@ -58,7 +58,7 @@ static inline App *add_app(uint32_t count, const char *hosts)
 
 static inline enum place_result place(enum place_mode mode)
 {
-    return place_job(&arena, spec, offers, offer_count, mode, &layout, &error);
+    return place_job(&arena, spec, resources, resource_count, mode, &layout, &error);
 }
 
 /* The host of each rank, as in "aabb"; or "later"; or the error. */

@@ -1,4 +1,4 @@
-/* Whose turn it is at a destination. */
+/* Which rank may write to a destination. */
 #include <string.h>
 
 #include "base/containers.h"

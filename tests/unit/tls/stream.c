@@ -25,8 +25,8 @@ static void connect_streams(int socket_buffer)
     reader = tls_open(ends[1], true, "0123456789abcdef");
     for (enum handshake client = HANDSHAKE_WANTS_READ, server = client;
          client != HANDSHAKE_DONE || server != HANDSHAKE_DONE;) {
-        client = tls_shake_hands(writer);
-        server = tls_shake_hands(reader);
+        client = tls_handshake(writer);
+        server = tls_handshake(reader);
         assert_true(client != HANDSHAKE_FAILED && server != HANDSHAKE_FAILED);
     }
 }

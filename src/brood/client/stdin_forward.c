@@ -1,4 +1,4 @@
-#include "client/feeder.h"
+#include "client/stdin_forward.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,21 +19,21 @@ enum {
     CHUNK = 256 * 1024,
     MOST_IN_FLIGHT = 8,
     /* Nothing tells a running job that `fg` has given it the terminal. */
-    BACKGROUND_REST_MS = 200,
+    BACKGROUND_RETRY_MS = 200,
 };
 
 static struct {
     uint32_t job;
     int fd;
     bool is_terminal, done;
-    bool will_offer, has_offered;
+    bool will_peek, has_peeked;
     unsigned in_flight;
-    struct loop_event *readable, *rested;
-} feeder;
+    struct loop_event *readable, *retry;
+} forward;
 
 static frame_handler take_reply;
 
-bool feeder_has_nothing(void)
+bool stdin_is_empty(void)
 {
     struct stat status;
     return fstat(STDIN_FILENO, &status) < 0 ||
@@ -42,41 +42,41 @@ bool feeder_has_nothing(void)
 
 static void choose_whether_to_read(void *context)
 {
-    loop_event_enable(feeder.readable, !feeder.done && !feeder.has_offered &&
-                                           feeder.in_flight < MOST_IN_FLIGHT &&
-                                           !loop_event_is_on(feeder.rested));
+    loop_event_enable(forward.readable, !forward.done && !forward.has_peeked &&
+                                            forward.in_flight < MOST_IN_FLIGHT &&
+                                            !loop_event_is_on(forward.retry));
 }
 
 static bool is_in_background(void)
 {
-    pid_t foreground = feeder.is_terminal ? tcgetpgrp(feeder.fd) : -1;
+    pid_t foreground = forward.is_terminal ? tcgetpgrp(forward.fd) : -1;
     return foreground > 0 && foreground != getpgrp();
 }
 
-/* The ranks must not take what they have had for all there is, so their input gets no end. */
+/* The ranks get no end of file, or they would take a part of their input for the whole. */
 static void fail_job(void)
 {
     char *reason = xprintf("cannot read standard input: %m");
-    feeder.done = true;
-    session_send(
-        PB(kill, .job = feeder.job, .signal = SIGTERM, .status = STATUS_RUNTIME, .reason = reason));
+    forward.done = true;
+    session_send(PB(kill, .job = forward.job, .signal = SIGTERM, .status = STATUS_RUNTIME,
+                    .reason = reason));
     free(reason);
 }
 
 static void read_chunk(void)
 {
     struct blob *chunk = blob_create(CHUNK);
-    ssize_t count = read(feeder.fd, chunk->data, CHUNK);
+    ssize_t count = read(forward.fd, chunk->data, CHUNK);
     bool is_for_later = count < 0 && (errno == EAGAIN || is_in_background());
     /* After a logout, a terminal gives errors in place of an end. */
-    if (count < 0 && !is_for_later && !feeder.is_terminal) {
+    if (count < 0 && !is_for_later && !forward.is_terminal) {
         fail_job();
     } else if (!is_for_later) {
-        feeder.done = count <= 0;
-        feeder.in_flight++;
-        chunk = blob_resize(chunk, feeder.done ? 0 : (size_t)count);
-        session_request(
-            (struct request){PB(input, .job = feeder.job, .end = feeder.done), chunk, take_reply});
+        forward.done = count <= 0;
+        forward.in_flight++;
+        chunk = blob_resize(chunk, forward.done ? 0 : (size_t)count);
+        session_request((struct request){PB(input, .job = forward.job, .end = forward.done), chunk,
+                                         take_reply});
     }
     blob_release(chunk);
 }
@@ -86,7 +86,7 @@ static ssize_t peek_pipe(void *bytes, size_t size)
     int copy[2];
     if (pipe2(copy, O_CLOEXEC) < 0)
         return -1;
-    ssize_t count = tee(feeder.fd, copy[1], size, SPLICE_F_NONBLOCK);
+    ssize_t count = tee(forward.fd, copy[1], size, SPLICE_F_NONBLOCK);
     count = count > 0 ? read(copy[0], bytes, size) : count;
     close(copy[0]);
     close(copy[1]);
@@ -94,42 +94,42 @@ static ssize_t peek_pipe(void *bytes, size_t size)
 }
 
 /* Returns false if stdin is of a kind that cannot be peeked at, or has ended. */
-static bool offer_first_page(void)
+static bool send_peeked_page(void)
 {
     struct stat status = {0};
-    fstat(feeder.fd, &status);
+    fstat(forward.fd, &status);
     char bytes[PIPE_BUF];
     ssize_t count = S_ISFIFO(status.st_mode) ? peek_pipe(bytes, sizeof bytes)
                     : S_ISREG(status.st_mode)
-                        ? pread(feeder.fd, bytes, sizeof bytes, lseek(feeder.fd, 0, SEEK_CUR))
-                        : recv(feeder.fd, bytes, sizeof bytes, MSG_PEEK | MSG_DONTWAIT);
-    feeder.will_offer = false;
-    feeder.has_offered = count > 0;
-    if (!feeder.has_offered)
+                        ? pread(forward.fd, bytes, sizeof bytes, lseek(forward.fd, 0, SEEK_CUR))
+                        : recv(forward.fd, bytes, sizeof bytes, MSG_PEEK | MSG_DONTWAIT);
+    forward.will_peek = false;
+    forward.has_peeked = count > 0;
+    if (!forward.has_peeked)
         return false;
     struct blob *page = blob_copy(bytes, (size_t)count);
-    feeder.in_flight++;
+    forward.in_flight++;
     session_request(
-        (struct request){PB(input, .job = feeder.job, .offer = true), page, take_reply});
+        (struct request){PB(input, .job = forward.job, .offer = true), page, take_reply});
     blob_release(page);
     return true;
 }
 
-static void take_offered(size_t count)
+static void consume_peeked(size_t count)
 {
     char bytes[PIPE_BUF];
-    /* Somebody else who reads it may have been quicker. */
-    if (count && poll(&(struct pollfd){feeder.fd, POLLIN}, 1, 0) > 0 &&
-        read(feeder.fd, bytes, MIN(count, sizeof bytes)) < 0)
+    /* Another reader of stdin may have taken the bytes since. */
+    if (count && poll(&(struct pollfd){forward.fd, POLLIN}, 1, 0) > 0 &&
+        read(forward.fd, bytes, MIN(count, sizeof bytes)) < 0)
         fail_job();
-    feeder.has_offered = false;
+    forward.has_peeked = false;
 }
 
 static void on_readable(void *context)
 {
     if (is_in_background())
-        loop_event_after(feeder.rested, BACKGROUND_REST_MS);
-    else if (!feeder.will_offer || !offer_first_page())
+        loop_event_after(forward.retry, BACKGROUND_RETRY_MS);
+    else if (!forward.will_peek || !send_peeked_page())
         read_chunk();
     choose_whether_to_read(NULL);
 }
@@ -143,24 +143,24 @@ static int open_terminal(void)
     return own < 0 ? STDIN_FILENO : own;
 }
 
-void feeder_start(uint32_t job, bool for_one_rank)
+void stdin_forward_start(uint32_t job, bool for_one_rank)
 {
     memory_keep_large_blocks();
-    feeder.job = job;
-    feeder.will_offer = for_one_rank;
-    feeder.is_terminal = isatty(STDIN_FILENO) || errno == EIO;
-    feeder.fd = feeder.is_terminal ? open_terminal() : STDIN_FILENO;
-    feeder.readable = loop_watch_fd(feeder.fd, EV_READ, on_readable, NULL);
-    feeder.rested = loop_timer(choose_whether_to_read, NULL);
+    forward.job = job;
+    forward.will_peek = for_one_rank;
+    forward.is_terminal = isatty(STDIN_FILENO) || errno == EIO;
+    forward.fd = forward.is_terminal ? open_terminal() : STDIN_FILENO;
+    forward.readable = loop_watch_fd(forward.fd, EV_READ, on_readable, NULL);
+    forward.retry = loop_timer(choose_whether_to_read, NULL);
     choose_whether_to_read(NULL);
 }
 
 static void take_reply(void *context, struct frame *frame)
 {
     const Reply *reply = frame->envelope->reply;
-    feeder.in_flight--;
-    if (feeder.has_offered)
-        take_offered(reply->bytes_read);
-    feeder.done |= reply->status != 0;
+    forward.in_flight--;
+    if (forward.has_peeked)
+        consume_peeked(reply->bytes_read);
+    forward.done |= reply->status != 0;
     choose_whether_to_read(NULL);
 }
