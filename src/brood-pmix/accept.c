@@ -79,8 +79,8 @@ static void on_accepted(void *context, int fd)
     kernel_tells |= peer == PEER_OWN_USER;
     /* Left to itself, a rank of Open MPI that is refused would go on as a job of one. */
     if (peer == PEER_UNKNOWN && !kernel_tells)
-        die("it cannot tell which user connects; allow NETLINK_SOCK_DIAG, or reading "
-            "/proc/net/tcp");
+        uplink_fail("it cannot tell which user connects; allow NETLINK_SOCK_DIAG, or reading "
+                    "/proc/net/tcp");
     if (peer != PEER_OWN_USER) {
         close(fd);
         return;

@@ -79,7 +79,7 @@ static pmix_status_t send_fence_data(FenceKind kind, const pmix_proc_t *members,
         collective->key = xstrdup(fence->key);
         collective->local_status = local ? local->value.data.status : PMIX_SUCCESS;
         TAILQ_INSERT_TAIL(&sent, collective, entry);
-        fence->parts =
+        fence->disconnects =
             collective->local_status == PMIX_SUCCESS && is_disconnect(fence, infos, info_count);
         struct error ignored; /* the head says it, once for all hosts */
         fence->too_large = !message_fits(fence, local_data.size, &ignored);

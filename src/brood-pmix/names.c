@@ -55,7 +55,7 @@ void names_drop_tool(const pmix_proc_t *tool)
 {
     Proc publisher = publisher_of(tool);
     if (!publisher.job)
-        endpoint_send(uplink, HEAD, PB(unpublish, .publisher = &publisher), NULL);
+        endpoint_send(uplink, HEAD, PB(unpublish, .publisher = &publisher, .gone = true), NULL);
 }
 
 static pmix_status_t on_publish(const pmix_proc_t *client, const pmix_info_t infos[], size_t count,
@@ -124,7 +124,7 @@ static pmix_status_t on_lookup(const pmix_proc_t *client, char **keys, const pmi
     struct lookup *lookup = NEW(struct lookup);
     *lookup = (struct lookup){done, context,
                               wait && (wait->value.type != PMIX_BOOL || wait->value.data.flag)};
-    Proc asker = proc_from_pmix(client);
+    Proc asker = publisher_of(client);
     uplink_request(HEAD,
                    PB(lookup, .keys = keys, .n_keys = count_strings(keys), .asker = &asker,
                       .wait = lookup->waits,

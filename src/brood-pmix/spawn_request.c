@@ -127,7 +127,7 @@ static Forwarding *read_forwarding(struct arena *arena, const struct spawn_reque
             forwarding->channels |= FORWARDED[i].channel;
     }
     const pmix_info_t *inherit = find(request, PMIX_IOF_INHERIT);
-    forwarding->refuse = inherit && !info_is_true(inherit);
+    forwarding->no_inherit = inherit && !info_is_true(inherit);
     return forwarding;
 }
 

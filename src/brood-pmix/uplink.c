@@ -1,5 +1,9 @@
 #include "brood-pmix/uplink.h"
 
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include "link/daemon_link.h"
 #include "link/helper.h"
 
@@ -17,6 +21,14 @@ void uplink_start(frame_handler *receive, void (*closed)(const char *reason))
     static struct daemon_link to_daemon;
     daemon_link_open(&to_daemon, stream_from_fds(HELPER_LINK_FD, HELPER_LINK_FD), receive, closed);
     uplink = to_daemon.endpoint;
+}
+
+void uplink_fail(const char *reason)
+{
+    say("%s", reason);
+    shutdown(HELPER_LINK_FD, SHUT_WR);
+    poll(&(struct pollfd){.fd = HELPER_LINK_FD}, 1, -1);
+    _exit(STATUS_RUNTIME);
 }
 
 uint64_t uplink_request(struct address to, const void *body, struct blob *payload,

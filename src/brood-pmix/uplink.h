@@ -12,6 +12,9 @@ extern struct endpoint *uplink;
 void uplink_read_setup(void);
 void uplink_start(frame_handler *receive, void (*closed)(const char *reason));
 
+/* As die(), but the daemon has seen the end of the link before any client loses its connection. */
+_Noreturn void uplink_fail(const char *reason);
+
 /* endpoint_request() on `uplink`. */
 uint64_t uplink_request(struct address to, const void *body, struct blob *payload,
                         frame_handler *handler, void *context);

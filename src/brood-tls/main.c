@@ -52,9 +52,9 @@ static const char *choose_secret(const TlsSetup *setup)
     static char agreed[KEY_SIZE];
     if (*setup->secret)
         return setup->secret;
-    if (!key_pair_create() || (setup->callee && !key_pair_agree(setup->callee_key, agreed)))
+    if (!key_pair_create() || (setup->peer && !key_pair_agree(setup->peer_key, agreed)))
         die("brood-tls cannot use X25519 keys");
-    if (setup->callee)
+    if (setup->peer)
         return agreed;
     fd_write_all(HELPER_LINK_FD, key_pair_public(), KEY_SIZE);
     return NULL;
@@ -74,8 +74,8 @@ int main(void)
     daemon_closed = loop_watch_fd(HELPER_LINK_FD, EV_READ, on_daemon_closed, NULL);
     loop_event_enable(daemon_closed, true);
     const char *secret = choose_secret(setup);
-    if (setup->callee)
-        handshakes_connect(setup->callee, secret, setup->timeout_ms, on_peer);
+    if (setup->peer)
+        handshakes_connect(setup->peer, secret, setup->timeout_ms, on_peer);
     else
         handshakes_accept(HELPER_LISTENER_FD, secret, on_peer);
     loop_run();

@@ -24,6 +24,12 @@ def test_each_command_has_help_with_an_example(brood):
         assert max(map(len, text.splitlines())) <= 80
 
 
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_a_text_that_cannot_be_written_is_an_error(brood, option):
+    with open("/dev/full", "w") as full:
+        assert "No space left" in brood(option, stdout=full, status=125).message
+
+
 def test_the_version_banner_can_be_set(brood, mpirun):
     assert re.fullmatch(r"brood \d+\.\d+\.\d+\n", brood("--version").out)
     assert mpirun("-version", env={"BROOD_VERSION_BANNER": "HYDRA 4"}).out == "HYDRA 4\n"

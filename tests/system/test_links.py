@@ -197,7 +197,7 @@ def test_a_remote_shell_that_has_said_nothing_is_not_quoted(start_dvm, cluster):
     job.wait_for("up")
     for pid in pids_of(cluster["node2"], str(dvm.path)):
         os.kill(pid, signal.SIGSTOP)
-    assert job.wait(status=125).message.endswith("silent for 1 s")
+    assert "silent for 1 s; the DVM's log" in job.wait(status=125).message
     cluster["node2"].crash()
 
 

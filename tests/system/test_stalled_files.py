@@ -126,7 +126,7 @@ def test_the_remote_shell_of_a_new_host(start_dvm, mount):
     growth = dvm.start("hosts", "--add", "node3")
     mount.wait_for("real")
     time.sleep(1.3 * LINK_TIMEOUT)
-    assert dvm("run", "-H", "node1,node2", "hostname").lines == ["node1", "node2"]
+    assert dvm("run", "-H", "node1:1,node2:1", "hostname").lines == ["node1", "node2"]
     Path("resume").touch()
     assert "node3" in growth.wait().out
 
@@ -136,7 +136,7 @@ def test_the_remote_shell_of_a_new_host(start_dvm, mount):
     [
         ("brood-topology", ["run", "--bind-to", "core", "true"]),
         ("brood-recorder", ["submit", "true"]),
-        ("brood-pmix", ["run", "PMIX", "init", "finalize"]),
+        ("brood-pmix", ["run", "PMIX", "client", "name"]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support import wait_until
 from support.scripts import by_rank, sh, spawn, until
 from support.streams import count_lines
 
@@ -142,6 +143,17 @@ def test_a_full_disk_under_a_submitted_job_is_an_error(start_dvm, small_disk, wo
     dvm("submit", *words, cwd=small_disk)
     (message,) = dvm("wait", 1, status=125).messages
     assert re.search("cannot write .*/disk/brood-test-1.out: No space left on device", message)
+
+
+def test_the_cause_of_a_failure_outlasts_any_later_output(start_dvm):
+    dvm = start_dvm("-H", "node1:2")
+    script = "[ $BROOD_RANK = 1 ] || exit 3; until [ -e go ]; do sleep 0.02; done; seq 500000"
+    job = dvm.start("run", "--keep-going", "sh", "-c", script)
+    wait_until(lambda: '"status": 3' in dvm("ps", "--json").out, "the failure")
+    Path("go").touch()
+    job.wait(status=3)
+    assert "rank 0 on node1 exited with status 3" in dvm("wait", 1, status=3).message
+    assert "rank 0 on node1 exited with status 3" in dvm("attach", 1, status=3).err
 
 
 def test_a_file_that_cannot_be_made_is_an_error(brood):

@@ -137,7 +137,7 @@ static struct agent_process *start_agent(struct probe *probe, int *output, struc
     /* Without input a daemon only prints its greeting, which names its build. */
     static char script[] = "\"$0\" daemon </dev/null 2>/dev/null; exec \"$0\" \"$@\"";
     const DvmSpec *dvm = doctor.dvm;
-    struct agent_order order = {
+    struct agent_request order = {
         .own = {dvm->rsh, dvm->n_rsh},
         .hosts = (const StartDaemon *[]){&probe->host},
         .host_count = 1,
@@ -161,7 +161,7 @@ static void start_probe(struct probe *probe)
     probe->reader = line_reader_create(output, on_line, probe);
     probe->listening = true;
     dprintf(probe->input, "%s\n", doctor.secret);
-    if (agent_of(probe->agent)->streams_are_late)
+    if (agent_of(probe->agent)->streams_are_deferred)
         fd_close(&probe->input);
     await(probe, true);
 }

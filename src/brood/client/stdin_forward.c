@@ -110,7 +110,7 @@ static bool send_peeked_page(void)
     struct blob *page = blob_copy(bytes, (size_t)count);
     forward.in_flight++;
     session_request(
-        (struct request){PB(input, .job = forward.job, .offer = true), page, take_reply});
+        (struct request){PB(input, .job = forward.job, .peeked = true), page, take_reply});
     blob_release(page);
     return true;
 }

@@ -1,6 +1,6 @@
 /* Makes a daemon that joins a DVM. It prints its greeting (tree/greeting.h) and reads a Welcome
  * from stdin. Its stdin and stdout then become the link to its parent, unless the Welcome holds an
- * Invitation to connect to the head (tree/start_calling.c). */
+ * Invitation to connect to the head (tree/start_scheduler.c). */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -201,7 +201,7 @@ static void clean_up(void)
 {
     keeper_clean_up();
     loop_event_after(lifecycle.deadline, LEAVING_TIMEOUT_MS);
-    tree_say_farewell(on_output_flushed);
+    tree_close_link(on_output_flushed);
 }
 
 static void finish_files(void)

@@ -58,7 +58,7 @@ void failures_apply(struct job *job, const RankFailed *failure, uint32_t daemon,
     if (job->state == JOB_START_FAILED)
         return;
     /* An exit with 0 is only reported when somebody is known to wait for the rank. */
-    bool awaited = run->spec->parent_waits || run->joined;
+    bool awaited = run->spec->parent_waits || run->called_init;
     bool blocks_others = failure_is_inside_mpi(failure) || failure->cause == CAUSE__RUNTIME ||
                          (failure->stage == STAGE__BEFORE_INIT && awaited);
     uint32_t status = failure_status(failure);

@@ -33,7 +33,7 @@ static bool names_job(const Fence *fence, const struct job *job)
 
 static void note_connections(struct head *head, const Fence *fence)
 {
-    if (!fence->parts && fence->kind != FENCE_KIND__CONNECT)
+    if (!fence->disconnects && fence->kind != FENCE_KIND__CONNECT)
         return;
     for (size_t i = 0; i < fence->n_members; i++) {
         if (i && fence->members[i]->job == fence->members[i - 1]->job)
@@ -92,7 +92,7 @@ static void finish(struct head *head, size_t index, bool failed)
 /* An exit before MPI_Init is no exemption, but a failure that missing_ranks.c finds. */
 static bool is_exempt(const Fence *fence, const struct job_node *node)
 {
-    return fence->kind == FENCE_KIND__PMI_BARRIER && node->finished && !node->left_early;
+    return fence->kind == FENCE_KIND__PMI_BARRIER && node->finished && !node->exited_before_init;
 }
 
 static bool expect_member(struct head *head, struct collective *collective, const Proc *member)

@@ -12,6 +12,7 @@ enum {
     JOINED_US = 100 * 1000,
     /* A replay must fit into what a watcher may be behind by, whatever the size of its pieces. */
     MAX_PIECES = 100 * 1000,
+    MAX_OLD_NOTICES = 16,
     PIECE_OVERHEAD = sizeof(struct piece) + sizeof(struct blob) + 16,
 };
 
@@ -29,8 +30,13 @@ static void count_forgotten(struct history *history, const struct piece *piece, 
 static void drop_oldest(struct history *history)
 {
     struct piece *oldest = &history->pieces[history->first++];
-    count_forgotten(history, oldest, blob_length(oldest->bytes));
-    blob_release(oldest->bytes);
+    if (oldest->channel == CHANNEL__NOTICE && arrlen(history->old_notices) < MAX_OLD_NOTICES) {
+        history->bytes -= blob_length(oldest->bytes);
+        arrput(history->old_notices, *oldest);
+    } else {
+        count_forgotten(history, oldest, blob_length(oldest->bytes));
+        blob_release(oldest->bytes);
+    }
     if (history->first > arrlenu(history->pieces) / 2) {
         arrdeln(history->pieces, 0, history->first);
         history->first = 0;
@@ -72,6 +78,10 @@ void history_trim(struct history *history)
     if (history->bytes <= HISTORY_BYTES)
         return;
     struct piece *oldest = &history->pieces[history->first];
+    if (oldest->channel == CHANNEL__NOTICE) {
+        drop_oldest(history);
+        return;
+    }
     struct blob *bytes = oldest->bytes;
     size_t cut = history->bytes - HISTORY_BYTES;
     const char *newline = memchr(bytes->data + cut - 1, '\n', bytes->length - cut + 1);
@@ -91,5 +101,8 @@ void history_clear(struct history *history)
 {
     while (piece_count(history))
         drop_oldest(history);
+    FOR_EACH (notice, history->old_notices)
+        blob_release(notice->bytes);
+    arrfree(history->old_notices);
     arrfree(history->pieces);
 }

@@ -23,6 +23,8 @@ struct history {
     struct piece *pieces; /* a growing array */
     size_t first;         /* those before it are gone */
     size_t bytes;
+    /* The first of brood's messages among those that are gone, since they say why a job failed. */
+    struct piece *old_notices;
     void (*dropped)(void *context, uint32_t job, size_t bytes);
     void *context;
 };

@@ -164,7 +164,7 @@ static struct observation observation_of(struct inquiry *inquiry, const struct j
     FOR_EACH (rank, reported)
         seen.ranks[seen.rank_count++] = *rank;
     FOR_EACH (node, run->nodes)
-        if (node->finished && node->left_early)
+        if (node->finished && node->exited_before_init)
             seen.ranks[seen.rank_count++] =
                 PB_IN(&inquiry->arena, rank_info, .rank = node->early_rank, .exited = true);
     return seen;

@@ -152,7 +152,7 @@ static void complete_from_parent(struct run *run, const struct job *parent)
     spec->n_agent = root->n_agent;
     if (!*spec->cwd)
         spec->cwd = arena_strdup(&run->arena, parent->run->spec->cwd);
-    if (spec->mapping->oversubscribe == OVERSUBSCRIBE__UNSAID)
+    if (spec->mapping->oversubscribe == OVERSUBSCRIBE__UNSET)
         spec->mapping->oversubscribe = root->mapping->oversubscribe;
     spec->mapping->hwthreads_as_cpus |= root->mapping->hwthreads_as_cpus;
     spec->mapping->report_bindings |= root->mapping->report_bindings;

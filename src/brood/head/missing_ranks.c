@@ -69,19 +69,19 @@ void missing_ranks_take_milestone(struct head *head, struct frame *frame)
     if (!node)
         return;
     struct run *run = job->run;
-    run->joined |= milestone->joined;
+    run->called_init |= milestone->called_init;
     if (milestone->unfinalized)
         note_unfinalized(job, milestone->rank, node->daemon);
     if (milestone->inside_mpi)
         fail_rank(job, run->unfinalized_rank, run->unfinalized_daemon, STAGE__IN_PMI);
-    if (milestone->left_early) {
-        run->left_early = node->left_early = true;
+    if (milestone->exited_before_init) {
+        run->exited_before_init = node->exited_before_init = true;
         node->early_rank = milestone->rank;
     }
-    if (milestone->left_early && run->spec->parent_waits)
+    if (milestone->exited_before_init && run->spec->parent_waits)
         fail_rank(job, milestone->rank, node->daemon, STAGE__BEFORE_INIT);
     /* libpmix reports a collective only once all local ranks are in it, so the head polls. */
-    if (run->joined && run->left_early && !run->probe) {
+    if (run->called_init && run->exited_before_init && !run->probe) {
         run->probe = loop_timer(probe, job);
         run->probe_delay_ms = FIRST_PROBE_MS;
         loop_event_after(run->probe, run->probe_delay_ms);

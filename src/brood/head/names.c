@@ -105,10 +105,25 @@ void names_take_publish(struct head *head, struct frame *request)
             drop_lookup(head, i--);
 }
 
+static bool proc_is(const Proc *proc, uint32_t job, uint32_t rank)
+{
+    return proc && proc->job == job && (rank == EVERY_RANK || proc->rank == rank);
+}
+
 static bool is_published_by(const Name *name, uint32_t job, uint32_t rank)
 {
-    return name && name->publisher && name->publisher->job == job &&
-           (rank == EVERY_RANK || name->publisher->rank == rank);
+    return name && proc_is(name->publisher, job, rank);
+}
+
+static void fail_lookups_of(struct head *head, uint32_t job, uint32_t rank)
+{
+    for (ptrdiff_t i = arrlen(head->lookups) - 1; i >= 0; i--) {
+        const struct frame *request = head->lookups[i]->request;
+        if (proc_is(request->envelope->lookup->asker, job, rank)) {
+            reply_errorf(head->endpoint, request, STATUS_FAILURE, "the asker has ended");
+            drop_lookup(head, i);
+        }
+    }
 }
 
 static void remove_all_of(struct head *head, uint32_t job, uint32_t rank)
@@ -123,6 +138,8 @@ void names_take_unpublish(struct head *head, struct frame *request)
     const Unpublish *unpublish = request->envelope->unpublish;
     const Proc *publisher = unpublish->publisher ? unpublish->publisher : PB(proc);
     bool all_found = true;
+    if (unpublish->gone)
+        fail_lookups_of(head, publisher->job, publisher->rank);
     if (!unpublish->n_keys)
         remove_all_of(head, publisher->job, publisher->rank);
     for (size_t i = 0; i < unpublish->n_keys; i++) {
@@ -137,31 +154,18 @@ void names_take_unpublish(struct head *head, struct frame *request)
         reply_errorf(head->endpoint, request, STATUS_FAILURE, "the job has published no such name");
 }
 
-static const Lookup *lookup_of(const struct lookup *waiting, const struct job *job)
-{
-    const Lookup *lookup = waiting->request->envelope->lookup;
-    return lookup->asker && lookup->asker->job == job->id ? lookup : NULL;
-}
-
 void names_drop_job(const struct job *job)
 {
-    struct head *head = job->head;
     if (job->run->has_names)
-        remove_all_of(head, job->id, EVERY_RANK);
-    for (ptrdiff_t i = arrlen(head->lookups) - 1; i >= 0; i--) {
-        if (lookup_of(head->lookups[i], job)) {
-            reply_errorf(head->endpoint, head->lookups[i]->request, STATUS_FAILURE,
-                         "the job has ended");
-            drop_lookup(head, i);
-        }
-    }
+        remove_all_of(job->head, job->id, EVERY_RANK);
+    fail_lookups_of(job->head, job->id, EVERY_RANK);
 }
 
 const Lookup *names_awaited_by(const struct job *job)
 {
     FOR_EACH (waiting, job->head->lookups)
-        if (lookup_of(*waiting, job))
-            return lookup_of(*waiting, job);
+        if (proc_is((*waiting)->request->envelope->lookup->asker, job->id, EVERY_RANK))
+            return (*waiting)->request->envelope->lookup;
     return NULL;
 }
 

@@ -176,6 +176,14 @@ void output_take_consumed(struct head *head, struct frame *frame)
             output_resume(family);
 }
 
+static void replay_piece(struct watcher *watcher, const struct job *top, const struct piece *piece)
+{
+    const struct job *job = job_find(top->head, piece->job);
+    uint32_t if_forgotten = !top->parent && piece->reaches_root ? watcher->wanted : 0;
+    output_send_piece(top->head, watcher,
+                      job ? channels_reaching(top, watcher->wanted, job) : if_forgotten, piece);
+}
+
 void output_replay(struct watcher *watcher, struct job *top)
 {
     struct history *history = &top->family->history;
@@ -185,11 +193,8 @@ void output_replay(struct watcher *watcher, struct job *top)
             top->head, watcher,
             PB(gap, .watcher = watcher->id, .bytes = top->forgotten_bytes, .before_replay = true),
             NULL);
-    for (size_t i = history->first; i < arrlenu(history->pieces); i++) {
-        const struct piece *piece = &history->pieces[i];
-        const struct job *job = job_find(top->head, piece->job);
-        uint32_t if_forgotten = !top->parent && piece->reaches_root ? watcher->wanted : 0;
-        output_send_piece(top->head, watcher,
-                          job ? channels_reaching(top, watcher->wanted, job) : if_forgotten, piece);
-    }
+    FOR_EACH (notice, history->old_notices)
+        replay_piece(watcher, top, notice);
+    for (size_t i = history->first; i < arrlenu(history->pieces); i++)
+        replay_piece(watcher, top, &history->pieces[i]);
 }

@@ -114,7 +114,7 @@ static void admit(struct head *head, struct frame *request, const struct error *
     }
     bool private = !*head->dvm->name,
          waits = !parent && !submit->here && (!private || submit->queued);
-    if (private && !parent && submit->spec->mapping->oversubscribe == OVERSUBSCRIBE__UNSAID)
+    if (private && !parent && submit->spec->mapping->oversubscribe == OVERSUBSCRIBE__UNSET)
         submit->spec->mapping->oversubscribe = OVERSUBSCRIBE__ALLOW;
     struct job *job = job_create(head, request, parent);
     enum place_result result =

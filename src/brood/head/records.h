@@ -26,7 +26,7 @@ enum job_state {
 struct job_node {
     uint32_t daemon;
     bool launched, finished;
-    bool left_early; /* a rank there has ended without MPI_Init */
+    bool exited_before_init; /* a rank there has ended without MPI_Init */
     uint32_t early_rank;
     uint64_t owed; /* credit that it has used and not been given back */
 };
@@ -128,7 +128,7 @@ struct run {
     bool has_names;
     /* For failures.c and missing_ranks.c. */
     struct frame *held_abort; /* a RankFailed that does not count yet */
-    bool joined, left_early;
+    bool called_init, exited_before_init;
     uint32_t unfinalized_rank, unfinalized_daemon, probe_delay_ms;
     struct loop_event *abort_delay, *probe, *peer_check;
 };

@@ -112,6 +112,9 @@ void subscriptions_take_gone(struct head *head, struct frame *frame)
 
 void subscriptions_drop_lost(struct head *head)
 {
+    for (ptrdiff_t i = arrlen(head->trace_readers) - 1; i >= 0; i--)
+        if (hosts_all(head)[head->trace_readers[i].daemon].state == HOST_LOST)
+            arrdel(head->trace_readers, i);
     for (ptrdiff_t i = hmlen(head->watchers) - 1; i >= 0; i--)
         if (hosts_all(head)[head->watchers[i].key.daemon].state == HOST_LOST)
             drop_endpoint(head, head->watchers[i].key);

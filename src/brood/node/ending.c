@@ -35,12 +35,12 @@ void rank_exited(void *context, int wait_status)
     rank->status = (uint32_t)(signalled ? STATUS_SIGNAL_BASE + code : code);
     if (code || (rank->stage == STAGE__IN_PMIX && !job->ending_signal))
         rank_report(rank, signalled ? CAUSE__SIGNALLED : CAUSE__EXITED, code, "");
-    if (rank->stage == STAGE__BEFORE_INIT && !job->told_left_early) {
-        job->told_left_early = true;
+    if (rank->stage == STAGE__BEFORE_INIT && !job->told_exited_before_init) {
+        job->told_exited_before_init = true;
         if (job->launch->spec->parent_waits)
             rank_output_drain(rank);
         tell_head(job->node,
-                  PB(milestone, .job = job->id, .left_early = true, .rank = rank->number));
+                  PB(milestone, .job = job->id, .exited_before_init = true, .rank = rank->number));
     }
     if (rank->stage == STAGE__IN_PMI && !code && !job->told_unfinalized) {
         job->told_unfinalized = true;

@@ -122,7 +122,7 @@ static void write_pending(struct rank *rank)
          stdin_pipe->request++, stdin_pipe->offset = 0) {
         const struct frame *request = inputs[stdin_pipe->request];
         const Input *input = request->envelope->input;
-        if (is_addressed(rank, input) && !(input->offer && request->message.payload
+        if (is_addressed(rank, input) && !(input->peeked && request->message.payload
                                                ? write_peeked(rank, request->message.payload)
                                                : write_request(stdin_pipe, request)))
             break;

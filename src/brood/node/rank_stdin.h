@@ -1,5 +1,5 @@
 /* Writes standard input to the ranks. An Input gets its reply once it is in every rank's pipe,
- * which holds the sender back. One that the sender has only peeked at (Input.offer) gets it once
+ * which holds the sender back. One that the sender has only peeked at (Input.peeked) gets it once
  * the rank has read it or has gone, with the number of bytes read. */
 #pragma once
 

@@ -25,7 +25,7 @@ void rank_reached(struct rank *rank, Stage stage)
 {
     rank->stage = stage;
     if (!rank->job->told_joined)
-        tell_head(rank->job->node, PB(milestone, .job = rank->job->id, .joined = true));
+        tell_head(rank->job->node, PB(milestone, .job = rank->job->id, .called_init = true));
     rank->job->told_joined = true;
 }
 

@@ -40,7 +40,7 @@ Agent agent_choose(const DvmSpec *dvm, const char *host, AllocatedHost **allocat
     return here ? AGENT__SAME_HOST : AGENT__REMOTE_SHELL;
 }
 
-struct agent_process *agent_start(Agent kind, const struct agent_order *order, int *input,
+struct agent_process *agent_start(Agent kind, const struct agent_request *request, int *input,
                                   int *output, void (*ended)(void *context), void *context,
                                   struct error *error)
 {
@@ -49,7 +49,7 @@ struct agent_process *agent_start(Agent kind, const struct agent_order *order, i
     /* On SIGTERM a scheduler's agent has daemon and keeper killed at once, so that nobody would
      * clean up. Those daemons leave when their link ends. */
     struct agent_plan plan = {.dies_with_us = !agent->scheduler};
-    agent->plan(&arena, order, &plan);
+    agent->plan(&arena, request, &plan);
     agent_add(&plan, NULL);
     struct agent_process *process =
         agent_process_start(&plan, input, output, ended, context, error);
@@ -72,10 +72,10 @@ void agent_add_all(struct agent_plan *plan, char *const *words)
         agent_add(plan, *words);
 }
 
-void agent_add_own(struct agent_plan *plan, const struct agent_order *order)
+void agent_add_own(struct agent_plan *plan, const struct agent_request *request)
 {
-    for (size_t i = 0; i < order->own.count; i++)
-        agent_add(plan, order->own.items[i]);
+    for (size_t i = 0; i < request->own.count; i++)
+        agent_add(plan, request->own.items[i]);
 }
 
 void agent_add_quoted(struct arena *arena, struct agent_plan *plan, char *const *words)

@@ -7,7 +7,7 @@
 #include "tree/agent_process.h"
 
 /* To run one command on some hosts. */
-struct agent_order {
+struct agent_request {
     struct words own; /* the agent's program and the user's options for it */
     const StartDaemon *const *hosts;
     size_t host_count;
@@ -21,10 +21,10 @@ struct agent {
     const char *names;
     bool takes_many_hosts;
     /* The command gets its stdin only after end of file, and its stdout arrives when it exits. */
-    bool streams_are_late;
+    bool streams_are_deferred;
     /* The batch script's own host needs it too, to be under the scheduler's control. */
     bool needed_on_this_host;
-    void (*plan)(struct arena *arena, const struct agent_order *order, struct agent_plan *plan);
+    void (*plan)(struct arena *arena, const struct agent_request *request, struct agent_plan *plan);
     /* The rest may be NULL. Where the scheduler keeps the program, if not on $PATH. */
     char *(*folder)(struct arena *arena);
     /* In a daemon that it has started: corrects the variables that the scheduler has set. */
@@ -42,7 +42,7 @@ const struct agent *agent_of(Agent kind);
 Agent agent_choose(const DvmSpec *dvm, const char *host, AllocatedHost **allocated);
 
 /* As agent_process_start(). */
-struct agent_process *agent_start(Agent kind, const struct agent_order *order, int *input,
+struct agent_process *agent_start(Agent kind, const struct agent_request *request, int *input,
                                   int *output, void (*ended)(void *context), void *context,
                                   struct error *error);
 
@@ -50,6 +50,6 @@ struct agent_process *agent_start(Agent kind, const struct agent_order *order, i
 void agent_add(struct agent_plan *plan, const char *word);
 /* `words` ends with NULL. */
 void agent_add_all(struct agent_plan *plan, char *const *words);
-void agent_add_own(struct agent_plan *plan, const struct agent_order *order);
+void agent_add_own(struct agent_plan *plan, const struct agent_request *request);
 /* Each word is quoted for the shell that will read it on the other host. */
 void agent_add_quoted(struct arena *arena, struct agent_plan *plan, char *const *words);

@@ -27,19 +27,20 @@ static char *task_script(struct arena *arena, char *const *command)
                         text_shell_join(arena, command, count));
 }
 
-static void plan_task(struct arena *arena, const struct agent_order *order, struct agent_plan *plan)
+static void plan_task(struct arena *arena, const struct agent_request *request,
+                      struct agent_plan *plan)
 {
     char token[17];
     random_hex(token, sizeof token);
     const char *home = getenv("HOME");
     char *folder = arena_printf(arena, "%s/.brood-%s", home ? home : "", token);
     agent_add_all(plan, (char *[]){"/bin/sh", "-c", (char *)keep_folder, folder,
-                                   task_script(arena, order->command), NULL});
-    agent_add_own(plan, order);
-    agent_add(plan, order->hosts[0]->allocated->name);
+                                   task_script(arena, request->command), NULL});
+    agent_add_own(plan, request);
+    agent_add(plan, request->hosts[0]->allocated->name);
     agent_add(plan, "/bin/sh");
     agent_add(plan, arena_printf(arena, "%s/task", folder));
-    plan->name = order->own.items[0];
+    plan->name = request->own.items[0];
 }
 
 static char *own_folder(struct arena *arena)
@@ -52,7 +53,7 @@ const struct agent agent_pbs_tmrsh = {
     .program = "pbs_tmrsh",
     .scheduler = "PBS",
     .names = "pbs tm pbs_tmrsh",
-    .streams_are_late = true,
+    .streams_are_deferred = true,
     .plan = plan_task,
     .folder = own_folder,
 };

@@ -3,13 +3,14 @@
 
 #include "tree/agent.h"
 
-static void plan_task(struct arena *arena, const struct agent_order *order, struct agent_plan *plan)
+static void plan_task(struct arena *arena, const struct agent_request *request,
+                      struct agent_plan *plan)
 {
-    agent_add_own(plan, order);
+    agent_add_own(plan, request);
     agent_add(plan, "-inherit");
     agent_add(plan, "-noshell");
-    agent_add(plan, order->hosts[0]->allocated->name);
-    agent_add_all(plan, order->command);
+    agent_add(plan, request->hosts[0]->allocated->name);
+    agent_add_all(plan, request->command);
 }
 
 static char *own_folder(struct arena *arena)

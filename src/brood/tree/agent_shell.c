@@ -29,19 +29,19 @@ static bool runs_ssh(struct words rsh)
     return false;
 }
 
-static void plan_shell(struct arena *arena, const struct agent_order *order,
+static void plan_shell(struct arena *arena, const struct agent_request *request,
                        struct agent_plan *plan)
 {
-    const StartDaemon *host = order->hosts[0];
-    agent_add_own(plan, order);
-    if (runs_ssh(order->own))
+    const StartDaemon *host = request->hosts[0];
+    agent_add_own(plan, request);
+    if (runs_ssh(request->own))
         agent_add_all(plan, ssh_options);
     if (host->port) {
         agent_add(plan, "-p");
         agent_add(plan, arena_printf(arena, "%u", host->port));
     }
     agent_add(plan, host->host);
-    agent_add_quoted(arena, plan, order->command);
+    agent_add_quoted(arena, plan, request->command);
 }
 
 const struct agent agent_shell = {.program = "ssh", .plan = plan_shell};

@@ -77,7 +77,7 @@ static void add_resources(struct arena *arena, struct agent_plan *plan, const ch
         agent_add(plan, "--gpus-per-socket=1");
 }
 
-static void add_component(struct arena *arena, const struct agent_order *order,
+static void add_component(struct arena *arena, const struct agent_request *request,
                           struct agent_plan *plan, uint32_t component, const char *input)
 {
     static char *const options[] = {
@@ -92,17 +92,17 @@ static void add_component(struct arena *arena, const struct agent_order *order,
         "--chdir=/",
         NULL,
     };
-    const char **names = ARENA_ARRAY(arena, const char *, order->host_count);
+    const char **names = ARENA_ARRAY(arena, const char *, request->host_count);
     size_t count = 0;
-    for (size_t i = 0; i < order->host_count; i++)
-        if (order->hosts[i]->allocated->component == component)
-            names[count++] = order->hosts[i]->allocated->name;
+    for (size_t i = 0; i < request->host_count; i++)
+        if (request->hosts[i]->allocated->component == component)
+            names[count++] = request->hosts[i]->allocated->name;
     add_resources(arena, plan, names, count, component);
     agent_add_all(plan, options);
     agent_add(plan, input);
-    for (size_t i = 1; i < order->own.count; i++)
-        agent_add(plan, order->own.items[i]);
-    agent_add_all(plan, order->command);
+    for (size_t i = 1; i < request->own.count; i++)
+        agent_add(plan, request->own.items[i]);
+    agent_add_all(plan, request->command);
 }
 
 /* The components of a step would each read a part of one pipe, but can each open a file. */
@@ -115,26 +115,27 @@ static void put_input_in_file(struct agent_plan *plan)
 }
 
 /* The lowest component of a host that is not below `least`, or NO_COMPONENT. */
-static uint32_t next_component(const struct agent_order *order, uint32_t least)
+static uint32_t next_component(const struct agent_request *request, uint32_t least)
 {
     uint32_t next = NO_COMPONENT;
-    for (size_t i = 0; i < order->host_count; i++)
-        if (order->hosts[i]->allocated->component >= least)
-            next = MIN(next, order->hosts[i]->allocated->component);
+    for (size_t i = 0; i < request->host_count; i++)
+        if (request->hosts[i]->allocated->component >= least)
+            next = MIN(next, request->hosts[i]->allocated->component);
     return next;
 }
 
 /* All components share one step, since some networks connect only the tasks of a step. */
-static void plan_step(struct arena *arena, const struct agent_order *order, struct agent_plan *plan)
+static void plan_step(struct arena *arena, const struct agent_request *request,
+                      struct agent_plan *plan)
 {
-    uint32_t first = next_component(order, 0);
-    bool several = next_component(order, first + 1) != NO_COMPONENT;
+    uint32_t first = next_component(request, 0);
+    bool several = next_component(request, first + 1) != NO_COMPONENT;
     if (several)
         put_input_in_file(plan);
-    plan->name = order->own.items[0];
-    for (uint32_t each = first; each != NO_COMPONENT; each = next_component(order, each + 1)) {
-        agent_add(plan, each == first ? order->own.items[0] : ":");
-        add_component(arena, order, plan, each, several ? "--input=/dev/stdin" : "--input=all");
+    plan->name = request->own.items[0];
+    for (uint32_t each = first; each != NO_COMPONENT; each = next_component(request, each + 1)) {
+        agent_add(plan, each == first ? request->own.items[0] : ":");
+        add_component(arena, request, plan, each, several ? "--input=/dev/stdin" : "--input=all");
     }
     plan->env = step_environment(arena);
 }

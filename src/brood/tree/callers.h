@@ -1,4 +1,4 @@
-/* Connections to the head from daemons that are not authenticated yet. start_calling.c has the
+/* Connections to the head from daemons that are not authenticated yet. start_scheduler.c has the
  * exchange. For this folder alone. */
 #pragma once
 

@@ -170,7 +170,7 @@ const char *direct_public_key(void)
 static bool connect_to_peer(TlsSetup *setup, const Contact *contact, uint32_t timeout_ms,
                             void (*done)(struct stream *stream), struct error *error)
 {
-    setup->callee = (Contact *)contact;
+    setup->peer = (Contact *)contact;
     setup->timeout_ms = timeout_ms;
     connector.connected = done;
     connector.connecting = start_helper(&connector, setup, -1, error);
@@ -187,7 +187,7 @@ bool direct_connect(const char *secret, const Contact *contact, uint32_t timeout
 bool direct_connect_openly(const char *key, const Contact *contact, uint32_t timeout_ms,
                            void (*done)(struct stream *stream), struct error *error)
 {
-    return connect_to_peer(PB(tls_setup, .callee_key = (char *)key), contact, timeout_ms, done,
+    return connect_to_peer(PB(tls_setup, .peer_key = (char *)key), contact, timeout_ms, done,
                            error);
 }
 

@@ -220,7 +220,7 @@ static void on_frame(void *context, struct frame *frame)
         tree.not_awaited = neighbour;
         take_shutdown(frame->envelope->shutdown);
         break;
-    case ENVELOPE__BODY_FAREWELL:
+    case ENVELOPE__BODY_CLOSE_LINK:
         neighbour_lose(neighbour, reason_for_end(neighbour));
         break;
     case ENVELOPE__BODY_CONTACT:
@@ -343,11 +343,11 @@ void tree_leave(void)
     tree_release();
 }
 
-void tree_say_farewell(void (*done)(void))
+void tree_close_link(void (*done)(void))
 {
     if (tree.parent && !tree.stops_dvm) {
         tree.on_parent_closed = done;
-        neighbour_send(tree.parent, PB(farewell));
+        neighbour_send(tree.parent, PB(close_link));
     } else {
         done();
     }

@@ -85,10 +85,10 @@ void tree_start_child(const StartDaemon *start)
 {
     const Dvm *dvm = self.dvm;
     Agent agent = dvm->simulated ? AGENT__SAME_HOST : AGENT__REMOTE_SHELL;
-    struct agent_order order = {.own = {dvm->rsh, dvm->n_rsh},
-                                .hosts = &start,
-                                .host_count = 1,
-                                .command = (char *[]){dvm->program, "daemon", NULL}};
+    struct agent_request order = {.own = {dvm->rsh, dvm->n_rsh},
+                                  .hosts = &start,
+                                  .host_count = 1,
+                                  .command = (char *[]){dvm->program, "daemon", NULL}};
     struct neighbour *child =
         neighbour_add_child(start->daemon, "the remote shell had not started brood");
     struct error error;

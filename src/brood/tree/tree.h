@@ -3,7 +3,7 @@
  * Shutdown spreads from the head, or from the daemon that a command sends it to. Each passes it to
  * its other neighbours and exits after they have, so the end of a link means that all beyond it is
  * clean. A daemon that leaves by itself shuts down only its children. It then sends its parent
- * Farewell, and exits when that closes the link. The parent reports it to the head as Lost. */
+ * CloseLink, and exits when that closes the link. The parent reports it to the head as Lost. */
 #pragma once
 
 #include "link/link.h"
@@ -21,7 +21,7 @@ void tree_join(struct link *link, const char *parent_host);
 /* Passes Shutdown to every neighbour but the one that sent it; if none did, only to children. */
 void tree_leave(void);
 /* After `left`. Calls `done` once the parent has read all output, or at once if it need not. */
-void tree_say_farewell(void (*done)(void));
+void tree_close_link(void (*done)(void));
 /* The fault that has cut this daemon off from the head, or "". */
 const char *tree_loss(void);
 

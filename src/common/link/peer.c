@@ -18,13 +18,13 @@ enum {
 
 static enum peer peer_of_user(uid_t user)
 {
-    return user == geteuid() ? PEER_OWN_USER : PEER_STRANGER;
+    return user == geteuid() ? PEER_OWN_USER : PEER_OTHER_USER;
 }
 
 /* A socket that was closed has no inode, and is reported as root's. */
 static enum peer peer_of_socket(unsigned long state, unsigned long inode, uid_t user)
 {
-    return state == TCP_ESTABLISHED && inode ? peer_of_user(user) : PEER_STRANGER;
+    return state == TCP_ESTABLISHED && inode ? peer_of_user(user) : PEER_OTHER_USER;
 }
 
 static enum peer unix_peer(int fd)
@@ -75,7 +75,7 @@ static enum peer peer_of_row(char *rest)
     for (int i = 0; i < 7; i++) {
         const char *field = strtok_r(rest, " ", &rest);
         if (!field)
-            return PEER_STRANGER;
+            return PEER_OTHER_USER;
         fields[i] = strtoul(field, NULL, i == 0 ? 16 : 10);
     }
     return peer_of_socket(fields[0], fields[6], (uid_t)fields[4]);
@@ -101,17 +101,17 @@ enum peer peer_identify(int fd)
     struct sockaddr_in here = {0}, there = {0};
     socklen_t here_size = sizeof here, there_size = sizeof there;
     if (getsockname(fd, (struct sockaddr *)&here, &here_size) < 0)
-        return PEER_STRANGER;
+        return PEER_OTHER_USER;
     if (here.sin_family == AF_UNIX)
         return unix_peer(fd);
     if (here.sin_family != AF_INET || getpeername(fd, (struct sockaddr *)&there, &there_size) < 0)
-        return PEER_STRANGER;
+        return PEER_OTHER_USER;
     enum peer peer = ask_netlink(&there, &here);
     for (int i = 0; peer == PEER_UNKNOWN && i < TABLE_READINGS; i++)
         peer = read_table(&there, &here);
     /* A peer that has reset the connection meanwhile is in no table. */
     bool gone = peer == PEER_UNKNOWN && getpeername(fd, (struct sockaddr *)&there, &there_size) < 0;
-    return gone ? PEER_STRANGER : peer;
+    return gone ? PEER_OTHER_USER : peer;
 }
 
 bool peer_is_own_user(int fd)

@@ -5,8 +5,8 @@
 
 enum peer {
     PEER_OWN_USER,
-    PEER_STRANGER, /* or one that has gone */
-    PEER_UNKNOWN,  /* the kernel does not tell */
+    PEER_OTHER_USER, /* or one that has gone */
+    PEER_UNKNOWN,    /* the kernel does not tell */
 };
 
 /* For a Unix socket, or an IPv4 TCP connection within this host. */

@@ -157,8 +157,8 @@ static void fail_rank(struct part part)
     Cause cause = pick(CAUSE__RUNTIME + 1);
     if (!pick(3))
         deliver(node, 0,
-                PB(milestone, .job = part.job, .rank = part.rank, .joined = pick(2),
-                   .left_early = pick(2), .unfinalized = pick(2)));
+                PB(milestone, .job = part.job, .rank = part.rank, .called_init = pick(2),
+                   .exited_before_init = pick(2), .unfinalized = pick(2)));
     else if (cause != CAUSE__NOT_STARTED || !part.launched)
         deliver(node, 0,
                 PB(rank_failed, .job = part.job, .rank = part.rank, .cause = cause, .code = 3,

@@ -14,12 +14,13 @@ static void a_child_inherits_unless_that_is_refused(void **state)
     assert_int_equal(inherited_channels(ALL, ALL, PB(forwarding), false), ALL);
     assert_int_equal(inherited_channels(ALL, ERR | NOTICE, PB(forwarding), false), ERR | NOTICE);
     assert_int_equal(inherited_channels(ALL, ALL, PB(forwarding), true), NOTICE);
-    assert_int_equal(inherited_channels(ALL, ALL, PB(forwarding, .refuse = true), false), NOTICE);
+    assert_int_equal(inherited_channels(ALL, ALL, PB(forwarding, .no_inherit = true), false),
+                     NOTICE);
 }
 
 static void naming_one_channel_settles_all(void **state)
 {
-    const Forwarding *out = PB(forwarding, .named = true, .channels = OUT, .refuse = true);
+    const Forwarding *out = PB(forwarding, .named = true, .channels = OUT, .no_inherit = true);
     assert_int_equal(inherited_channels(ALL, ALL, out, true), OUT | NOTICE);
     assert_int_equal(inherited_channels(ALL, ERR, out, false), OUT);
     assert_int_equal(inherited_channels(ERR, ERR, out, false), 0);
@@ -34,7 +35,7 @@ static void down_any_line_of_spawns_a_watcher_gets_no_more_than_it_wants(void **
             Forwarding request = FORWARDING__INIT;
             request.named = random_below(&seed, 2);
             request.channels = random_below(&seed, ALL + 1);
-            request.refuse = !random_below(&seed, 4);
+            request.no_inherit = !random_below(&seed, 4);
             uint32_t child = inherited_channels(wanted, parent, &request, round % 4 == 0);
             assert_int_equal(child & ~wanted, 0);
             assert_int_equal(child & NOTICE, wanted & NOTICE);

@@ -191,7 +191,7 @@ static struct launch *create(Agent agent, StartDaemon **children, size_t count)
         launch->children[i] = PB_COPY(arena, children[i]);
         host_index_add(&launch->index, children[i]->allocated->name, i);
     }
-    if (agent_of(agent)->streams_are_late)
+    if (agent_of(agent)->streams_are_deferred)
         random_hex(launch->password, sizeof launch->password);
     LIST_INSERT_HEAD(&launches, launch, among_all);
     tree_hold();
@@ -200,10 +200,10 @@ static struct launch *create(Agent agent, StartDaemon **children, size_t count)
 
 static bool run_agent(struct launch *launch, const Scheduler *scheduler, struct error *error)
 {
-    struct agent_order order = {.own = {scheduler->command, scheduler->n_command},
-                                .hosts = launch->children,
-                                .host_count = launch->count,
-                                .command = (char *[]){self.dvm->program, "daemon", NULL}};
+    struct agent_request order = {.own = {scheduler->command, scheduler->n_command},
+                                  .hosts = launch->children,
+                                  .host_count = launch->count,
+                                  .command = (char *[]){self.dvm->program, "daemon", NULL}};
     int output;
     if (!direct_has_room(arrlenu(neighbours_all()) + launch->count, error) ||
         !(contact = direct_listen_openly(on_connection, on_key, error)))
