@@ -66,7 +66,7 @@ static void reply_jobs(struct head *head, struct inquiry *inquiry, struct job *o
         PB_APPEND(&arena, list, jobs, describe(&arena, inquiry, job_find(head, *id)));
     if (only)
         PB_APPEND(&arena, list, jobs, describe(&arena, inquiry, only));
-    if (job_has_ranks(only))
+    if (only && job_has_ranks(only))
         list_ranks(&arena, list->jobs[0], inquiry, only);
     reply_with(head->endpoint, request, list);
     arrfree(ids);
@@ -123,7 +123,7 @@ void listing_take_describe(struct head *head, struct frame *request)
     struct job *job = job_find_for(head, request, request->envelope->describe->job);
     if (job && !job_has_ranks(job))
         reply_errorf(head->endpoint, request, STATUS_FAILURE, "job %u is not running", job->id);
-    if (!job_has_ranks(job))
+    if (!job || !job_has_ranks(job))
         return;
     struct arena arena = {0};
     /* A daemon that is named twice gets one Forget all the same. */

@@ -59,7 +59,7 @@ static void reject(struct head *head, const struct frame *request, const struct 
 {
     const Proc *parent = request->envelope->submit->parent;
     struct job *job = parent ? job_find(head, parent->job) : NULL;
-    if (job_is_healthy(job))
+    if (job && job_is_healthy(job))
         job_notice(job, "job %u, rank %u on %s could not spawn: %s", job->id, parent->rank,
                    host_name(head, request->message.from.daemon), error->text);
     reply_error(head->endpoint, request, error);

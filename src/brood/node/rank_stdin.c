@@ -98,7 +98,7 @@ void rank_stdin_close(struct rank *rank)
 static bool write_request(struct rank_stdin *stdin_pipe, const struct frame *request)
 {
     const struct blob *bytes = request->message.payload;
-    while (stdin_pipe->offset < blob_length(bytes)) {
+    while (bytes && stdin_pipe->offset < bytes->length) {
         ssize_t count = write(stdin_pipe->fd, bytes->data + stdin_pipe->offset,
                               bytes->length - stdin_pipe->offset);
         if (count < 0 && errno == EAGAIN) {
