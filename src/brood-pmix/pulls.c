@@ -187,7 +187,9 @@ void pulls_started(uint32_t watcher, uint32_t job)
 {
     struct pull *pull = hmget(pull_of_watcher, watcher);
     if (!pull) {
+        /* The first Unwatch may have come while the Submit still waited for new hosts. */
         end_input(job);
+        endpoint_send(uplink, HEAD, PB(unwatch, .watcher = watcher), NULL);
     } else if (!job) {
         pull_destroy(pull);
     } else {

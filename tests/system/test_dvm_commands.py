@@ -174,3 +174,24 @@ def test_an_owner_passes_signals_on_from_any_host(start_dvm):
 def test_a_listing_that_cannot_be_written_is_an_error(start_dvm):
     with open("/dev/full", "w") as full:
         assert "No space" in start_dvm(*HOSTS)("hosts", "--json", stdout=full, status=125).err
+
+
+def test_a_dvm_stops_though_the_stop_command_is_killed(start_dvm, cluster):
+    dvm = start_dvm(*HOSTS)
+    dvm("submit", "-n", 1, *sh("trap 'touch termed' TERM", "touch up", until("go")))
+    wait_until(Path("up").exists, "the trap")
+    daemons = [each["pid"] for each in dvm.json("hosts")]
+    stop = dvm.start("stop", "--force")
+    wait_until(Path("termed").exists, "the signal")
+    stop.signal(signal.SIGKILL)
+    stop.wait(status=None)
+    Path("go").touch()
+    wait_until(lambda: not any(cluster.processes().get(pid) for pid in daemons), "the DVM's end")
+    assert "no DVM" in dvm("ps", status=125).err
+
+
+def test_the_cleaner_of_tmp_spares_a_running_dvm(start_dvm, cluster):
+    dvm = start_dvm("-H", "node1")
+    folder = dvm("run", "-n", 1, "printenv", "PMIX_SERVER_TMPDIR").out.strip()
+    # This is how systemd-tmpfiles asks whether a folder is in use.
+    cluster["node1"].run("flock", "--nonblock", "--exclusive", folder, "true", status=1)

@@ -252,6 +252,15 @@ def test_term_to_a_daemon_leaves_its_ranks_their_grace_time(brood, cluster, host
     assert job.wait(status=143 if host == "node1" else 125).lines == ["saved"] * 3 + ["up"] * 3
 
 
+def test_term_to_a_daemon_reaches_a_job_that_has_kept_going(brood, cluster):
+    rank = f"[ $BROOD_RANK = 1 ] || exit 3; trap 'kill $!; echo saved; exit' TERM; echo up; {IDLE}"
+    job = brood.start("run", "-H", "node2:2", "--keep-going", "--grace", FOREVER, "sh", "-c", rank)
+    job.wait_for("up")
+    wait_until(lambda: brood.json("ps")[0]["status"] == 3, "the failure")
+    os.kill(daemon_on(cluster["node2"]), signal.SIGTERM)
+    assert job.wait(status=3).lines == ["saved", "up"]
+
+
 def test_the_signals_of_slurm_are_for_the_ranks(brood, slurm):
     rank = script(
         "rank",

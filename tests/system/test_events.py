@@ -49,6 +49,22 @@ def test_a_familys_events_come_from_its_beginning_and_end_with_it(start_dvm, lat
     assert (child["parent"], child["ranks"], child["hosts"]) == (1, 1, "node2")
 
 
+def test_a_family_of_many_jobs_keeps_its_first_and_last_events(start_dvm):
+    dvm = start_dvm("-H", "node1:2")
+    # Each of these children fails to start, which takes no process.
+    request = "mcmd=spawn\\nnprocs=1\\nexecname=/missing\\ntotspawns=1\\nspawnssofar=1\\nendcmd\\n"
+    manager = f"""import os
+pmi = int(os.environ["PMI_FD"])
+for request in [b"cmd=init pmi_version=1 pmi_subversion=1\\n"] + [b"{request}"] * 4100:
+    os.write(pmi, request)
+    os.read(pmi, 1000)"""
+    dvm("run", "-q", "-n", 1, "python3", "-c", manager, status=None)
+    events = events_in(dvm("events", 1))
+    assert 10000 < len(events) <= 20000
+    assert steps_of(events, 1) == STEPS
+    assert steps_of(events, 4101)[-1] == "ended"
+
+
 def test_all_events_until_the_dvm_stops(start_dvm):
     dvm = start_dvm("-H", "node1:1")
     first = dvm.start("run", *sh(until("go")))

@@ -102,6 +102,16 @@ def test_stop_says_which_output_it_gives_up(dvm):
     assert "output of job 1 is not all written" in dvm("stop", "--force").message
 
 
+def test_a_recorder_that_dies_before_it_has_written_fails_the_job(dvm, cluster):
+    os.mkfifo("fifo")
+    dvm("submit", "-n", 1, "--output-file", "fifo", "echo", "unread")
+    dvm.wait_for_job(1, "ended")
+    processes = cluster["node1"].processes()
+    (recorder,) = [pid for pid, words in processes.items() if words.endswith("brood-recorder")]
+    os.kill(recorder, signal.SIGKILL)
+    assert "lost brood-recorder" in dvm("wait", 1, status=125).message
+
+
 def test_a_host_file_of_a_spawn(dvm):
     os.mkfifo("hosts")
     block = "mcmd=spawn nprocs=1 execname=hostname totspawns=1 spawnssofar=1 argcnt=0"

@@ -107,3 +107,12 @@ def test_a_job_in_a_loop_takes_only_the_input_that_it_reads(brood, source, rank,
     Path("list").write_text("a\nb\nc\nd\n")
     loop = f"while read x; do x=$x {brood.path} run -H node2 sh -c '{rank}'; done"
     assert brood.cluster["node1"].run("sh", "-c", source.format(loop)).out == expected
+
+
+def test_a_rank_that_enlarges_its_pipe_gets_all_its_input(brood):
+    rank = """import fcntl, select, sys, time
+select.select([0], [], [])
+fcntl.fcntl(0, fcntl.F_SETPIPE_SZ, 1 << 20)
+time.sleep(0.2)
+print(len(sys.stdin.read()))"""
+    assert brood("run", "-n", 1, "python3", "-c", rank, input="x" * 50000).out == "50000\n"

@@ -3,6 +3,11 @@
 #include "base/text.h"
 #include "head/output.h"
 
+enum {
+    /* A replay must fit into what a watcher may be behind by. */
+    MAX_TRANSITIONS = 20000
+};
+
 /* No field holds a user's text: host names are made of letters, digits and a few signs. */
 static void send_event(struct head *head, struct watcher *watcher, const struct transition *change)
 {
@@ -24,10 +29,22 @@ static void send_event(struct head *head, struct watcher *watcher, const struct 
     arrfree(line);
 }
 
+/* Drops the older half, less those of the family's first job. */
+static void drop_old_transitions(struct family *family)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < MAX_TRANSITIONS; i++)
+        if (i >= MAX_TRANSITIONS / 2 || !family->transitions[i].parent)
+            family->transitions[kept++] = family->transitions[i];
+    arrsetlen(family->transitions, kept);
+}
+
 void events_record(struct job *job, const char *event)
 {
     struct transition change = {clock_wall_us(), event, job->id, job->parent ? job->parent->id : 0,
                                 job->state == JOB_COMPLETE ? job->family_status : job->status};
+    if (arrlen(job->family->transitions) == MAX_TRANSITIONS)
+        drop_old_transitions(job->family);
     arrput(job->family->transitions, change);
     FOR_EACH (viewer, job->viewers)
         if (viewer->channels & CHANNEL__EVENTS)

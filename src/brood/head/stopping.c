@@ -12,7 +12,7 @@ enum {
 };
 
 struct stop {
-    struct loop_event *deadline;
+    struct loop_event *deadline, *shutdown_due;
     bool jobs_gone, finished;
     struct frame **requests;
     loop_callback *done;
@@ -37,6 +37,12 @@ static char *describe_unwritten_output(struct head *head)
                  : NULL;
 }
 
+static void send_shutdown(void *context)
+{
+    struct head *head = context;
+    endpoint_send(head->endpoint, (struct address){HEAD_DAEMON, PORT_TREE}, PB(shutdown), NULL);
+}
+
 static void finish_stop(void *context)
 {
     struct head *head = context;
@@ -48,6 +54,8 @@ static void finish_stop(void *context)
         reply_with(head->endpoint, *request, PB(reply, .text = warning));
         frame_release(*request);
     }
+    if (stop->requests)
+        loop_event_after(stop->shutdown_due, TIMEOUT_MS);
     arrfree(stop->requests);
     free(warning);
     loop_callback *done = stop->done;
@@ -94,6 +102,7 @@ void stopping_begin(struct head *head, bool force, loop_callback *done, void *co
         head->stop = NEW(struct stop);
         head->stop_check = loop_timer(check, head);
         head->stop->deadline = loop_timer(finish_stop, head);
+        head->stop->shutdown_due = loop_timer(send_shutdown, head);
         loop_event_after(head->stop->deadline, end_all_jobs(head, force) + TIMEOUT_MS);
     }
     if (done) {
@@ -123,6 +132,7 @@ void stopping_destroy(struct head *head)
     head->stop->done = NULL;
     finish_stop(head);
     loop_event_destroy(head->stop->deadline);
+    loop_event_destroy(head->stop->shutdown_due);
     loop_event_destroy(head->stop_check);
     free(head->stop);
 }

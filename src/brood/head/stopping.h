@@ -1,6 +1,7 @@
 /* The first half of stopping a DVM. Stop is refused while jobs run, unless it is forced. The head
  * then ends them and admits no more. It replies once they are gone and watchers have had their
- * output, or after a timeout. The command then sends Shutdown (tree/tree.h). */
+ * output, or after a timeout. The command then sends Shutdown (tree/tree.h), so that its own daemon
+ * leaves last. If the command has gone, the head does. */
 #pragma once
 
 #include "head/records.h"

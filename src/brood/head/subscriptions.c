@@ -67,12 +67,13 @@ void subscriptions_take_watch(struct head *head, struct frame *request)
         watch_job(watcher, job, watch->replay);
 }
 
-static void drop_owner(struct family *family)
+/* `died` is false for an owner that has sent Unwatch, which a recorder does once all is written. */
+static void drop_owner(struct family *family, bool died)
 {
     struct job *root = family->root;
     family_disown(family);
     output_resume(family);
-    if (family->recorder.port && root->unfinished && !root->family_status)
+    if (family->recorder.port && (died || root->unfinished) && !root->family_status)
         job_fail(root, STATUS_RUNTIME, "job %u lost brood-recorder, which wrote its output",
                  root->id);
     if (root->state == JOB_WRITING)
@@ -81,11 +82,11 @@ static void drop_owner(struct family *family)
         family_apply(root, (struct job_event){EVENT_FORCE});
 }
 
-static void unsubscribe(struct head *head, struct watcher *watcher)
+static void unsubscribe(struct head *head, struct watcher *watcher, bool died)
 {
     watcher->closed = true;
     while (!TAILQ_EMPTY(&watcher->owned))
-        drop_owner(TAILQ_FIRST(&watcher->owned));
+        drop_owner(TAILQ_FIRST(&watcher->owned), died);
     watcher_close(head, watcher);
 }
 
@@ -94,14 +95,14 @@ void subscriptions_take_unwatch(struct head *head, struct frame *request)
     struct watcher *watcher =
         watcher_find(head, request->message.from, request->envelope->unwatch->watcher);
     if (watcher)
-        unsubscribe(head, watcher);
+        unsubscribe(head, watcher, false);
     reply_ok(head->endpoint, request);
 }
 
 static void drop_endpoint(struct head *head, struct address address)
 {
     for (struct watcher **watchers; (watchers = hmget(head->watchers, address));)
-        unsubscribe(head, arrlast(watchers));
+        unsubscribe(head, arrlast(watchers), true);
 }
 
 void subscriptions_take_gone(struct head *head, struct frame *frame)

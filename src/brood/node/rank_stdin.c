@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -78,8 +79,10 @@ static bool write_peeked(struct rank *rank, const struct blob *bytes)
     }
     if (note_peeked_read(rank) && stdin_pipe->offset)
         fcntl(stdin_pipe->fd, F_SETPIPE_SZ, USUAL_PIPE);
-    else
+    else if (poll(&(struct pollfd){.fd = stdin_pipe->fd}, 1, 0) != 0)
         close_pipe(stdin_pipe); /* by the rank */
+    else                        /* it has enlarged the pipe, and so means to read */
+        rank->job->peeked_read = (uint32_t)stdin_pipe->offset;
     stdin_pipe->holds_peeked = false;
     return true;
 }

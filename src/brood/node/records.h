@@ -76,7 +76,7 @@ struct local_job {
     uint32_t peeked_read;
 
     /* What the head has been told, so that a large job does not tell it for every rank. */
-    bool told_joined, told_exited_before_init, told_unfinalized;
+    bool told_called_init, told_exited_before_init, told_unfinalized;
     bool told_failure, told_severe_failure, told_abort;
     int ending_signal;
     struct leftovers *leftovers;

@@ -13,7 +13,7 @@ void rank_report(struct rank *rank, Cause cause, int code, const char *text)
     bool *told = rank->aborted ? &job->told_abort
                  : severe      ? &job->told_severe_failure
                                : &job->told_failure;
-    if (*told)
+    if (*told && cause != CAUSE__RUNTIME)
         return;
     *told = job->told_failure = true;
     rank_output_drain(rank);
@@ -24,9 +24,9 @@ void rank_report(struct rank *rank, Cause cause, int code, const char *text)
 void rank_reached(struct rank *rank, Stage stage)
 {
     rank->stage = stage;
-    if (!rank->job->told_joined)
+    if (!rank->job->told_called_init)
         tell_head(rank->job->node, PB(milestone, .job = rank->job->id, .called_init = true));
-    rank->job->told_joined = true;
+    rank->job->told_called_init = true;
 }
 
 void rank_aborted(struct rank *rank, int code, const char *text)

@@ -8,7 +8,6 @@ struct self self;
 
 static struct port {
     uint32_t key;
-
     struct endpoint *endpoint;
     struct link *link;
 } * ports;
@@ -54,18 +53,29 @@ uint32_t ports_unused(uint32_t count)
     return next - count;
 }
 
+static bool is_here(uint32_t daemon)
+{
+    return daemon == self.daemon || daemon == LOCAL_DAEMON;
+}
+
 static void fail_request(struct request_id id)
 {
-    router_send(&(struct message){
+    struct message reply = {
         id.to, id.from, id.tag,
-        PB(reply, .status = STATUS_RUNTIME, .text = "the process that was asked has gone")});
+        PB(reply, .status = STATUS_RUNTIME, .text = "the process that was asked has gone")};
+    (void)hmdel(open_requests, id);
+    /* Its sender may have no route any more, and link_towards() would then not let it go up. */
+    if (parent && !is_here(id.from.daemon) && !hmget(routes, id.from.daemon))
+        link_send(parent, &reply);
+    else
+        router_send(&reply);
 }
 
 static void fail_requests_on(const struct link *link)
 {
     for (ptrdiff_t i = hmlen(open_requests) - 1; i >= 0; i--)
         if (open_requests[i].value == link)
-            fail_request(open_requests[i].key); /* whose reply removes it */
+            fail_request(open_requests[i].key);
 }
 
 void port_close(uint32_t port)
@@ -103,11 +113,6 @@ uint32_t *router_forget_link(const struct link *link)
         parent = NULL;
     fail_requests_on(link);
     return daemons;
-}
-
-static bool is_here(uint32_t daemon)
-{
-    return daemon == self.daemon || daemon == LOCAL_DAEMON;
 }
 
 /* Only messages from below may go up, or one for a lost daemon would travel to and fro. */
@@ -240,6 +245,7 @@ static void attach(uint32_t port, struct link *link)
 }
 
 const struct transport router_transport = {send_one, multicast, attach};
+
 static void forward_multicast(const struct frame *frame)
 {
     const Multicast *wanted = frame->envelope->multicast;

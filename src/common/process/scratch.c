@@ -95,7 +95,11 @@ static bool try_folder(char *folder)
     unlinkat(scratch.locked_fd, FOLDER_NOTE, 0);
     (void)!symlinkat(folder, scratch.locked_fd, FOLDER_NOTE);
     scratch.folder = folder;
-    return mkdir(folder, S_IRWXU) == 0;
+    if (mkdir(folder, S_IRWXU) < 0)
+        return false;
+    /* Held until the daemon ends. systemd-tmpfiles removes an old folder unless it is locked. */
+    flock(open_folder(folder), LOCK_SH | LOCK_NB);
+    return true;
 }
 
 bool scratch_create(struct error *error)
