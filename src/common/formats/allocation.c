@@ -71,6 +71,7 @@ static bool count_slurm_slots(struct arena *arena, const char *suffix, struct ho
         return false;
     for (size_t i = 0; i < list->count; i++) {
         HostSlots *host = list->hosts[i];
+        host->counted = false; /* whatever the list of names seemed to say */
         host->slots = tasks ? MAX(tasks[i], 1) : cpus ? MAX(cpus[i] / asked, 1) : 0;
         /* A task of a job with whole hosts has more CPUs than it asked for. */
         host->cpus_per_slot = MAX(asked, cpus ? cpus[i] / host->slots : 0);
