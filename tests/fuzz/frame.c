@@ -6,8 +6,33 @@
 
 #include "fuzz.h"
 
+/* protobuf-c accepts the forbidden field number 0 if it is padded to two bytes, writes it in one,
+ * and then refuses that. No packer pads. */
+static bool has_field_zero(const ProtobufCMessage *message)
+{
+    for (unsigned i = 0; i < message->n_unknown_fields; i++)
+        if (!message->unknown_fields[i].tag)
+            return true;
+    for (unsigned i = 0; i < message->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
+        const void *member = (const char *)message + field->offset;
+        const void *quantifier = (const char *)message + field->quantifier_offset;
+        bool repeated = field->label == PROTOBUF_C_LABEL_REPEATED;
+        if (field->type != PROTOBUF_C_TYPE_MESSAGE || (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF &&
+                                                       *(const uint32_t *)quantifier != field->id))
+            continue;
+        const ProtobufCMessage *const *inner = repeated ? *(void *const *)member : member;
+        for (size_t n = repeated ? *(const size_t *)quantifier : 1; n--;)
+            if (inner[n] && has_field_zero(inner[n]))
+                return true;
+    }
+    return false;
+}
+
 static void check_round_trip(const struct frame *frame)
 {
+    if (has_field_zero(frame->message.body))
+        return;
     struct blob *packed = frame_pack(&frame->message);
     struct frame *again = frame_unpack(packed->data, packed->length);
     REQUIRE(again && again->envelope->body_case == frame->envelope->body_case &&
