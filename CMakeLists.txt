@@ -4,6 +4,7 @@ project(brood VERSION 0.1.0 LANGUAGES C)
 option(BROOD_WERROR "Treat compiler warnings as errors" OFF)
 option(BROOD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(BROOD_STATIC_DEPS "Link brood for a quick start: statically, where the system has the archives" ON)
+option(BROOD_PORTABLE "Carry every library but glibc, as `make portable` does" OFF)
 option(BROOD_TESTS "Build the unit tests" OFF)
 option(BROOD_FUZZ "Build the libFuzzer programs, with sanitizers; needs clang" OFF)
 

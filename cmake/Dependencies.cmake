@@ -3,8 +3,32 @@ find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 find_path(STB_INCLUDE stb_ds.h PATH_SUFFIXES stb REQUIRED)
 
+set(cache $ENV{XDG_CACHE_HOME})
+if(NOT cache)
+  set(cache $ENV{HOME}/.cache)
+endif()
+set(BROOD_CACHE ${cache}/brood CACHE PATH "Where the libraries that are built from source are kept")
+
+# Sets `libraries` to the prefix of a set of scripts/build-libraries.
+function(brood_build_libraries set)
+  set(script ${PROJECT_SOURCE_DIR}/scripts/build-libraries)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+  execute_process(COMMAND env CC=${CMAKE_C_COMPILER} ${script} ${BROOD_CACHE} ${set}
+    OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
+  if(failed)
+    message(FATAL_ERROR "scripts/build-libraries has failed")
+  endif()
+  set(libraries ${prefix} PARENT_SCOPE)
+endfunction()
+
+if(BROOD_PORTABLE)
+  brood_build_libraries(all)
+  set(ENV{PKG_CONFIG_LIBDIR} ${libraries}/lib/pkgconfig)
+  unset(ENV{PKG_CONFIG_PATH})
+endif()
+
 # Only the helpers link these, so that a job which needs none of them does not load them.
-pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4.2)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET openssl>=1.1.1)
 
@@ -26,26 +50,21 @@ endfunction()
 brood_small_dependency(event_core libevent_core>=2.1)
 brood_small_dependency(protobuf-c libprotobuf-c>=1.3)
 brood_small_dependency(jansson jansson>=2.11)
+brood_small_dependency(event_pthreads libevent_pthreads>=2.1)
 
-# Where brood-pmix finds what it is linked with, for node/pmix_helper_env.c. The system's folders
-# come last, as they may hold another version of a library that lies elsewhere.
-function(brood_folders_of result)
-  set(folders)
-  list(FILTER ARGN INCLUDE REGEX "^/")
-  foreach(library ${ARGN})
-    get_filename_component(library ${library} REALPATH)
-    get_filename_component(folder ${library} DIRECTORY)
-    list(APPEND folders ${folder})
-  endforeach()
-  set(${result} ${folders} PARENT_SCOPE)
-endfunction()
-
-find_library(SHARED_LIBEVENT event_core HINTS ${event_core_LIBRARY_DIRS} REQUIRED)
-execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libc.so
-  OUTPUT_VARIABLE libc OUTPUT_STRIP_TRAILING_WHITESPACE)
-brood_folders_of(system_folder ${libc})
-brood_folders_of(folders ${PMIX_LINK_LIBRARIES} ${HWLOC_LINK_LIBRARIES} ${SHARED_LIBEVENT})
-list(REMOVE_ITEM folders ${system_folder})
-list(APPEND folders ${system_folder})
-list(REMOVE_DUPLICATES folders)
-list(JOIN folders : BROOD_PMIX_LIBRARY_PATH)
+# brood-pmix uses the private structures of libpmix, which change with most releases. So every
+# build has the same one, and no variable or upgrade of the system can put another in its place.
+if(NOT BROOD_PORTABLE)
+  brood_build_libraries(pmix)
+endif()
+set(PMIX_VERSION 5.0.7)
+add_library(dep::pmix STATIC IMPORTED GLOBAL)
+set_target_properties(dep::pmix PROPERTIES IMPORTED_LOCATION ${libraries}/lib/libpmix.a)
+target_include_directories(dep::pmix INTERFACE ${libraries}/include ${libraries}/include/pmix)
+target_link_libraries(dep::pmix INTERFACE
+  dep::event_pthreads dep::event_core PkgConfig::HWLOC PkgConfig::ZLIB Threads::Threads m util)
+if(NOT BROOD_PORTABLE)
+  # Unlike a RUNPATH, this comes before the $LD_LIBRARY_PATH of an MPI library's module.
+  pkg_get_variable(hwloc_folder hwloc libdir)
+  target_link_options(dep::pmix INTERFACE LINKER:--disable-new-dtags,-rpath,${hwloc_folder})
+endif()

@@ -1,5 +1,4 @@
-/* brood-check-pmix: a rank for `brood doctor`. It meets its peers as Open MPI's MPI_Init does.
- * Like any rank it may load another libpmix than the helper, so it calls only what all have. */
+/* brood-check-pmix: a rank for `brood doctor`. It meets its peers as Open MPI's MPI_Init does. */
 #include <pmix.h>
 #include <unistd.h>
 

@@ -39,8 +39,6 @@ struct interceptors {
     void (*log)(struct peer_request *request, const struct log_request *log);
 };
 
-/* Dies unless the library that was loaded is the one that the headers describe. */
-void internals_check_version(void);
 /* After PMIx_server_init(): makes libpmix's event loop the process's, and runs `start` on it. */
 void internals_start(const struct interceptors *interceptors, void (*start)(void));
 /* libpmix does the work of most calls in later events. This runs `callback` after all of those. */

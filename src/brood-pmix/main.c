@@ -108,7 +108,6 @@ int main(void)
     static pmix_server_module_t module;
     signal(SIGPIPE, SIG_IGN);
     open_files_raise(); /* each local rank takes one */
-    internals_check_version();
     uplink_read_setup();
     collectives_serve(&module);
     control_serve(&module);

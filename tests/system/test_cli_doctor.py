@@ -19,7 +19,7 @@ def test_sound_hosts_share_their_lines(brood, tmp_path):
     result = brood.over_ssh()("doctor", "-H", "node[1-3]")
     assert f"directory node[1-3]: {tmp_path}" in findings(result, "ok")
     assert "network node[1-3]: reaches the next host by TCP" in findings(result, "ok")
-    assert "libpmix.so" in result.out and "\033" not in result.out
+    assert "a PMIx client and a PMI client ran" in result.out and "\033" not in result.out
 
 
 def test_a_login_banner_does_no_harm(brood):

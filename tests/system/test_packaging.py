@@ -62,8 +62,9 @@ def test_an_installed_tree_works_after_it_is_moved(brood, examples, shipped, tmp
 def test_the_debian_package_works_and_names_its_libraries(brood, examples, shipped, tmp_path):
     (package,) = shipped.glob("*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
-    for library in ("libc6", "libpmix", "libhwloc", "libssl", "libevent-core"):
+    for library in ("libc6", "libhwloc", "libssl", "zlib"):
         assert library in depends
+    assert "libpmix" not in depends
     assert "Inst brood" in run("apt-get", "install", "--simulate", "--reinstall", package)
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     run_manager(brood, tmp_path / "root/usr/bin/brood")

@@ -1,6 +1,5 @@
 """PMIx works, or says what to do, whatever a site's modules, kernel and mounts are like."""
 
-import re
 import subprocess
 from pathlib import Path
 
@@ -59,31 +58,13 @@ def test_a_job_that_a_tool_spawns_gets_the_users_library_path(start_dvm, brood, 
     assert "/mine ^ds12\n" in cluster["node1"].run(program("pmix_steps"), "tool", *steps).out
 
 
-def loaded_libpmix(brood):
-    helper = brood.path.parents[1] / "libexec/brood/brood-pmix"
-    listing = subprocess.check_output(["ldd", helper], text=True)
-    (path,) = [line.split()[2] for line in listing.splitlines() if "libpmix." in line]
-    return Path(path).resolve()
-
-
-def test_another_release_of_libpmix_is_named(brood, cluster):
-    library = loaded_libpmix(brood)
-    renamed = re.sub(rb"(OpenPMIx \d\.\d\.)\d", rb"\g<1>9", library.read_bytes())
-    Path("other.so").write_bytes(renamed)
-    there = [*inside(f"mount --bind other.so {library}"), brood.path]
-    result = cluster["node1"].run(*there, "run", "-n", 1, *client("name"), status=125)
-    (problem,) = problems(cluster["node1"].run(*there, "doctor", "-H", "node1", status=1))
-    for text in (result.messages[0], problem):
-        assert re.search(r"built for libpmix [\d.]+, but \S+ has \d\.\d\.9.*build it again", text)
-
-
 def test_the_loaders_complaint_about_the_helper_is_passed_on(brood, tmp_path):
     broken = brood.copied_to(tmp_path / "prefix")
     helper = Path("prefix/libexec/brood/brood-pmix")
-    helper.write_bytes(helper.read_bytes().replace(b"libpmix.so", b"libgone.so"))
+    helper.write_bytes(helper.read_bytes().replace(b"libhwloc.so", b"libgone0.so"))
     message = broken("run", "-n", 1, *client("name"), status=125).messages[0]
-    assert "libgone.so" in message and "build it again" in message
-    assert "libgone.so" in problems(broken("doctor", "-H", "node2", status=1))[0]
+    assert "libgone0.so" in message and "build it again" in message
+    assert "libgone0.so" in problems(broken("doctor", "-H", "node2", status=1))[0]
 
 
 def test_doctor_finds_a_host_whose_clients_fail(brood):

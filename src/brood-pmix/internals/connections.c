@@ -27,7 +27,7 @@ int listen(int fd, int n)
     return result;
 }
 
-/* libpmix 4 and 5 crash if a tool leaves during its handshake, but not if it leaves after it. */
+/* libpmix crashes if a tool leaves during its handshake, but not if it leaves after it. */
 ssize_t send(int fd, const void *buf, size_t n, int flags)
 {
     ssize_t sent = sendto(fd, buf, n, flags, NULL, 0);

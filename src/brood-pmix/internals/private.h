@@ -1,5 +1,5 @@
-/* libpmix installs its private headers and exports their symbols. They are used only in this
- * folder, because:
+/* The private headers of libpmix, whose release is pinned in scripts/third-party-sources. They are
+ * used only in this folder, because:
  *
  * - Its upcalls run on its own thread, and some of their callbacks are safe only there. So the
  *   whole helper runs on libpmix's event loop.
@@ -26,10 +26,6 @@
 #include <src/server/pmix_server_ops.h>
 
 #include "brood-pmix/internals.h"
-
-#if PMIX_VERSION_MAJOR > 6
-#warning "this folder has been checked against libpmix 4.2 to 6.1 only"
-#endif
 
 #define FOR_EACH_ITEM(item, list, type)                                                            \
     for (type *item = (type *)pmix_list_get_first(list); item != (type *)pmix_list_get_end(list);  \

@@ -12,7 +12,6 @@
 #include "cli/doctor_trial.h"
 #include "formats/words.h"
 #include "link/line_reader.h"
-#include "node/pmix_helper_env.h"
 #include "process/exec.h"
 #include "process/scratch.h"
 #include "topology/devices.h"
@@ -115,48 +114,28 @@ static char *list_libraries(char *program, struct error *error)
     return list;
 }
 
-/* Whether the helper's libraries are all there. *detail is the line about libpmix, if it has one,
- * or else what is wrong. */
-static bool helper_loads(const char *name, const char **detail)
+static bool helper_loads(const char *name, struct error *error)
 {
-    struct error error;
-    char *helper = install_helper(name), *rest = list_libraries(helper, &error);
+    char *helper = install_helper(name), *rest = list_libraries(helper, error);
     free(helper);
-    *detail = rest ? "the helper loads" : arena_strdup(&arena, error.text);
-    bool loads = rest;
-    for (char *line; loads && (line = strsep(&rest, "\n"));) {
-        line += strspn(line, "\t ");
-        loads = !strstr(line, "not found");
-        if (!loads)
-            *detail = line;
-        else if (text_starts_with(line, "libpmix.") && strstr(line, " ("))
-            *detail = arena_strndup(&arena, line, (size_t)(strstr(line, " (") - line));
-    }
-    return loads;
-}
-
-/* In the environment that a daemon would give it. */
-static bool pmix_helper_loads(const char **detail)
-{
-    char **own = environ;
-    environ = pmix_helper_env(&arena);
-    bool loads = helper_loads("brood-pmix", detail);
-    environ = own;
-    return loads;
+    if (!rest)
+        return false;
+    for (char *line; (line = strsep(&rest, "\n"));)
+        if (strstr(line, "not found"))
+            return FAIL(error, STATUS_RUNTIME, "%s", line + strspn(line, "\t "));
+    return true;
 }
 
 static void check_clients(void)
 {
-    const char *library;
     struct error error;
     bool pmi_works = doctor_trial("brood-check-pmi", &error);
     if (!pmi_works)
         report(PROBLEM, TOPIC_PMIX, "a job of PMI clients, as of MPICH, fails: %s", error.text);
-    bool loads = pmix_helper_loads(&library) || FAIL(&error, STATUS_RUNTIME, "%s", library);
-    if (!loads || !doctor_trial("brood-check-pmix", &error))
+    if (!doctor_trial("brood-check-pmix", &error))
         report(PROBLEM, TOPIC_PMIX, "%s; programs of Open MPI will not start", error.text);
     else if (pmi_works)
-        report(FINE, TOPIC_PMIX, "a PMIx client and a PMI client ran; %s", library);
+        report(FINE, TOPIC_PMIX, "a PMIx client and a PMI client ran");
 }
 
 static void hang_up(struct stream *stream)
@@ -167,8 +146,7 @@ static void hang_up(struct stream *stream)
 static void open_contact(void)
 {
     struct error error;
-    const char *detail;
-    bool loads = helper_loads("brood-tls", &detail) || FAIL(&error, STATUS_RUNTIME, "%s", detail);
+    bool loads = helper_loads("brood-tls", &error);
     const Contact *contact = loads ? direct_listen(secret, hang_up, &error) : NULL;
     if (contact) {
         report(CONTACT, TOPIC_NETWORK, "%u %s", contact->port,
