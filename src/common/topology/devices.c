@@ -13,10 +13,17 @@ static bool any_exists(const char *pattern)
 
 bool devices_include_fabric(void)
 {
-    return any_exists("/sys/class/{infiniband,cxi}/*");
+    /* A container may have been given the devices without their entries in sysfs. */
+    return any_exists("/sys/class/{infiniband,cxi}/*") ||
+           any_exists("/dev/{infiniband/*,hfi1_0,ipath,cxi0,kgni0}");
 }
 
 bool devices_include_gpu(void)
 {
-    return any_exists("/dev/{nvidiactl,kfd}");
+    return any_exists("/dev/{nvidiactl,kfd,dxg}");
+}
+
+bool devices_may_register_memory(void)
+{
+    return devices_include_gpu() || any_exists("/dev/{dri/renderD*,accel/*,xpmem,knem}");
 }
