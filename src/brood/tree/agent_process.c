@@ -135,6 +135,21 @@ void agent_process_stop(struct agent_process *process, int signal)
     loop_event_after(process->timeout, TIMEOUT_MS);
 }
 
+static void destroy_when_ended(void *process)
+{
+    agent_process_destroy(process);
+}
+
+bool agent_process_let_go(struct agent_process *process)
+{
+    pid_t pid = process->child ? child_pid(process->child) : 0;
+    if (!pid || getsid(pid) != pid)
+        return false;
+    process->ended = destroy_when_ended;
+    process->context = process;
+    return true;
+}
+
 /* A growing array: on one line, and with nothing that a terminal would act on. NULL for none. */
 static char *printable_output(const struct agent_process *process)
 {

@@ -23,6 +23,10 @@ void agent_process_destroy(struct agent_process *process);
 /* Sends the signal, unless that is 0, and SIGKILL if the process is still there a while later. */
 void agent_process_stop(struct agent_process *process, int signal);
 
+/* If it has left our session, it is the keeper of a daemon that may outlive us. It is then
+ * destroyed when it ends, without a call of `ended`. Returns whether that is so. */
+bool agent_process_let_go(struct agent_process *process);
+
 /* Adds to the output that is kept, for text from its stdout. */
 void agent_process_add_output(struct agent_process *process, const char *text, size_t length);
 /* Adds how it ended, if it has, and the end of its output to the growing array *text. */

@@ -37,7 +37,8 @@ struct helper {
     Contact contact;
 };
 
-static struct helper listener, open_listener, connector;
+static struct helper listener, open_listener;
+static struct helper **connectors; /* oldest first */
 static char *failure;
 
 static void report_key(struct helper *helper)
@@ -172,9 +173,11 @@ static bool connect_to_peer(TlsSetup *setup, const Contact *contact, uint32_t ti
 {
     setup->peer = (Contact *)contact;
     setup->timeout_ms = timeout_ms;
-    connector.connected = done;
-    connector.connecting = start_helper(&connector, setup, -1, error);
-    return connector.connecting;
+    struct helper *connector = NEW(struct helper);
+    arrput(connectors, connector);
+    connector->connected = done;
+    connector->connecting = start_helper(connector, setup, -1, error);
+    return connector->connecting;
 }
 
 bool direct_connect(const char *secret, const Contact *contact, uint32_t timeout_ms,
@@ -189,6 +192,13 @@ bool direct_connect_openly(const char *key, const Contact *contact, uint32_t tim
 {
     return connect_to_peer(PB(tls_setup, .peer_key = (char *)key), contact, timeout_ms, done,
                            error);
+}
+
+void direct_keep_last_connection(void)
+{
+    for (size_t i = 0; i + 1 < arrlenu(connectors); i++)
+        if (connectors[i]->readable)
+            shutdown(connectors[i]->socket, SHUT_WR);
 }
 
 const char *direct_failure(void)
@@ -224,5 +234,6 @@ void direct_close(void)
 {
     close_helper(&listener);
     close_helper(&open_listener);
-    close_helper(&connector);
+    FOR_EACH (connector, connectors)
+        close_helper(*connector);
 }

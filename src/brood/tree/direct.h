@@ -1,6 +1,6 @@
 /* Direct connections between daemons: TCP, with TLS. Each of the ways to get one starts a
  * brood-tls, which reads a TlsSetup and then hands over a plain socket for each peer
- * (link/handover.h). A daemon has at most one port of each kind, and connects at most once. */
+ * (link/handover.h). A daemon has at most one port of each kind. */
 #pragma once
 
 #include "base/error.h"
@@ -29,6 +29,9 @@ const char *direct_public_key(void);
 /* `done` gets the first peer that proves to have the private half of `key`, or NULL. */
 bool direct_connect_openly(const char *key, const Contact *contact, uint32_t timeout_ms,
                            void (*done)(struct stream *stream), struct error *error);
+
+/* Ends what every call to connect but the last has made. */
+void direct_keep_last_connection(void);
 
 /* How the last helper has failed, or NULL. */
 const char *direct_failure(void);

@@ -55,6 +55,11 @@ void heartbeat_start(void);
 void heartbeat_keep_shells_busy(void);
 
 /* upgrade.c */
+/* Gets the first frame of a caller that moves no link, and returns whether it has taken the link.
+ */
+typedef bool newcomer_handler(struct link *link, struct frame *first);
+/* Opens the port for direct links, also to daemons that are not children yet. */
+const Contact *upgrade_listen(newcomer_handler *handler, struct error *error);
 /* Asks the child to connect directly, once, if its link carries much. */
 void upgrade_consider(struct neighbour *child);
 /* The child's side of that. */

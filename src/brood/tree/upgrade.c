@@ -14,6 +14,8 @@ enum {
     MOVE_AFTER_BYTES = 1 << 20
 };
 
+static newcomer_handler *take_newcomer;
+
 static void drop_caller(void *context, const char *reason)
 {
     struct link **caller = context;
@@ -37,6 +39,8 @@ static void on_first_frame(void *context, struct frame *frame)
         link_send(*caller, &(struct message){.body = PB(move)});
         link_move(child->link, *caller);
         *caller = NULL;
+    } else if (take_newcomer && take_newcomer(*caller, frame)) {
+        *caller = NULL;
     }
     drop_caller(caller, NULL);
 }
@@ -51,6 +55,12 @@ static struct link *await_first_frame(struct stream *stream)
 static void on_connection(struct stream *stream)
 {
     await_first_frame(stream);
+}
+
+const Contact *upgrade_listen(newcomer_handler *handler, struct error *error)
+{
+    take_newcomer = handler;
+    return direct_listen(self.dvm->secret, on_connection, error);
 }
 
 /* The parent decides, on each frame from the child, since most data is output on its way up. */
