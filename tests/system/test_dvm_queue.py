@@ -41,6 +41,19 @@ def test_200_jobs_at_once_all_run_and_never_on_more_than_8_slots(dvm):
     assert_as_new(dvm)
 
 
+def test_queued_jobs_that_are_much_alike_keep_their_differences(dvm):
+    common = {f"LARGE_{i}": f"{i} " * 3000 for i in range(4)}
+    dvm("submit", *sh(until("go")), env=common)
+    for seed in range(20):
+        script = sh(f"echo {seed} $SEED ${{#LARGE_3}} >>log")
+        dvm("submit", "-n", 1 + seed % 2, *script, env={**common, "SEED": str(seed)})
+    last = dvm.json("ps")[-1]
+    assert (last["state"], last["ranks"], "echo 19" in last["command"]) == ("queued", 2, True)
+    Path("go").touch()
+    dvm("wait", *range(1, 22))
+    assert set(Path("log").read_text().splitlines()) == {f"{i} {i} 6000" for i in range(20)}
+
+
 def test_a_queued_job_takes_slots_that_a_spawn_adds(dvm):
     manager = by_rank(f"{until('go')}; {spawn(until('end'), host='+node3:2')}")
     dvm("submit", *sh(manager, until("end")))

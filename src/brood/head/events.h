@@ -4,12 +4,6 @@
 
 #include "head/jobs.h"
 
-struct transition {
-    uint64_t time_us;
-    const char *event;
-    uint32_t job, parent, status;
-};
-
 /* For a job that has just entered its state. */
 void events_record(struct job *job, const char *event);
 /* Sends those of a job and its descendants so far. */

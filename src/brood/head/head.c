@@ -12,6 +12,7 @@
 #include "head/names.h"
 #include "head/output.h"
 #include "head/queue.h"
+#include "head/slots.h"
 #include "head/stopping.h"
 #include "head/subscriptions.h"
 #include "head/trace.h"
@@ -28,6 +29,7 @@ static void take_lost(struct head *head, struct frame *frame)
 static void take_leaving(struct head *head, struct frame *frame)
 {
     hosts_all(head)[frame->message.from.daemon].leaving = true;
+    head->host_changes++;
     trace(head, NULL, "host %s is leaving", host_name(head, frame->message.from.daemon));
 }
 
@@ -170,6 +172,7 @@ void head_destroy(struct head *head)
     fences_destroy(head);
     watchers_destroy(head);
     jobs_destroy(head);
+    slots_destroy(head);
     hosts_destroy(head);
     trace_destroy(head);
     loop_event_destroy(head->schedule);

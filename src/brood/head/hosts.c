@@ -133,6 +133,7 @@ static struct host *add_record(struct head *head, const HostSlots *wanted)
     struct host host = {daemon, daemon ? (daemon - 1) / FAN_OUT : HEAD_DAEMON, *wanted};
     host.wanted.name = arena_strdup(&head->hosts->names, wanted->name);
     arrput(head->hosts->all, host);
+    head->host_changes++;
     return &head->hosts->all[daemon];
 }
 
@@ -147,6 +148,7 @@ static struct host *find_or_add(struct head *head, const HostSlots *wanted, size
     if (head_serves(head->hosts->spec, wanted->name)) {
         struct host *own = &head->hosts->all[HEAD_DAEMON];
         if (!own->slots) {
+            head->host_changes++;
             head->hosts->listed_before_head = arrlenu(head->hosts->all) - 1;
             own->wanted.max_slots = wanted->max_slots;
             own->wanted.cpus_per_slot = wanted->cpus_per_slot;
@@ -234,6 +236,7 @@ void hosts_take_hello(struct head *head, struct frame *frame)
 {
     const Hello *hello = frame->envelope->hello;
     struct host *host = &head->hosts->all[frame->message.from.daemon];
+    head->host_changes++;
     host->state = HOST_UP;
     host->shape = *hello->shape;
     host->pid = hello->pid;
@@ -268,6 +271,7 @@ bool hosts_take_lost(struct head *head, const Lost *lost)
         start_planned(head);
         return false;
     }
+    head->host_changes++;
     for (size_t i = 0; i < lost->n_daemons; i++)
         head->hosts->all[lost->daemons[i]].state = HOST_LOST;
     FOR_EACH (host, head->hosts->all)

@@ -112,9 +112,11 @@ static int signal_of(struct job_event event)
 /* Runs before the next state is reported, since the report shows these fields. */
 static void leave_queue(struct job *job, struct job_event event)
 {
+    job_unpack(job);
     const Layout *layout = job->run->launch.layout;
     TAILQ_REMOVE(&job->head->queue, job, in_list);
     if (event.kind != EVENT_PLACED) {
+        job->size = 0;
         job_record_status(job, (uint32_t)(STATUS_SIGNAL_BASE + signal_of(event)));
         return;
     }

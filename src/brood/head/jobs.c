@@ -48,6 +48,11 @@ uint32_t *job_ids(const struct head *head, bool complete_too)
     return ids;
 }
 
+bool job_has_exited(const struct job *job)
+{
+    return job->state >= JOB_EXITED;
+}
+
 bool job_has_ranks(const struct job *job)
 {
     return job && job->state > JOB_QUEUED && job->state < JOB_EXITED;
@@ -70,7 +75,7 @@ uint32_t *job_ids_below(const struct job *top)
     uint32_t *ids = NULL;
     const struct job *job;
     TAILQ_FOREACH (job, &top->family->jobs, in_family)
-        if (job->run && job_descends_from(job, top))
+        if (!job_has_exited(job) && job_descends_from(job, top))
             arrput(ids, job->id);
     return ids;
 }
@@ -91,7 +96,7 @@ struct job_node *job_node_of(const struct job *job, uint32_t daemon)
 uint32_t *job_daemons(const struct job *job)
 {
     uint32_t *daemons = NULL;
-    FOR_EACH (node, job->run->nodes)
+    FOR_EACH (node, job->run ? job->run->nodes : NULL)
         if (!node->finished)
             arrput(daemons, node->daemon);
     return daemons;
@@ -128,17 +133,31 @@ static void count_forgotten(void *head, uint32_t id, size_t bytes)
         job->forgotten_bytes += bytes;
 }
 
+static uint32_t ranks_asked_for(const JobSpec *spec)
+{
+    uint32_t count = spec->size;
+    for (size_t i = 0; i < spec->n_apps; i++)
+        count += spec->apps[i]->count;
+    return count;
+}
+
+static void family_hold_request(struct family *family, struct frame *request)
+{
+    frame_release(family->request);
+    family->request = request ? frame_hold(request) : NULL;
+}
+
 static struct family *create_family(struct job *root, struct frame *request)
 {
     const Submit *submit = request->envelope->submit;
     struct family *family = NEW(struct family);
     *family = (struct family){.root = root,
-                              .request = frame_hold(request),
-                              .spec = submit->spec,
                               .origin = request->message.from.daemon,
+                              .origin_port = request->message.from.port,
                               .no_inherit = submit->spec->context->no_inherit,
                               .outlives_owner = submit->outlives_owner};
     family->history = (struct history){.dropped = count_forgotten, .context = root->head};
+    family_hold_request(family, request);
     TAILQ_INIT(&family->jobs);
     return family;
 }
@@ -146,7 +165,7 @@ static struct family *create_family(struct job *root, struct frame *request)
 static void complete_from_parent(struct run *run, const struct job *parent)
 {
     JobSpec *spec = run->spec;
-    const JobSpec *root = parent->family->spec;
+    const JobSpec *root = parent->family->request->envelope->submit->spec;
     spec->context = root->context;
     spec->agent = root->agent;
     spec->n_agent = root->n_agent;
@@ -158,23 +177,28 @@ static void complete_from_parent(struct run *run, const struct job *parent)
     spec->mapping->report_bindings |= root->mapping->report_bindings;
 }
 
-struct job *job_create(struct head *head, struct frame *request, struct job *parent)
+static struct run *create_run(struct frame *request)
 {
     const Submit *submit = request->envelope->submit;
     struct run *run = NEW(struct run);
-    *run = (struct run){.request = frame_hold(request),
-                        .awaiting_reply = request,
-                        .submit = submit,
-                        .spec = submit->spec};
+    *run = (struct run){.request = frame_hold(request), .submit = submit, .spec = submit->spec};
+    return run;
+}
+
+struct job *job_create(struct head *head, struct frame *request, struct job *parent)
+{
+    struct run *run = create_run(request);
+    run->awaiting_reply = request;
     struct job *job = NEW(struct job);
     *job = (struct job){.head = head,
                         .id = ++head->last_job,
                         .parent = parent,
-                        .forwarding =
-                            *(run->spec->forwarding ? run->spec->forwarding : PB(forwarding)),
                         .command = summarise_command(run->spec),
+                        .size = ranks_asked_for(run->spec),
                         .began_ms = clock_ms(),
                         .run = run};
+    if (run->spec->forwarding)
+        *(job->forwarding = NEW(Forwarding)) = *run->spec->forwarding;
     job->family = parent ? parent->family : create_family(job, request);
     if (parent)
         complete_from_parent(run, parent);
@@ -203,6 +227,49 @@ void job_drop_run(struct job *job)
     job->run = NULL;
 }
 
+/* What is packed is the command, a NUL, and the frame of the Submit. */
+void job_pack(struct job *job)
+{
+    if (job->run->awaiting_reply)
+        return;
+    struct blob *frame = frame_pack(&job->run->request->message);
+    struct blob *bytes = blob_create(strlen(job->command) + 1 + frame->length);
+    memcpy(stpcpy(bytes->data, job->command) + 1, frame->data, frame->length);
+    job->packed = delta_create(&job->head->packed_submits, bytes);
+    blob_release(bytes);
+    blob_release(frame);
+    free(job->command);
+    job->command = NULL;
+    job_drop_run(job);
+    family_hold_request(job->family, NULL);
+    ARRAY_TRIM(job->viewers);
+    ARRAY_TRIM(job->family->transitions);
+}
+
+void job_unpack(struct job *job)
+{
+    if (!job->packed)
+        return;
+    struct blob *bytes = delta_restore(job->packed);
+    size_t frame_at = strlen(bytes->data) + 1;
+    struct frame *request = frame_unpack(bytes->data + frame_at, bytes->length - frame_at);
+    job->command = xstrdup(bytes->data);
+    job->run = create_run(request);
+    family_hold_request(job->family, request);
+    frame_release(request);
+    blob_release(bytes);
+    delta_destroy(&job->head->packed_submits, job->packed);
+    job->packed = NULL;
+}
+
+char *job_command(struct arena *arena, const struct job *job)
+{
+    struct blob *bytes = job->packed ? delta_restore(job->packed) : NULL;
+    char *command = bytes ? arena_strdup(arena, bytes->data) : job->command;
+    blob_release(bytes);
+    return command;
+}
+
 static void leave_family(struct job *job)
 {
     struct family *family = job->family;
@@ -211,9 +278,7 @@ static void leave_family(struct job *job)
     job->timeout = NULL;
     if (job->parent)
         return;
-    frame_release(family->request);
-    family->request = NULL;
-    family->spec = NULL;
+    family_hold_request(family, NULL);
     hmfree(family->slots_by_daemon);
     shfree(family->helps);
 }
@@ -237,6 +302,7 @@ static void forget(struct job *job)
         arrfree(job->family->transitions);
         free(job->family);
     }
+    free(job->forwarding);
     free(job->command);
     free(job->hosts);
     free(job);
@@ -281,6 +347,8 @@ void jobs_destroy(struct head *head)
     uint32_t *ids = job_ids(head, true);
     while (arrlen(ids)) {
         struct job *job = job_find(head, arrpop(ids));
+        if (job)
+            job_unpack(job);
         if (job && job->run)
             job_drop_run(job);
         if (job && job->state != JOB_COMPLETE)

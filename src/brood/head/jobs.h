@@ -7,6 +7,13 @@
 struct job *job_create(struct head *head, struct frame *request, struct job *parent);
 /* Undoes that, before any message has named the job. */
 void job_discard(struct job *job);
+/* Takes the `run` and `command` from a queued job, whose Submit it keeps in a few bytes if other
+ * queued jobs have much the same. It does nothing to one whose Submit awaits its reply. */
+void job_pack(struct job *job);
+/* Undoes that, if it was done. */
+void job_unpack(struct job *job);
+/* Its `command`, whether or not it is packed. */
+char *job_command(struct arena *arena, const struct job *job);
 /* Frees what only a job with ranks needs. */
 void job_drop_run(struct job *job);
 /* Moves a complete job to the past, and forgets the oldest there. */
@@ -25,6 +32,8 @@ uint32_t *job_ids(const struct head *head, bool complete_too);
 uint32_t *job_ids_below(const struct job *top);
 size_t jobs_incomplete(const struct head *head);
 bool job_descends_from(const struct job *job, const struct job *ancestor);
+
+bool job_has_exited(const struct job *job);
 
 /* These accept NULL. */
 bool job_has_ranks(const struct job *job);

@@ -26,14 +26,6 @@ static void list_ranks(struct arena *arena, JobInfo *info, struct inquiry *inqui
     }
 }
 
-static uint32_t ranks_asked_for(const JobSpec *spec)
-{
-    uint32_t count = spec->size;
-    for (size_t i = 0; i < spec->n_apps; i++)
-        count += spec->apps[i]->count;
-    return count;
-}
-
 static JobState shown_state(const struct job *job)
 {
     static const JobState healthy[] = {[JOB_QUEUED] = JOB_STATE__QUEUED,
@@ -46,12 +38,10 @@ static JobState shown_state(const struct job *job)
 
 static JobInfo *describe(struct arena *arena, struct inquiry *inquiry, const struct job *job)
 {
-    bool queued = job->state == JOB_QUEUED;
     return PB_IN(arena, job_info, .job = job->id, .parent = job->parent ? job->parent->id : 0,
-                 .state = shown_state(job),
-                 .size = queued ? ranks_asked_for(job->run->spec) : job->size, .hosts = job->hosts,
-                 .command = job->command, .status = job->status,
-                 .elapsed_ms = (job->run ? clock_ms() : job->ended_ms) - job->began_ms,
+                 .state = shown_state(job), .size = job->size, .hosts = job->hosts,
+                 .command = job_command(arena, job), .status = job->status,
+                 .elapsed_ms = (job_has_exited(job) ? job->ended_ms : clock_ms()) - job->began_ms,
                  .waiting = (char *)inquiry_explain(inquiry, job));
 }
 

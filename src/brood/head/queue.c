@@ -25,22 +25,22 @@ void queue_schedule(void *context)
     struct head *head = context;
     if (TAILQ_EMPTY(&head->queue))
         return;
-    bool *closed = xcalloc(arrlenu(hosts_all(head)), sizeof *closed);
     unsigned passed_over = 0;
     for (struct job *job = TAILQ_FIRST(&head->queue), *next; job; job = next) {
         next = TAILQ_NEXT(job, in_list);
         struct error error;
-        enum place_result result = slots_place(job, PLACE_QUEUED, closed, &error);
+        job_unpack(job);
+        enum place_result result = slots_place(job, PLACE_QUEUED, &error);
         if (result == PLACED) {
             start(job);
         } else if (result == PLACE_REFUSED) {
             job_fail(job, STATUS_RUNTIME, "job %u can no longer run: %s", job->id, error.text);
             job_apply(job, (struct job_event){EVENT_KILL});
-        } else if (!slots_close_for(job, closed) || ++passed_over == LOOK_AHEAD) {
+        } else if (!slots_close_for(job) || ++passed_over == LOOK_AHEAD) {
             break;
         }
     }
-    free(closed);
+    slots_reopen(head);
 }
 
 static bool is_complete(const Submit *submit)
@@ -117,9 +117,9 @@ static void admit(struct head *head, struct frame *request, const struct error *
     if (private && !parent && submit->spec->mapping->oversubscribe == OVERSUBSCRIBE__UNSET)
         submit->spec->mapping->oversubscribe = OVERSUBSCRIBE__ALLOW;
     struct job *job = job_create(head, request, parent);
-    enum place_result result =
-        submit->here ? place_beside_sender(job, &error)
-                     : slots_place(job, waits ? PLACE_QUEUED : PLACE_NOW, NULL, &error);
+    enum place_result result = submit->here
+                                   ? place_beside_sender(job, &error)
+                                   : slots_place(job, waits ? PLACE_QUEUED : PLACE_NOW, &error);
     if (result == PLACE_REFUSED || !check_stdin(submit->spec, job->run->launch.layout, &error)) {
         job_discard(job);
         reject(head, request, &error);
@@ -129,10 +129,12 @@ static void admit(struct head *head, struct frame *request, const struct error *
     if (!parent && !submit->await_start)
         job_reply(job);
     job_enter_queue(job);
-    if (result == PLACED && (!waits || TAILQ_FIRST(&head->queue) == job))
+    if (result == PLACED && (!waits || TAILQ_FIRST(&head->queue) == job)) {
         start(job);
-    else
-        loop_event_soon(head->schedule);
+        return;
+    }
+    job_pack(job);
+    loop_event_soon(head->schedule);
 }
 
 /* The spawn is placed first, and queued jobs get what it leaves of the new hosts. */

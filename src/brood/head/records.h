@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/containers.h"
+#include "base/delta.h"
 #include "base/loop.h"
 #include "head/history.h"
 #include "link/endpoint.h"
@@ -61,10 +62,9 @@ TAILQ_HEAD(job_list, job);
 /* A job that was submitted, with all that it has spawned. */
 struct family {
     struct job *root;
-    struct job_list jobs; /* those not complete */
-    struct frame *request;
-    const JobSpec *spec; /* the root's, until that is complete */
-    uint32_t origin;
+    struct job_list jobs;         /* those not complete */
+    struct frame *request;        /* the root's Submit, unless that is packed or complete */
+    uint32_t origin, origin_port; /* its sender */
     bool no_inherit, outlives_owner;
     struct watcher *owner;
     TAILQ_ENTRY(family) of_owner;
@@ -78,7 +78,11 @@ struct family {
         char *key;
         uint32_t value; /* how many were left out */
     } * helps;
-    struct transition *transitions;
+    struct transition {
+        uint64_t time_us;
+        const char *event;
+        uint32_t job, parent, status;
+    } * transitions;
     struct history history;
     TAILQ_ENTRY(family) with_history;
 };
@@ -89,10 +93,10 @@ struct job {
     enum job_state state;
     struct job *parent;
     struct family *family;
-    Forwarding forwarding;
+    Forwarding *forwarding; /* may be NULL */
     uint32_t reaching_root; /* the channels that a watcher of the whole family gets */
     char *command, *hosts;
-    uint32_t size;
+    uint32_t size; /* until it starts, the ranks that it asks for by number */
     uint64_t began_ms, ended_ms;
     uint32_t status;        /* of its own first failure */
     uint32_t family_status; /* of the first in it or any descendant */
@@ -104,7 +108,8 @@ struct job {
     struct loop_event *timeout;
     struct viewer *viewers;
     TAILQ_ENTRY(job) in_family, in_list; /* the second: head->queue, later head->past */
-    struct run *run;                     /* NULL once it has exited */
+    struct run *run;                     /* NULL while it is packed, and once it has exited */
+    struct delta *packed;                /* see job_pack() */
 };
 
 /* What is only needed until a job has exited. */
@@ -114,6 +119,10 @@ struct run {
     const Submit *submit;
     JobSpec *spec;
     struct arena arena, layout_arena;
+    struct wait {
+        uint32_t host_changes; /* the head's count, when this was worked out */
+        uint32_t least_slots;  /* it cannot start while fewer are free */
+    } wait;
     Launch launch;
     struct job_node *nodes;
     struct {
@@ -137,6 +146,8 @@ struct head {
     struct endpoint *endpoint;
     const Dvm *dvm;
     struct hosts *hosts;
+    uint32_t host_changes; /* goes up with any change of a host but that of its `used` */
+    struct slots *slots;
     bool ready;
     struct error start_failure; /* why it never will be */
     struct frame **early_requests;
@@ -148,12 +159,16 @@ struct head {
     uint32_t last_job;
     uint8_t *statuses; /* of each complete job with its descendants, by number */
     struct job_list queue, past;
+    struct delta_store packed_submits;
     size_t past_count, past_output;
     TAILQ_HEAD(, family) with_history;
 
     struct {
         struct address key;
-        struct watcher **value;
+        struct watcher_entry {
+            uint32_t key; /* its id */
+            struct watcher *value;
+        } * value;
     } * watchers;
     struct watcher *
         *pending_watchers;      /* those that want every job, or one that does not exist yet */

@@ -4,12 +4,14 @@
 #include "head/jobs.h"
 #include "model/placement.h"
 
-/* Finds the job a layout, without taking anything. Hosts for which `closed`, an array by daemon
- * number that may be NULL, is true count as full. */
-enum place_result slots_place(struct job *job, enum place_mode mode, const bool *closed,
-                              struct error *error);
-/* Closes the hosts that a job which must wait could use. Returns whether any free slot is left. */
-bool slots_close_for(const struct job *job, bool *closed);
+void slots_destroy(struct head *head);
+
+/* Finds the job a layout, without taking anything. */
+enum place_result slots_place(struct job *job, enum place_mode mode, struct error *error);
+/* Makes the hosts that a job which must wait could use count as full, until slots_reopen(). Returns
+ * whether any free slot is left. */
+bool slots_close_for(const struct job *job);
+void slots_reopen(struct head *head);
 
 /* Takes the slots of the layout that slots_place() found last, and what --usize reserves. */
 void slots_take(struct job *job);

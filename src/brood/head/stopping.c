@@ -83,9 +83,10 @@ static uint32_t end_all_jobs(struct head *head, bool force)
     uint32_t *ids = job_ids(head, false), grace_ms = 0;
     FOR_EACH (id, ids) {
         struct job *job = job_find(head, *id);
-        if (!job || !job->run)
+        if (!job || job_has_exited(job))
             continue;
-        grace_ms = MAX(grace_ms, job->run->spec->context->grace_ms);
+        if (job_has_ranks(job))
+            grace_ms = MAX(grace_ms, job->run->spec->context->grace_ms);
         output_resume(job->family);
         if (!job->family->root->family_status)
             job_fail(job, STATUS_SIGNAL_BASE + SIGTERM,

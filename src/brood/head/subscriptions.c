@@ -46,6 +46,11 @@ static bool watch_forgotten(struct head *head, const struct frame *request)
 void subscriptions_take_watch(struct head *head, struct frame *request)
 {
     const Watch *watch = request->envelope->watch;
+    if (watcher_find(head, request->message.from, watch->watcher)) {
+        reply_errorf(head->endpoint, request, STATUS_RUNTIME, "watcher %u exists already",
+                     watch->watcher);
+        return;
+    }
     if (watch_forgotten(head, request))
         return;
     bool expects = !watch->job || (watch->may_be_future && watch->job > head->last_job);
@@ -101,8 +106,8 @@ void subscriptions_take_unwatch(struct head *head, struct frame *request)
 
 static void drop_endpoint(struct head *head, struct address address)
 {
-    for (struct watcher **watchers; (watchers = hmget(head->watchers, address));)
-        unsubscribe(head, arrlast(watchers), true);
+    for (struct watcher *watcher; (watcher = watcher_last_at(head, address));)
+        unsubscribe(head, watcher, true);
 }
 
 void subscriptions_take_gone(struct head *head, struct frame *frame)

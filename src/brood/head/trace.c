@@ -4,8 +4,8 @@
 
 static bool concerns(const struct job *job, struct address reader)
 {
-    const struct frame *submit = job ? job->family->request : NULL;
-    return !job || (submit && address_equal(submit->message.from, reader));
+    return !job ||
+           address_equal((struct address){job->family->origin, job->family->origin_port}, reader);
 }
 
 void trace(struct head *head, const struct job *job, const char *format, ...)

@@ -4,20 +4,24 @@
 
 struct watcher *watcher_find(struct head *head, struct address address, uint32_t id)
 {
-    struct watcher **watchers = hmget(head->watchers, address);
-    FOR_EACH (watcher, watchers)
-        if ((*watcher)->id == id)
-            return *watcher;
-    return NULL;
+    struct watcher_entry *watchers = hmget(head->watchers, address);
+    return watchers ? hmget(watchers, id) : NULL;
+}
+
+struct watcher *watcher_last_at(struct head *head, struct address address)
+{
+    struct watcher_entry *watchers = hmget(head->watchers, address);
+    return watchers ? watchers[hmlen(watchers) - 1].value : NULL;
 }
 
 struct watcher *watcher_create(struct head *head, struct address address, uint32_t id,
                                uint32_t wanted)
 {
-    struct watcher *watcher = NEW(struct watcher), **watchers = hmget(head->watchers, address);
+    struct watcher_entry *watchers = hmget(head->watchers, address);
+    struct watcher *watcher = NEW(struct watcher);
     *watcher = (struct watcher){.address = address, .id = id, .references = 1, .wanted = wanted};
     TAILQ_INIT(&watcher->owned);
-    arrput(watchers, watcher);
+    hmput(watchers, id, watcher);
     hmput(head->watchers, address, watchers);
     return watcher;
 }
@@ -28,25 +32,17 @@ static void release(struct watcher *watcher)
         free(watcher);
 }
 
-static void remove_from(struct watcher **watchers, const struct watcher *watcher)
-{
-    for (ptrdiff_t i = arrlen(watchers) - 1; i >= 0; i--) {
-        if (watchers[i] == watcher) {
-            arrdel(watchers, i);
-            return;
-        }
-    }
-}
-
 void watcher_close(struct head *head, struct watcher *watcher)
 {
-    struct watcher **same_address = hmget(head->watchers, watcher->address);
+    struct watcher_entry *same_address = hmget(head->watchers, watcher->address);
     watcher->closed = true;
     watcher_unmute(head, watcher);
-    remove_from(head->pending_watchers, watcher);
-    remove_from(same_address, watcher);
-    if (!arrlen(same_address)) {
-        arrfree(same_address);
+    for (ptrdiff_t i = arrlen(head->pending_watchers) - 1; i >= 0; i--)
+        if (head->pending_watchers[i] == watcher)
+            arrdel(head->pending_watchers, i);
+    (void)hmdel(same_address, watcher->id);
+    if (!hmlen(same_address)) {
+        hmfree(same_address);
         (void)hmdel(head->watchers, watcher->address);
     }
     release(watcher);
@@ -64,7 +60,7 @@ void watchers_destroy(struct head *head)
     for (ptrdiff_t i = 0; i < hmlen(head->jobs); i++)
         drop_viewers(head->jobs[i].value);
     while (hmlen(head->watchers))
-        watcher_close(head, head->watchers[0].value[0]);
+        watcher_close(head, watcher_last_at(head, head->watchers[0].key));
     hmfree(head->watchers);
     arrfree(head->pending_watchers);
 }
@@ -110,10 +106,12 @@ void watcher_tell_end(struct watcher *watcher, const struct job *job)
 
 bool watchers_are_behind(const struct head *head)
 {
-    for (ptrdiff_t i = 0; i < hmlen(head->watchers); i++)
-        FOR_EACH (watcher, head->watchers[i].value)
-            if (!(*watcher)->is_owner && (*watcher)->unconsumed)
+    for (ptrdiff_t i = 0; i < hmlen(head->watchers); i++) {
+        const struct watcher_entry *watchers = head->watchers[i].value;
+        for (ptrdiff_t j = 0; j < hmlen(watchers); j++)
+            if (!watchers[j].value->is_owner && watchers[j].value->unconsumed)
                 return true;
+    }
     return false;
 }
 
@@ -129,9 +127,15 @@ static void add_viewer(struct job *job, struct watcher *watcher, uint32_t channe
     arrput(job->viewers, ((struct viewer){watcher, channels, direct}));
 }
 
+static const Forwarding *forwarding_of(const struct job *job)
+{
+    static const Forwarding nothing_said = FORWARDING__INIT;
+    return job->forwarding ? job->forwarding : &nothing_said;
+}
+
 static uint32_t pass_down(const struct job *child, uint32_t wanted, uint32_t of_parent)
 {
-    return inherited_channels(wanted, of_parent, &child->forwarding, child->family->no_inherit);
+    return inherited_channels(wanted, of_parent, forwarding_of(child), child->family->no_inherit);
 }
 
 uint32_t channels_reaching(const struct job *top, uint32_t wanted, const struct job *job)
@@ -159,8 +163,8 @@ static void add_owner(struct job *job)
     family->owner = owner;
     family->recorder = submit->await_owner ? address : (struct address){0};
     TAILQ_INSERT_TAIL(&owner->owned, family, of_owner);
-    add_viewer(job, owner, inherited_channels(ALL_CHANNELS, ALL_CHANNELS, &job->forwarding, false),
-               true);
+    add_viewer(job, owner,
+               inherited_channels(ALL_CHANNELS, ALL_CHANNELS, forwarding_of(job), false), true);
 }
 
 void watchers_take_job(struct job *job)

@@ -4,9 +4,12 @@
 
 #include "head/jobs.h"
 
+/* The endpoint must have none of that id. */
 struct watcher *watcher_create(struct head *head, struct address address, uint32_t id,
                                uint32_t wanted);
 struct watcher *watcher_find(struct head *head, struct address address, uint32_t id);
+/* Any of the endpoint's watchers, or NULL. */
+struct watcher *watcher_last_at(struct head *head, struct address address);
 /* For one that owns nothing any more. */
 void watcher_close(struct head *head, struct watcher *watcher);
 void watchers_destroy(struct head *head);

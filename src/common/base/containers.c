@@ -14,6 +14,18 @@ void numbers_sort(uint32_t *numbers, size_t count)
         qsort(numbers, count, sizeof *numbers, ascending);
 }
 
+void *array_trim(void *array, size_t item_size)
+{
+    if (!array)
+        return NULL;
+    /* realloc() would leave a hole behind it that is too small for the next such array. */
+    size_t size = sizeof(stbds_array_header) + arrlenu(array) * item_size;
+    stbds_array_header *header = memcpy(xrealloc(NULL, size), stbds_header(array), size);
+    header->capacity = header->length;
+    free(stbds_header(array));
+    return header + 1;
+}
+
 void bytes_append(char **array, const void *data, size_t length)
 {
     if (length)

@@ -16,6 +16,10 @@
 #define FOR_EACH(item, array)                                                                      \
     for (__typeof__(&*(array)) item = (array); (item) && (item) < (array) + arrlen(array); (item)++)
 
+/* Gives back the room that a growing array has beyond its length. */
+#define ARRAY_TRIM(array) ((array) = array_trim(array, sizeof *(array)))
+void *array_trim(void *array, size_t item_size);
+
 /* The order of two numbers or pointers, as qsort() and bsearch() want it. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

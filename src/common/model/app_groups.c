@@ -59,6 +59,15 @@ static void gather_lines(struct arena *arena, const JobSpec *spec, struct app_gr
     }
 }
 
+void app_groups_gather(struct arena *arena, const JobSpec *spec, struct app_groups *groups)
+{
+    *groups = (struct app_groups){0};
+    if (spec->multi_prog)
+        gather_lines(arena, spec, groups);
+    else
+        gather_apps(arena, spec, groups);
+}
+
 struct finder {
     const struct host_resources *hosts;
     size_t host_count;
@@ -237,13 +246,9 @@ static int by_choice(const void *a, const void *b)
 bool app_groups_form(struct arena *arena, const JobSpec *spec, const struct host_resources *hosts,
                      size_t host_count, struct app_groups *groups, struct error *error)
 {
-    *groups = (struct app_groups){0};
     if (!spec->n_apps)
         return FAIL(error, STATUS_USAGE, "the job has no program");
-    if (spec->multi_prog)
-        gather_lines(arena, spec, groups);
-    else
-        gather_apps(arena, spec, groups);
+    app_groups_gather(arena, spec, groups);
 
     struct finder finder = {hosts, host_count, spec->mapping->no_local};
     bool ok = true;

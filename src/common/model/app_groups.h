@@ -19,6 +19,8 @@ struct app_groups {
     struct app_group **of_app; /* NULL for a multi-prog job */
 };
 
+/* Only sorts the apps into groups, in their own order. */
+void app_groups_gather(struct arena *arena, const JobSpec *spec, struct app_groups *groups);
 /* Leaves the size of each group open. Fails if a host is unknown, or a group has none to use. */
 bool app_groups_form(struct arena *arena, const JobSpec *spec, const struct host_resources *hosts,
                      size_t host_count, struct app_groups *groups, struct error *error);

@@ -111,15 +111,26 @@ static bool attempt(struct plan *plan, bool as_if_idle, struct error *error)
     return true;
 }
 
-/* Whether each host has the plan's slots free, or is idle where the plan oversubscribes it. */
+static bool plan_for_idle_hosts(struct plan *plan, struct error *error)
+{
+    return app_groups_form(&plan->scratch, plan->spec, plan->hosts, plan->host_count, &plan->groups,
+                           error) &&
+           attempt(plan, true, error);
+}
+
+/* All that the host has, where the plan oversubscribes it. */
+static uint32_t planned_slots(const struct plan *plan, size_t index)
+{
+    const struct host_resources *host = &plan->hosts[index];
+    uint64_t rank_slots = mapping_rank_slots(plan->spec->mapping, host->cpus_per_slot);
+    return (uint32_t)MIN(plan->distribution.taken[index] * rank_slots, host->slots);
+}
+
 static bool nothing_in_the_way(const struct plan *plan)
 {
-    for (size_t i = 0; i < plan->host_count; i++) {
-        const struct host_resources *host = &plan->hosts[i];
-        uint64_t rank_slots = mapping_rank_slots(plan->spec->mapping, host->cpus_per_slot);
-        if (host->free < MIN(plan->distribution.taken[i] * rank_slots, host->slots))
+    for (size_t i = 0; i < plan->host_count; i++)
+        if (plan->hosts[i].free < planned_slots(plan, i))
             return false;
-    }
     return true;
 }
 
@@ -172,9 +183,7 @@ static bool check_lines(struct plan *plan, struct error *error)
 static enum place_result follow(struct arena *arena, struct plan *plan, Layout **layout,
                                 struct error *error)
 {
-    if (!app_groups_form(&plan->scratch, plan->spec, plan->hosts, plan->host_count, &plan->groups,
-                         error) ||
-        !attempt(plan, true, error))
+    if (!plan_for_idle_hosts(plan, error))
         return PLACE_REFUSED;
     if (!nothing_in_the_way(plan) && !attempt(plan, false, error))
         return plan->mode == PLACE_QUEUED && check_lines(plan, error) ? PLACE_LATER : PLACE_REFUSED;
@@ -206,8 +215,21 @@ enum place_result place_job(struct arena *arena, const JobSpec *spec,
     return place_job(arena, &plain, hosts, host_count, mode, layout, error);
 }
 
-void placement_mark_usable(const JobSpec *spec, const struct host_resources *hosts,
-                           size_t host_count, bool *of_daemon)
+uint32_t placement_least_slots(const JobSpec *spec, const struct host_resources *hosts,
+                               size_t host_count)
+{
+    struct plan plan = {.spec = spec, .hosts = hosts, .host_count = host_count};
+    struct error refusal;
+    uint64_t slots = 0;
+    if (plan_for_idle_hosts(&plan, &refusal))
+        for (size_t i = 0; i < host_count; i++)
+            slots += planned_slots(&plan, i);
+    arena_clear(&plan.scratch);
+    return (uint32_t)MIN(slots, plan.size);
+}
+
+void placement_list_usable(const JobSpec *spec, const struct host_resources *hosts,
+                           size_t host_count, uint32_t **daemons)
 {
     struct arena scratch = {0};
     struct app_groups groups;
@@ -219,7 +241,7 @@ void placement_mark_usable(const JobSpec *spec, const struct host_resources *hos
     for (size_t i = 0; formed && i < groups.count; i++) {
         const struct rank_group *ranks = &groups.groups[i]->ranks;
         for (size_t candidate = 0; candidate < ranks->candidate_count; candidate++)
-            of_daemon[hosts[ranks->candidates[candidate].host].daemon] = true;
+            arrput(*daemons, hosts[ranks->candidates[candidate].host].daemon);
     }
     arena_clear(&scratch);
 }

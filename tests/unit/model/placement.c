@@ -1,4 +1,5 @@
 /* Which host each rank goes to. */
+#include "base/containers.h"
 #include "base/limits.h"
 #include "placing.h"
 
@@ -130,11 +131,12 @@ static void a_host_list_narrows_an_app(void **state)
         add_app(cases[i].count, cases[i].hosts);
         assert_string_equal(outcome(cases[i].mode), cases[i].expected);
     }
-    bool usable[3] = {0};
+    uint32_t *usable = NULL;
     spec->n_apps = 0;
     add_app(1, "c,localhost");
-    placement_mark_usable(spec, resources, resource_count, usable);
-    assert_true(!usable[0] && usable[1] && usable[2]);
+    placement_list_usable(spec, resources, resource_count, &usable);
+    assert_true(arrlen(usable) == 2 && usable[0] == 2 && usable[1] == 1);
+    arrfree(usable);
 }
 
 static void a_host_without_slots_gets_no_rank(void **state)
