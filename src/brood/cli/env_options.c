@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/host_options.h"
-#include "cli/launcher_options.h"
+#include "cli/launch_agent.h"
 #include "cli/mapping_options.h"
 #include "cli/mca_inherited.h"
 #include "cli/setters.h"

@@ -24,6 +24,8 @@ struct error {
 
 /* Sets *error and is false, so that a function can `return FAIL(...)`. */
 #define FAIL(error, ...) (error_set(error, __VA_ARGS__), false)
+/* The same for an error that is set already, and gets a prefix. */
+#define FAIL_IN(error, ...) (error_prefix(error, __VA_ARGS__), false)
 
 void error_set(struct error *error, int status, const char *format, ...) PRINTF(3, 4);
 /* Puts "CONTEXT: " before the text. */
