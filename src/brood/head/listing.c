@@ -95,6 +95,7 @@ static void reply_hosts(struct head *head, struct frame *request,
                   .slots = host->slots, .used = host->used, .free = host_free_slots(host),
                   .state = states[host->state], .shape = host->slots ? &host->shape : NULL,
                   .pid = host->pid, .cpus_per_slot = host->wanted.cpus_per_slot,
+                  .max_slots = host->wanted.max_slots,
                   .parent = host->daemon ? (char *)host_name(head, host->parent) : NULL);
         PB_APPEND(&arena, list, hosts, info);
     }
