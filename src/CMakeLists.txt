@@ -21,6 +21,7 @@ brood_helper(brood-check-pmi brood-check/pmi.c base)
 brood_helper(brood-check-pmix brood-check/pmix.c base dep::pmix)
 file(GLOB_RECURSE pmix_sources CONFIGURE_DEPENDS brood-pmix/*.[ch])
 brood_helper(brood-pmix "${pmix_sources}" link process topology dep::pmix)
+include(brood-openmpi/component.cmake)
 
 brood_layer(brood/tree link process topology)
 brood_layer(brood/pmi tree)
