@@ -5,7 +5,7 @@
  * the daemon only adds this folder to the component path (node/quick_start.c), and the choice is
  * made here, in the rank. `if` is the first framework that Open MPI opens. This component
  *
- *  1. takes the daemon's variable away again, so that a file's component path stands;
+ *  1. takes the daemon's variable away again, so that any other setting of the path stands;
  *  2. hooks the registration of the frameworks that hold transports, which comes after Open MPI has
  *     read their selection and before it loads their components;
  *  3. declines to take part in `if`.
@@ -69,8 +69,7 @@ static void install(struct hook *hook, mca_register_function *function)
 static void restore_component_path(void)
 {
     const char *path = getenv(COMPONENT_PATH_VARIABLE);
-    size_t length = strlen(COMPONENT_PATH_START);
-    if (!path || strncmp(path, COMPONENT_PATH_START, length) != 0 || strchr(path + length, ':'))
+    if (!path || strncmp(path, COMPONENT_PATH_START, strlen(COMPONENT_PATH_START)) != 0)
         return;
     unsetenv(COMPONENT_PATH_VARIABLE);
     opal_reread_component_path();

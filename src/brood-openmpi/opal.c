@@ -30,7 +30,7 @@ bool opal_attach(const void *address)
     return dladdr(address, &found) &&
            (opal.library = dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD)) &&
            FIND("opal_", dl_base_selected_component) && *opal.dl_base_selected_component &&
-           opal_version().major >= 4 && opal_version().major <= 5 &&
+           opal_version().major >= 3 && opal_version().major <= 6 &&
            FIND("mca_base_", component_path) && FIND("mca_base_", system_default_path) &&
            FIND("mca_base_", user_default_path) && FIND("mca_base_", var_find) &&
            FIND("mca_base_", var_get_value) && FIND("mca_base_", var_register) &&

@@ -5,7 +5,7 @@
 
 #include "brood-openmpi/abi.h"
 
-/* `address` lies in libopen-pal. False unless that is of version 4 or 5, with all that is needed.
+/* `address` lies in libopen-pal. False unless that is of version 3 to 6, with all that is needed.
  */
 bool opal_attach(const void *address);
 struct mca_version opal_version(void);

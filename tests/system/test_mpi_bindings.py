@@ -27,7 +27,7 @@ def test_mpi4py_fills_the_universe_with_a_pool(run_manager, mpi, examples):
 
 @pytest.fixture
 def plain_settings(cluster, mpi):
-    """Takes back the tests' quick-start variables."""
+    """Takes back the variables of support/libraries.py."""
     for name in mpi.env:
         del cluster.env[name]
 

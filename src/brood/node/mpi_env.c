@@ -8,18 +8,13 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
+#include "node/quick_start.h"
 #include "process/scratch.h"
-
-/* Whether the user or the site has set this variable's parameter, there or in a file. */
-static bool is_chosen(const struct env *env, const char *name)
-{
-    return env_get(env, name) || survey_has_mca_parameter(&env->survey, name + strlen("OMPI_MCA_"));
-}
 
 /* A variable would win over Open MPI's files. */
 static void mca_preset(struct env *env, const char *name, const char *value)
 {
-    if (!is_chosen(env, name))
+    if (!env_has_mca_parameter(env, name))
         env_preset(env, name, value);
 }
 
@@ -62,7 +57,7 @@ static void confine_shared_memory(struct env *env, const struct local_job *job)
         "OMPI_MCA_osc_sm_backing_directory", "OMPI_MCA_osc_rdma_backing_directory"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *value = env_get(env, names[i]);
-        if ((value && is_job_folder(value)) || !is_chosen(env, names[i]))
+        if ((value && is_job_folder(value)) || !env_has_mca_parameter(env, names[i]))
             env_set(env, names[i], "%s/%u", scratch_shm_folder(), job->id);
     }
 }
@@ -91,7 +86,7 @@ static void collect_help_messages(struct env *env)
 {
     const char *wanted = env_get(env, "OMPI_MCA_orte_base_help_aggregate");
     if (wanted ? text_equal(wanted, "1") || text_equal(wanted, "true")
-               : !is_chosen(env, "OMPI_MCA_orte_base_help_aggregate"))
+               : !env_has_mca_parameter(env, "OMPI_MCA_orte_base_help_aggregate"))
         env_preset(env, "OMPI_MCA_orte_local_daemon_uri", "0.0;");
 }
 
@@ -129,7 +124,8 @@ static void set_up_open_mpi(struct env *env, const struct local_job *job)
     collect_help_messages(env);
     protect_lone_manager(env, job);
     /* Parent and child talk over TCP even on one host, and Open MPI passes over loopback. */
-    if (has_only_loopback(job->node->pmix_socket) && !is_chosen(env, "OMPI_MCA_btl_tcp_if_exclude"))
+    if (has_only_loopback(job->node->pmix_socket) &&
+        !env_has_mca_parameter(env, "OMPI_MCA_btl_tcp_if_exclude"))
         mca_preset(env, "OMPI_MCA_btl_tcp_if_include", "lo");
     /* Open MPI 5 asks the kernel for routes, and finds none to its own host's IPv6 address. */
     if (job->node->self.dvm->simulated || !job->launch->spans_hosts)
@@ -146,16 +142,6 @@ static void yield_when_idle(struct env *env)
     env_preset(env, "I_MPI_THREAD_YIELD", "2");
 }
 
-/* Components that load, probe and sleep for up to 1.5 s on a machine without their hardware. */
-static void switch_off_fabrics(struct env *env)
-{
-    env_preset(env, "OMPI_MCA_mtl", "^ofi,psm,psm2");
-    env_preset(env, "OMPI_MCA_btl", "^ofi,uct,openib,usnic");
-    env_preset(env, "OMPI_MCA_pml", "^ucx");
-    env_preset(env, "OMPI_MCA_osc", "^ucx,pt2pt");
-    env_preset(env, "UCX_MEM_EVENTS", "no");
-}
-
 void mpi_env_add(struct env *env, const struct local_job *job)
 {
     point_at_pmix(env, job);
@@ -169,8 +155,7 @@ void mpi_env_add(struct env *env, const struct local_job *job)
     }
     if (job->oversubscribed)
         yield_when_idle(env);
-    if (job->context->no_fabric)
-        switch_off_fabrics(env);
+    quick_start_add(env, job);
 }
 
 void mpi_env_keep_lines(struct env *env, const struct local_job *job)

@@ -188,7 +188,7 @@ static void plan_job(struct child_plan *plan, const struct local_job *job)
 static void read_files(void *context)
 {
     struct local_job *job = context;
-    survey_take(&job->starter->env->survey, job->context);
+    survey_take(&job->starter->env->survey, job->launch->spec);
     if (job->awaits_binding)
         cpu_table_of_this_host(&job->starter->failure);
 }

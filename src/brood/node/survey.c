@@ -8,8 +8,7 @@
 #include "formats/mca_file.h"
 #include "model/variables.h"
 #include "node/daemon_env.h"
-
-#define SITE_FILE "openmpi-mca-params.conf"
+#include "topology/devices.h"
 
 static const char *value_for_ranks(const Context *context, const char *name)
 {
@@ -36,12 +35,30 @@ static void check_tmpdir(struct survey *survey, const Context *context)
     survey->tmpdir = own && *own == '/' && is_writable_folder(&survey->arena, own) ? own : "/tmp";
 }
 
+static bool open_file(struct survey *survey, struct lines *lines, const char *folder,
+                      const char *file)
+{
+    struct error ignored;
+    return folder && lines_read(&survey->arena, lines,
+                                arena_printf(&survey->arena, "%s%s", folder, file), &ignored);
+}
+
+/* Calls `read` for the folders of a search path, until it returns true. */
+static bool search(struct survey *survey, const char *path, const char *file,
+                   bool (*read)(struct survey *survey, const char *folder, const char *file))
+{
+    char *rest = arena_strdup(&survey->arena, path ? path : "");
+    for (const char *folder; (folder = strtok_r(rest, ":", &rest));)
+        if (read(survey, folder, file))
+            return true;
+    return false;
+}
+
 static bool read_mca_file(struct survey *survey, const char *folder, const char *file)
 {
     struct lines lines;
     struct error ignored;
-    if (!folder || !lines_read(&survey->arena, &lines,
-                               arena_printf(&survey->arena, "%s%s", folder, file), &ignored))
+    if (!open_file(survey, &lines, folder, file))
         return false;
     for (char *text; (text = lines_next(&lines));) {
         struct mca_line line;
@@ -53,18 +70,24 @@ static bool read_mca_file(struct survey *survey, const char *folder, const char 
     return true;
 }
 
-/* Which Open MPI a rank will load is unknown, so this takes the one that $PATH leads to. */
-static void read_site_file(struct survey *survey, const Context *context)
+static bool read_site_files(struct survey *survey, const char *folder, const char *below)
 {
-    if (read_mca_file(survey, value_for_ranks(context, "OPAL_SYSCONFDIR"), "/" SITE_FILE) ||
-        read_mca_file(survey, value_for_ranks(context, "OPAL_PREFIX"), "/etc/" SITE_FILE))
-        return;
-    const char *path = value_for_ranks(context, "PATH");
-    char *rest = arena_strdup(&survey->arena, path ? path : "");
-    for (const char *folder; (folder = strtok_r(rest, ":", &rest));)
-        if (read_mca_file(survey, folder, "/../etc/" SITE_FILE))
-            return;
-    read_mca_file(survey, "/etc/openmpi", "/" SITE_FILE);
+    if (!folder)
+        return false;
+    const char *etc = arena_printf(&survey->arena, "%s%s", folder, below);
+    if (!read_mca_file(survey, etc, "/openmpi-mca-params.conf"))
+        return false;
+    read_mca_file(survey, etc, "/openmpi-mca-params-override.conf");
+    return true;
+}
+
+/* Which Open MPI a rank will load is unknown, so this takes the one that $PATH leads to. */
+static void find_site_files(struct survey *survey, const Context *context)
+{
+    if (!read_site_files(survey, value_for_ranks(context, "OPAL_SYSCONFDIR"), "") &&
+        !read_site_files(survey, value_for_ranks(context, "OPAL_PREFIX"), "/etc") &&
+        !search(survey, value_for_ranks(context, "PATH"), "/../etc", read_site_files))
+        read_site_files(survey, "/etc/openmpi", "");
 }
 
 static void read_mca_files(struct survey *survey, const Context *context)
@@ -74,7 +97,7 @@ static void read_mca_files(struct survey *survey, const Context *context)
         chosen = value_for_ranks(context, "OMPI_MCA_mca_param_files");
     if (!chosen) {
         read_mca_file(survey, value_for_ranks(context, "HOME"), "/.openmpi/mca-params.conf");
-        read_site_file(survey, context);
+        find_site_files(survey, context);
         return;
     }
     char *rest = arena_strdup(&survey->arena, chosen);
@@ -82,10 +105,64 @@ static void read_mca_files(struct survey *survey, const Context *context)
         read_mca_file(survey, "", file);
 }
 
-void survey_take(struct survey *survey, const Context *context)
+bool is_ucx_memory_setting(const char *text)
 {
-    check_tmpdir(survey, context);
-    read_mca_files(survey, context);
+    return text_starts_with(text, "UCX_MEM_") || text_starts_with(text, "UCX_RCACHE_");
+}
+
+static bool sets_ucx_memory(struct survey *survey, const char *folder, const char *file)
+{
+    struct lines lines;
+    if (!open_file(survey, &lines, folder, file))
+        return false;
+    for (const char *text; (text = lines_next(&lines));)
+        if (is_ucx_memory_setting(text + strspn(text, " \t")))
+            return true;
+    return false;
+}
+
+static bool working_folder_sets_ucx_memory(struct survey *survey, const JobSpec *spec)
+{
+    for (size_t i = 0; i < spec->n_apps; i++) {
+        const char *wdir = spec->apps[i]->wdir;
+        bool is_new = i == 0 || !text_equal(wdir, spec->apps[i - 1]->wdir);
+        if (is_new && sets_ucx_memory(survey, *wdir == '/' ? "" : spec->cwd,
+                                      arena_printf(&survey->arena, "/%s/ucx.conf", wdir)))
+            return true;
+    }
+    return false;
+}
+
+/* UCX also reads a file beside its library, which is looked for as Open MPI's is. */
+static bool any_file_sets_ucx_memory(struct survey *survey, const JobSpec *spec)
+{
+    static const char beside[] = "/../etc/ucx/ucx.conf";
+    const Context *context = spec->context;
+    return sets_ucx_memory(survey, "/etc/ucx", "/ucx.conf") ||
+           sets_ucx_memory(survey, value_for_ranks(context, "HOME"), "/ucx.conf") ||
+           sets_ucx_memory(survey, value_for_ranks(context, "UCX_CONFIG_DIR"), "/ucx.conf") ||
+           working_folder_sets_ucx_memory(survey, spec) ||
+           search(survey, value_for_ranks(context, "LD_LIBRARY_PATH"), beside, sets_ucx_memory) ||
+           search(survey, value_for_ranks(context, "PATH"), beside, sets_ucx_memory);
+}
+
+static void check_transports(struct survey *survey, const JobSpec *spec)
+{
+    survey->has_fabric = devices_include_fabric();
+    if (survey->has_fabric)
+        return;
+    const char *home = value_for_ranks(spec->context, "HOME");
+    survey->has_own_components =
+        home && access(arena_printf(&survey->arena, "%s/.openmpi/components", home), F_OK) == 0;
+    survey->may_register_memory = devices_may_register_memory();
+    survey->has_ucx_memory_setting = any_file_sets_ucx_memory(survey, spec);
+}
+
+void survey_take(struct survey *survey, const JobSpec *spec)
+{
+    check_tmpdir(survey, spec->context);
+    read_mca_files(survey, spec->context);
+    check_transports(survey, spec);
 }
 
 bool survey_has_mca_parameter(const struct survey *survey, const char *name)

@@ -26,6 +26,11 @@ const char *env_get(const struct env *env, const char *name)
     return index < 0 ? NULL : env->entries[index] + strlen(name) + 1;
 }
 
+bool env_has_mca_parameter(const struct env *env, const char *name)
+{
+    return env_get(env, name) || survey_has_mca_parameter(&env->survey, name + strlen("OMPI_MCA_"));
+}
+
 static char *make_entry(struct env *env, const char *name, const char *value)
 {
     char *entry = arena_alloc(&env->arena, strlen(name) + strlen(value) + 2);

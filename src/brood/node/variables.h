@@ -19,6 +19,9 @@ struct env {
 ptrdiff_t env_find(const struct env *env, const char *name);
 /* NULL if it is not set. */
 const char *env_get(const struct env *env, const char *name);
+/* Whether the user or the site has set this variable's parameter of Open MPI, there or in a file.
+ */
+bool env_has_mca_parameter(const struct env *env, const char *name);
 void env_set(struct env *env, const char *name, const char *format, ...) PRINTF(3, 4);
 /* Sets it unless the user has. */
 void env_preset(struct env *env, const char *name, const char *value);

@@ -7,8 +7,9 @@
 #include <string.h>
 
 /* The folder of src/brood-openmpi follows, with a slash of its own. Open MPI stops at the first
- * folder that is missing, as this one may be in a container, so it comes last. */
-#define COMPONENT_PATH_VARIABLE "OMPI_MCA_mca_base_component_path"
+ * folder that is missing, as this one may be in a container, so it comes last. The name is the
+ * long one: Open MPI 5 hands the short one on to libpmix, which fails on a missing folder. */
+#define COMPONENT_PATH_VARIABLE "OMPI_MCA_opal_mca_base_component_path"
 #define COMPONENT_PATH_START "SYS_DEFAULT://"
 
 /* UCX takes the value in any case. */

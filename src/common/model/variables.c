@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "model/quick_start.h"
 
 /* A pattern is the start of an entry, so one that ends in = is a whole name. */
 static bool matches(const char *entry, const char *const *patterns, size_t count)
@@ -106,6 +107,8 @@ bool variable_is_from_launcher(const char *entry)
         "OMPI_MCA_orte_num_nodes=",
         "OMPI_MCA_orte_jobfam_session_dir=",
         "OMPI_MCA_orte_top_session_dir=",
+        (COMPONENT_PATH_VARIABLE "=" COMPONENT_PATH_START),
+        (UCX_HOOKS_VARIABLE "=" UCX_HOOKS_OFF),
         "FLUX_TASK_",
         "FLUX_JOB_ID=",
         "FLUX_PMI_LIBRARY_PATH=",

@@ -8,10 +8,9 @@ import pytest
 
 from .programs import compile_program, conda_prefix, link_flags, package_flags
 
-# These keep the libraries from probing for fabrics that the test cluster lacks, which takes up to
-# 1.5 s a job. With its default of UCX, MPICH also cannot open a port; and with libfabric's
-# default of "sockets" it hangs in one MPI_Init of ten across hosts, under Hydra too.
-_NO_UCX = {"UCX_MEM_EVENTS": "no", "MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
+# What docs/mpi-libraries.md advises. With its default of UCX, MPICH cannot open a port; and with
+# libfabric's default of "sockets" it hangs in one MPI_Init of ten across hosts, under Hydra too.
+_WORKING_PORTS = {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
 # The hosts share this machine's cores, which brood cannot know: so idle ranks are told to yield.
 YIELDING = {
     "OMPI_MCA_mpi_yield_when_idle": "1",
@@ -19,22 +18,8 @@ YIELDING = {
     "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT": "64",
     "I_MPI_THREAD_YIELD": "2",
 }
-_QUICK_START = {
-    "openmpi4": {"OMPI_MCA_mtl": "^ofi,psm,psm2"},
-    "openmpi5": {
-        "UCX_MEM_EVENTS": "no",
-        "OMPI_MCA_btl": "^ofi,uct",
-        "OMPI_MCA_mtl": "^ofi",
-        "OMPI_MCA_osc": "^ucx",
-        "OMPI_MCA_pml": "^ucx",
-    },
-    "mpich4": {},
-    "mpich5": _NO_UCX,
-    "mvapich": _NO_UCX,
-    "impi": {},
-}
 
-ALL = tuple(_QUICK_START)
+ALL = ("openmpi4", "openmpi5", "mpich4", "mpich5", "mvapich", "impi")
 OPEN_MPI = ("openmpi4", "openmpi5")
 # Those that can spawn and have mpi4py. They are what the `mpi` fixture gives by default.
 MAIN = (*OPEN_MPI, "mpich5")
@@ -57,7 +42,7 @@ class Library:
 
     @property
     def env(self):
-        return _QUICK_START[self.name] | YIELDING
+        return YIELDING | (_WORKING_PORTS if self.name in ("mpich5", "mvapich") else {})
 
     @property
     def launcher(self):
