@@ -23,8 +23,10 @@ NUMBERS = "".join(f"{number}\n" for number in range(1, 20_001))
         "exec > >(sleep 1; gzip >out.gz) 2>&1; seq 20000",
         "exec 2>&-; seq 20000 > >(sort -n | (sleep 1; gzip) >out.gz)",
         "mkfifo p; cat p | (sleep 1; gzip >out.gz) & seq 20000 >p",
+        "seq 20000 > >(cat >all; exec <&-; touch read; sleep 1; gzip <all >out.gz); "
+        + until("read"),
     ],
-    ids=["substitution", "exec", "pipeline", "fifo"],
+    ids=["substitution", "exec", "pipeline", "fifo", "input_closed"],
 )
 def test_a_filter_runs_to_its_end(brood, line):
     assert brood("run", "-H", "node2", "--grace", 0.1, "bash", "-c", line).err == ""

@@ -61,18 +61,21 @@ static bool reads_pipe(const struct scan *scan, pid_t pid, bool is_root)
         found |= counts;
     }
     arrfree(files);
-    return found;
+    /* A filter may have closed its input already, and still have its result to write. */
+    return found || (is_root && procfs_lacks_stdin(pid));
 }
 
 static void read_procfs(void *context)
 {
     struct scan *scan = context;
     FOR_EACH (found, scan->findings) {
-        found->lives = procfs_status(found->root, &found->status);
         found->tree = procfs_tree(found->root);
+        FOR_EACH (pid, found->tree)
+            found->is_filter = found->is_filter || reads_pipe(scan, *pid, *pid == found->root);
+        /* After its files, which it loses when it exits. */
+        found->lives = procfs_status(found->root, &found->status);
         FOR_EACH (pid, found->tree) {
             struct process_status part;
-            found->is_filter = found->is_filter || reads_pipe(scan, *pid, *pid == found->root);
             if (*pid == found->root || !procfs_status(*pid, &part))
                 continue;
             found->status.cpu_ms += part.cpu_ms;

@@ -13,7 +13,9 @@
 enum {
     PATH_SIZE = 64,
     LINE_SIZE = 1024,
-    /* Of /proc/PID/stat, counted from the state: user and system time, and the children's. */
+    FLAGS_FIELD = 6,
+    FLAG_EXITING = 4,
+    /* User and system time, and the children's. */
     FIRST_TIME_FIELD = 11,
     TIME_FIELDS = 4,
 };
@@ -97,14 +99,13 @@ pid_t *procfs_tree(pid_t root)
     return tree;
 }
 
-static uint64_t sum_times(char *fields)
+/* Of /proc/PID/stat, counted from the state. */
+static uint64_t sum_fields(const char *fields, int first, int count)
 {
-    uint64_t ticks = 0;
-    for (int i = 0; fields && i < FIRST_TIME_FIELD + TIME_FIELDS; i++) {
-        const char *field = strsep(&fields, " ");
-        ticks += i >= FIRST_TIME_FIELD ? strtoull(field, NULL, 10) : 0;
-    }
-    return ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t sum = 0;
+    for (int i = 0; fields && i < first + count; i++, fields = strchr(fields + 1, ' '))
+        sum += i >= first ? strtoull(fields, NULL, 10) : 0;
+    return sum;
 }
 
 static uint64_t number_after(const char *text, const char *label)
@@ -124,12 +125,14 @@ bool procfs_status(pid_t pid, struct process_status *status)
     for (char *letter = status->name; *letter; letter++)
         *letter = iscntrl((unsigned char)*letter) ? '?' : *letter;
     status->state = end[2];
-    status->cpu_ms = sum_times(end + 2);
+    status->cpu_ms =
+        sum_fields(end + 2, FIRST_TIME_FIELD, TIME_FIELDS) * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    bool exits = sum_fields(end + 2, FLAGS_FIELD, 1) & FLAG_EXITING;
     read_entry(pid, "io", text);
     status->io_bytes = number_after(text, "rchar:") + number_after(text, "wchar:");
     /* The first thread may have left the others running. */
-    pid_t *threads = status->state == 'Z' ? numbers_of(pid, "task") : NULL;
-    bool lives = status->state != 'Z' || arrlen(threads) > 1;
+    pid_t *threads = exits ? numbers_of(pid, "task") : NULL;
+    bool lives = !exits || arrlen(threads) > 1;
     arrfree(threads);
     return lives;
 }
@@ -151,6 +154,13 @@ struct open_file *procfs_open_files(pid_t pid)
     }
     arrfree(fds);
     return files;
+}
+
+bool procfs_lacks_stdin(pid_t pid)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/fd/0", pid);
+    return lstat(path, &(struct stat){0}) < 0 && errno == ENOENT;
 }
 
 bool procfs_reads_pipe(pid_t pid, ino_t pipe)

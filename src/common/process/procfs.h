@@ -21,7 +21,7 @@ struct process_status {
     uint64_t io_bytes; /* read and written */
 };
 
-/* False if it has ended. */
+/* False if it has ended, or is about to. */
 bool procfs_status(pid_t pid, struct process_status *status);
 
 struct open_file {
@@ -32,6 +32,7 @@ struct open_file {
 
 /* A growing array. */
 struct open_file *procfs_open_files(pid_t pid);
+bool procfs_lacks_stdin(pid_t pid);
 /* Whether that pipe is its standard input, and its first thread waits for it or the kernel will not
  * tell. */
 bool procfs_reads_pipe(pid_t pid, ino_t pipe);
