@@ -56,6 +56,7 @@ bool binding_create(const Mapping *mapping, uint32_t local_ranks, struct binding
     made->table = table;
     made->cpus = cpu_choose(&made->arena, table, mapping, local_ranks, host_load, error);
     if (!made->cpus) {
+        arena_clear(&made->arena);
         free(made);
         return false;
     }
