@@ -9,7 +9,7 @@ FUZZ_SECONDS ?= 5
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test lint fuzz bench install package clean
+.PHONY: all demo test lint fuzz bench install package portable conda clean
 
 all:
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS) || \
@@ -55,6 +55,10 @@ package:
 	$(MAKE) all
 	rm -f $(BUILD)/install_manifest.txt
 	cd $(BUILD) && cpack --config CPackConfig.cmake && cpack --config CPackSourceConfig.cmake
+
+portable:
+	scripts/install-packages build
+	scripts/make-portable $(BUILD) $(CMAKE_FLAGS)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-fuzz

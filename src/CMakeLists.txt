@@ -24,6 +24,13 @@ brood_helper(brood-pmix "${pmix_sources}" link process topology dep::pmix)
 include(brood-openmpi/component.cmake)
 
 brood_layer(brood/tree link process topology)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS brood/tree/agent_copy.sh)
+file(READ brood/tree/agent_copy.sh script)
+string(REGEX REPLACE "(^|\n) *#[^\n]*" "" script "${script}")
+string(REGEX REPLACE "\n[\n ]*" " " script "${script}")
+string(REPLACE "\"" "\\\"" script "${script}")
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/generated/agent_copy_script.h
+  CONTENT "#define AGENT_COPY_SCRIPT \"${script}\"\n")
 brood_layer(brood/pmi tree)
 brood_layer(brood/node pmi output)
 target_compile_definitions(node PRIVATE BROOD_PMIX_VERSION="${PMIX_VERSION}")

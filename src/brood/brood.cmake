@@ -6,7 +6,8 @@ find_library(STATIC_LIBC libc.a)
 set(not_archives ${STATIC_LIBC} ${event_core_LIBRARY} ${protobuf-c_LIBRARY} ${jansson_LIBRARY})
 list(FILTER not_archives EXCLUDE REGEX "\\.a$")
 list(LENGTH not_archives missing_archives)
-if(BROOD_STATIC_DEPS AND missing_archives EQUAL 0 AND NOT BROOD_SANITIZE AND NOT BROOD_FUZZ)
+if(BROOD_STATIC_DEPS AND missing_archives EQUAL 0
+    AND NOT (BROOD_SANITIZE OR BROOD_FUZZ OR BROOD_PORTABLE))
   # Loading and relocating would add a third to a launch. What a stranger can send is read only by
   # the helpers, which use the system's shared libraries at random addresses.
   target_link_options(brood PRIVATE -static)

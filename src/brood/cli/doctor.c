@@ -99,14 +99,8 @@ static void report_failure(struct probe *probe, const char *what, enum verdict v
     char *reason = NULL;
     text_append(&reason, "%s", what);
     agent_process_describe(probe->process, &reason);
-    /* A shell's statuses for a program that it could not run. */
-    bool lacks_brood = strstr(reason, "exited with 127") || strstr(reason, "exited with 126");
-    if (lacks_brood && !probe->has_output)
-        add_finding(probe, verdict, TOPIC_BROOD,
-                    arena_printf(doctor.arena, "it must run as %s there too%s", install_program(),
-                                 reason + strlen(what)));
-    else
-        add_finding(probe, verdict, probe->has_output ? TOPIC_BROOD : TOPIC_LOGIN, reason);
+    bool got_in = probe->has_output || strstr(reason, install_program());
+    add_finding(probe, verdict, got_in ? TOPIC_BROOD : TOPIC_LOGIN, reason);
     arrfree(reason);
     probe->contact = NULL;
 }
@@ -144,6 +138,9 @@ static struct agent_process *start_agent(struct probe *probe, int *output, struc
         .command = (char *[]){"/bin/sh", "-c", script, (char *)install_program(), PROBE_COMMAND,
                               BROOD_VERSION, (char *)doctor.directory, NULL},
     };
+    /* A build that copies itself meets no other. */
+    if (install_build_id())
+        order.command += 3;
     if (probe->host.allocated)
         order.own = (struct words){dvm->scheduler->command, dvm->scheduler->n_command};
     return agent_start(probe->agent, &order, &probe->input, output, on_ended, probe, error);
@@ -241,6 +238,7 @@ int command_doctor(struct invocation *invocation)
     doctor.probes = ARENA_ARRAY(doctor.arena, struct probe, dvm->n_hosts);
     doctor.directory = invocation->job->cwd;
     random_hex(doctor.secret, sizeof doctor.secret);
+    install_open();
     self.open_files = open_files_raise();
     loop_init(LOOP_MANY_DESCRIPTORS);
     loop_catch_signals((const int[]){SIGCHLD, SIGPIPE, 0}, on_signal);

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/limits.h"
+#include "base/signal_names.h"
 #include "base/text.h"
 
 bool expected(const struct use *use, const char *what)
@@ -145,7 +146,7 @@ int signal_named(const char *name)
     if (strncasecmp(name, "SIG", 3) == 0)
         name += 3;
     for (int signal = 1; signal < SIGRTMIN; signal++) {
-        const char *known = sigabbrev_np(signal);
+        const char *known = signal_name(signal);
         if (known && strcasecmp(known, name) == 0)
             return signal;
     }

@@ -2,9 +2,11 @@
  * from stdin. Its stdin and stdout then become the link to its parent, unless the Welcome holds an
  * Invitation to connect to the head (tree/start_scheduler.c). */
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "daemon/daemon.h"
 #include "daemon/serve.h"
 #include "formats/host_name.h"
@@ -134,7 +136,7 @@ static const Welcome *greet_and_await_welcome(void)
 
 void daemon_join(void)
 {
-    closefrom(STDERR_FILENO + 1);
+    fd_close_range(STDERR_FILENO + 1, INT_MAX);
     /* Before signals are blocked, so that any of them ends a wait that has no other end. */
     first_welcome = greet_and_await_welcome();
     const Invitation *invitation = first_welcome->invitation;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "base/install.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/work.h"
@@ -227,6 +228,7 @@ void serve_prepare(void)
 {
     exec_prepare();
     lifecycle.pmi_fd = node_reserve_descriptor();
+    install_open();
     self.open_files = open_files_raise();
     memory_keep_large_blocks();
     loop_init(LOOP_MANY_DESCRIPTORS);

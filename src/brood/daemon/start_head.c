@@ -1,5 +1,6 @@
 /* Makes a new DVM by forking its head. */
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -88,7 +89,7 @@ static _Noreturn void be_persistent(const DvmSpec *spec, int creator)
         _exit(0);
     if (creator != CREATOR_FD)
         dup3(creator, CREATOR_FD, O_CLOEXEC);
-    closefrom(CREATOR_FD + 1);
+    fd_close_range(CREATOR_FD + 1, INT_MAX);
     int log[2];
     if (pipe2(log, O_CLOEXEC) < 0)
         die("cannot make a pipe: %m");
@@ -99,7 +100,7 @@ static _Noreturn void be_persistent(const DvmSpec *spec, int creator)
         be_head(spec, CREATOR_FD, log[1]);
     }
     dup2(log[0], STDIN_FILENO);
-    closefrom(STDOUT_FILENO);
+    fd_close_range(STDOUT_FILENO, INT_MAX);
     keeper_stand_by(head, spec->name);
 }
 

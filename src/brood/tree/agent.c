@@ -1,6 +1,7 @@
 #include "tree/agent.h"
 
 #include "base/containers.h"
+#include "base/install.h"
 #include "base/text.h"
 #include "formats/host_name.h"
 
@@ -49,10 +50,16 @@ struct agent_process *agent_start(Agent kind, const struct agent_request *reques
     /* On SIGTERM a scheduler's agent has daemon and keeper killed at once, so that nobody would
      * clean up. Those daemons leave when their link ends. */
     struct agent_plan plan = {.dies_with_us = !agent->scheduler};
-    agent->plan(&arena, request, &plan);
+    bool copies = install_build_id() && kind != AGENT__SAME_HOST && !agent->streams_are_deferred;
+    struct agent_request actual = *request;
+    if (copies)
+        actual.command = agent_copy_command(&arena, request->command);
+    agent->plan(&arena, &actual, &plan);
     agent_add(&plan, NULL);
     struct agent_process *process =
         agent_process_start(&plan, input, output, ended, context, error);
+    if (process && copies)
+        agent_copy_on_request(process, kind, request);
     if (!process)
         error_prefix(error, "cannot run %s",
                      agent->scheduler ? agent->program : "the remote shell");

@@ -46,6 +46,12 @@ struct agent_process *agent_start(Agent kind, const struct agent_request *reques
                                   int *output, void (*ended)(void *context), void *context,
                                   struct error *error);
 
+/* agent_copy.c, for a build that can copy itself. The first gives what to run in place of a command
+ * of brood. The second serves the process that runs it; `request` has the original command. */
+char **agent_copy_command(struct arena *arena, char *const *command);
+void agent_copy_on_request(struct agent_process *process, Agent kind,
+                           const struct agent_request *request);
+
 /* For the agents: these add to plan->argv, which is a growing array while `plan` runs. */
 void agent_add(struct agent_plan *plan, const char *word);
 /* `words` ends with NULL. */

@@ -3,10 +3,12 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/containers.h"
 #include "base/files.h"
+#include "base/install.h"
 #include "base/loop.h"
 #include "process/child.h"
 #include "tree/self.h"
@@ -26,11 +28,14 @@ struct agent_process {
     char *output; /* the last KEPT_OUTPUT bytes */
     void (*ended)(void *context);
     void *context;
+    struct agent_listener listener;
 };
 
 void agent_process_add_output(struct agent_process *process, const char *text, size_t length)
 {
     bytes_append(&process->output, text, length);
+    if (process->listener.output)
+        process->listener.output(process->listener.context, &process->output);
     size_t kept = arrlenu(process->output);
     if (kept > KEPT_OUTPUT)
         arrdeln(process->output, 0, kept - KEPT_OUTPUT);
@@ -94,10 +99,8 @@ struct agent_process *agent_process_start(const struct agent_plan *plan, int *in
                                           struct error *error)
 {
     struct agent_process *process = NEW(struct agent_process);
-    struct child_plan child = {.argv = plan->argv,
-                               .env = plan->env,
-
-                               .death_signal = plan->dies_with_us ? SIGTERM : 0};
+    struct child_plan child = {
+        .argv = plan->argv, .env = plan->env, .death_signal = plan->dies_with_us ? SIGTERM : 0};
     int *const ours[] = {input, output, &process->stderr_fd};
     if (!open_pipes(&child, ours, error)) {
         free(process);
@@ -117,6 +120,8 @@ struct agent_process *agent_process_start(const struct agent_plan *plan, int *in
 
 void agent_process_destroy(struct agent_process *process)
 {
+    if (process->listener.destroyed)
+        process->listener.destroyed(process->listener.context);
     loop_event_destroy(process->readable);
     loop_event_destroy(process->timeout);
     close(process->stderr_fd);
@@ -124,6 +129,16 @@ void agent_process_destroy(struct agent_process *process)
     free(process->start_failure);
     free(process->name);
     free(process);
+}
+
+void agent_process_listen(struct agent_process *process, struct agent_listener listener)
+{
+    process->listener = listener;
+}
+
+bool agent_process_succeeded(const struct agent_process *process)
+{
+    return !process->start_failure && process->wait_status == 0;
 }
 
 void agent_process_stop(struct agent_process *process, int signal)
@@ -148,6 +163,12 @@ bool agent_process_let_go(struct agent_process *process)
     process->ended = destroy_when_ended;
     process->context = process;
     return true;
+}
+
+/* The head's, which a daemon that runs from a copy does not have itself. */
+static const char *self_program(void)
+{
+    return self.dvm ? self.dvm->program : install_program();
 }
 
 /* A growing array: on one line, and with nothing that a terminal would act on. NULL for none. */
@@ -178,5 +199,9 @@ void agent_process_describe(struct agent_process *process, char **text)
     }
     if (output)
         text_append(text, ": %s", output);
+    /* Shells, srun and the loader each have their own words for a program that they cannot run. */
+    if (output && !process->start_failure && strstr(output, self_program()))
+        text_append(text, "; install this build of brood as %s there%s", self_program(),
+                    install_build_id() ? "" : ", or use the portable archive, which copies itself");
     arrfree(output);
 }

@@ -20,6 +20,17 @@ struct agent_process *agent_process_start(const struct agent_plan *plan, int *in
                                           struct error *error);
 void agent_process_destroy(struct agent_process *process);
 
+struct agent_listener {
+    /* After each addition to its output. It may change the growing array of what is kept. */
+    void (*output)(void *context, char **output);
+    void (*destroyed)(void *context);
+    void *context;
+};
+
+void agent_process_listen(struct agent_process *process, struct agent_listener listener);
+/* Once it has ended. */
+bool agent_process_succeeded(const struct agent_process *process);
+
 /* Sends the signal, unless that is 0, and SIGKILL if the process is still there a while later. */
 void agent_process_stop(struct agent_process *process, int signal);
 

@@ -11,7 +11,9 @@
 #define GREETING "brood-daemon-speaks-"
 #define CHALLENGE_PREFIX "brood-daemon-answers-"
 /* Why a host whose greeting has another version is refused. */
-#define ANOTHER_BUILD "it has another version of brood, or another build of it"
+#define ANOTHER_BUILD                                                                              \
+    "it has another version of brood, or another build of it; install this one at the same path "  \
+    "there"
 
 struct greeting {
     bool same_build;

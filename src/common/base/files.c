@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -7,10 +8,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/containers.h"
 #include "base/limits.h"
+#include "base/text.h"
 
 void fd_set_nonblocking(int fd)
 {
@@ -22,6 +25,35 @@ void fd_close(int *fd)
     if (*fd >= 0)
         close(*fd);
     *fd = -1;
+}
+
+static void close_listed(int first, int last)
+{
+    int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    _Alignas(struct dirent64) char entries[4096];
+    for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
+        for (const char *at = entries; at < entries + size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)at;
+            uint32_t fd;
+            if (text_to_number(entry->d_name, (uint32_t)last, &fd) && (int)fd >= first &&
+                (int)fd != folder)
+                close((int)fd);
+            at += entry->d_reclen;
+        }
+    }
+    close(folder);
+}
+
+void fd_close_range(int first, int last)
+{
+    /* The same on every architecture. Linux has it from 5.9, and glibc from 2.34. */
+    enum {
+        CLOSE_RANGE = 436
+    };
+    if (first > last || syscall(CLOSE_RANGE, first, last, 0) == 0)
+        return;
+    close(first); /* so that there is one to read the list with */
+    close_listed(first, last);
 }
 
 bool fd_write_all(int fd, const void *data, size_t length)

@@ -11,6 +11,8 @@
 void fd_set_nonblocking(int fd);
 /* Closes *fd unless it is -1, and makes it -1. */
 void fd_close(int *fd);
+/* Both are included. It allocates nothing, so that it is safe after vfork(). */
+void fd_close_range(int first, int last);
 /* Waits as long as it takes, also on a descriptor that somebody made non-blocking. */
 bool fd_write_all(int fd, const void *data, size_t length);
 

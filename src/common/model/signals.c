@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/signal_names.h"
 
 bool signal_ends_job(int signal)
 {
@@ -19,6 +20,6 @@ bool signal_is_forwarded(int signal)
 
 char *signal_describe(int signal)
 {
-    const char *name = sigabbrev_np(signal);
+    const char *name = signal_name(signal);
     return name ? xprintf("SIG%s (%s)", name, strsignal(signal)) : xprintf("signal %d", signal);
 }

@@ -87,10 +87,8 @@ static void close_others(const struct child_plan *plan)
 {
     int first = STDERR_FILENO + 1;
     for (int kept; (kept = next_kept(plan, first)) != INT_MAX; first = kept + 1)
-        if (first < kept && close_range((unsigned)first, (unsigned)kept - 1, 0) < 0)
-            while (first < kept) /* before Linux 5.9 */
-                close(first++);
-    closefrom(first);
+        fd_close_range(first, kept - 1);
+    fd_close_range(first, INT_MAX);
 }
 
 static bool arrange_fds(const struct child_plan *plan)
