@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(brood VERSION 0.1.0 LANGUAGES C)
+project(brood VERSION 0.2.0 LANGUAGES C)
 
 option(BROOD_WERROR "Treat compiler warnings as errors" OFF)
 option(BROOD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)

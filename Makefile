@@ -9,7 +9,7 @@ FUZZ_SECONDS ?= 5
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test lint fuzz bench install package portable conda clean
+.PHONY: all demo test lint fuzz bench install package portable conda test-portable clean
 
 all:
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS) || \
@@ -59,6 +59,17 @@ package:
 portable:
 	scripts/install-packages build
 	scripts/make-portable $(BUILD) $(CMAKE_FLAGS)
+
+conda: portable
+	scripts/make-conda-package $(BUILD)
+
+test-portable: conda
+	scripts/install-packages demo test portable
+	scripts/install-conda-packages openmpi5 mpich5 mvapich impi openmpi3 openmpi40 mpich3 mpich43
+	scripts/debian-11-root
+	micromamba create --quiet --yes --prefix $(abspath $(BUILD))/conda/fresh --override-channels \
+		-c $(abspath $(BUILD))/conda -c conda-forge brood mpi4py openmpi=5 python=3.12
+	BROOD_BUILD=$(BUILD) $(PYTHON) -m pytest tests/system/portable $(PYTEST_FLAGS)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-fuzz

@@ -88,6 +88,14 @@ def test_without_sock_diag_the_owner_gets_in_and_no_stranger(brood, cluster, pro
     dvm("stop")
 
 
+@for_libraries("openmpi4")
+def test_jobs_run_on_an_old_kernel_and_get_no_descriptor_of_broods(brood, cluster, program, mpi):
+    old = (program("on_linux_3_10"), brood.path, "run", "--simulate-hosts", 2, "-ppn", 1)
+    assert column(cluster["node1"].run(*old, mpi.program("mpi_hello")), "sum") == [1, 1]
+    listing = ("sh", "-c", "ls /proc/$$/fd")
+    assert cluster["node1"].run(*old, *listing).lines == brood(*old[2:], *listing).lines
+
+
 def test_a_kernel_that_names_no_peer_is_reported(brood, cluster, program, tmp_path):
     boxed = brood.copied_to(tmp_path / "prefix")
     helper = Path("prefix/libexec/brood/brood-pmix")

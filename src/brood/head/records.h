@@ -119,7 +119,7 @@ struct run {
     const Submit *submit;
     JobSpec *spec;
     struct arena arena, layout_arena;
-    struct wait {
+    struct job_wait {
         uint32_t host_changes; /* the head's count, when this was worked out */
         uint32_t least_slots;  /* it cannot start while fewer are free */
     } wait;

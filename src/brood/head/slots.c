@@ -174,9 +174,9 @@ static enum place_result try_place(struct job *job, enum place_mode mode,
 enum place_result slots_place(struct job *job, enum place_mode mode, struct error *error)
 {
     struct host_table *table = &slots_of(job->head)->table;
-    struct wait *wait = &job->run->wait;
+    struct job_wait *wait = &job->run->wait;
     if (wait->host_changes != job->head->host_changes)
-        *wait = (struct wait){job->head->host_changes};
+        *wait = (struct job_wait){job->head->host_changes};
     if (table->free < wait->least_slots)
         return PLACE_LATER;
     struct host_view view = view_of(job);

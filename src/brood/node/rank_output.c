@@ -139,9 +139,10 @@ void rank_output_close_idle(struct local_job *job)
 
 static bool open_terminal(const Context *context, int ends[2])
 {
+    char name[32];
     ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-    if (ends[0] < 0 || unlockpt(ends[0]) < 0 ||
-        (ends[1] = ioctl(ends[0], TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0) {
+    if (ends[0] < 0 || unlockpt(ends[0]) < 0 || ptsname_r(ends[0], name, sizeof name) != 0 ||
+        (ends[1] = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0) {
         fd_close(&ends[0]);
         return false;
     }
