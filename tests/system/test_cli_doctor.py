@@ -1,5 +1,6 @@
 """brood doctor names the host and the cause."""
 
+import shutil
 from pathlib import Path
 
 
@@ -41,9 +42,12 @@ def test_a_silent_host_is_given_up_on(brood):
 
 
 def test_a_host_without_brood_is_told_from_a_failed_login(brood):
-    result = brood("doctor", *remote_shell("set -- node3 /not/installed"), status=1)
+    only_here = brood.copied_to(Path("/tmp/brood-here"))
+    result = only_here("doctor", "-H", "node3", status=1)
+    shutil.rmtree("/tmp/brood-here")
     (problem,) = findings(result, "problem")
-    assert problem.startswith(f"brood node3: it must run as {brood.path}")
+    assert problem.startswith("brood node3:")
+    assert f"install this build of brood as {only_here.path} there" in problem
 
 
 def test_a_working_directory_that_a_host_lacks(brood, cluster):

@@ -154,7 +154,10 @@ def test_a_folder_of_another_user_is_not_used(portable, cluster):
 def test_a_host_of_another_architecture_is_named(portable):
     script("uname", "echo s390x")
     rsh = login(f"PATH={Path.cwd()}:$PATH")
-    assert "needs one for s390x" in portable("run", "--rsh", rsh, "-H", "node2", "true", status=125).message
+    assert (
+        "needs one for s390x"
+        in portable("run", "--rsh", rsh, "-H", "node2", "true", status=125).message
+    )
     assert not copies()
 
 
