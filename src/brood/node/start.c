@@ -26,13 +26,23 @@ enum {
     STARTS_AT_ONCE = 4,
 };
 
+/* What is read from files before the first rank starts. It holds all that its thread uses, so that
+ * a job can end while a file system stalls. */
+struct preparation {
+    struct local_job *job; /* NULL once that has given up */
+    struct frame *frame;
+    bool needs_cpu_table;
+    struct survey survey;
+    struct error failure;
+};
+
 struct starter {
+    struct preparation *preparation; /* NULL once it is done */
     struct env *env;
     struct child_plan plan; /* what all ranks have in common */
     const char *pmi_address;
     int *signals; /* those that the job has had */
     bool given_up;
-    struct error failure; /* of the preparation */
 };
 
 static int open_pmi(struct rank *rank)
@@ -187,17 +197,15 @@ static void plan_job(struct child_plan *plan, const struct local_job *job)
 /* On a thread. */
 static void read_files(void *context)
 {
-    struct local_job *job = context;
-    survey_take(&job->starter->env->survey, job->launch->spec);
-    if (job->awaits_binding)
-        cpu_table_of_this_host(&job->starter->failure);
+    struct preparation *preparation = context;
+    survey_take(&preparation->survey, preparation->frame->envelope->launch->spec);
+    if (preparation->needs_cpu_table)
+        cpu_table_of_this_host(&preparation->failure);
 }
 
-static void begin(void *context)
+static void begin(struct local_job *job, struct error *error)
 {
-    struct local_job *job = context;
     struct starter *starter = job->starter;
-    struct error *error = &starter->failure;
     if (error->status ||
         !binding_create(job->launch->spec->mapping, job->count, &job->binding, error) ||
         (job->context->pmi_port && !(starter->pmi_address = pmi_port_open(job, error)))) {
@@ -207,6 +215,21 @@ static void begin(void *context)
     job->awaits_binding = false;
     plan_job(&starter->plan, job);
     advance(job);
+}
+
+static void on_prepared(void *context)
+{
+    struct preparation *preparation = context;
+    struct local_job *job = preparation->job;
+    if (job) {
+        job->starter->preparation = NULL;
+        job->starter->env->survey = preparation->survey;
+        begin(job, &preparation->failure);
+    } else {
+        survey_clear(&preparation->survey);
+    }
+    frame_release(preparation->frame);
+    free(preparation);
 }
 
 static bool is_oversubscribed(const struct local_job *job)
@@ -265,7 +288,9 @@ void local_job_start(struct node *node, struct frame *frame)
     job->starter->env = NEW(struct env);
     job->awaits_binding = cpu_binding_level(job->launch->spec->mapping, shape_of_this_host(),
                                             job->count) != LEVEL__NONE;
-    work_start(read_files, begin, job);
+    struct preparation *preparation = job->starter->preparation = NEW(struct preparation);
+    *preparation = (struct preparation){job, frame_hold(frame), job->awaits_binding};
+    work_start(read_files, on_prepared, preparation);
 }
 
 static void signal_while_starting(struct local_job *job, int signal)
@@ -278,6 +303,11 @@ static void signal_while_starting(struct local_job *job, int signal)
     /* The job is no success, even if the ranks that did start have all exited with 0. */
     rank_report(&job->ranks[job->started], CAUSE__SIGNALLED, signal, "");
     starter->given_up = true;
+    if (starter->preparation) {
+        starter->preparation->job = NULL;
+        job->awaits_binding = false;
+        end_starting(job);
+    }
 }
 
 void local_job_signal(struct local_job *job, int signal)
