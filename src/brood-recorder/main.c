@@ -1,44 +1,169 @@
-/* brood-recorder: writes the files of `brood submit` for the daemon that starts it.
+/* brood-recorder: owns the jobs of `brood submit` for the daemon that starts it, and writes their
+ * output to files. Each job has a writer of its own, so a file that stalls holds up only that job.
+ *
+ * A command's Record request becomes a Submit to the head, whose reply is passed back. The recorder
+ * then gets Output and sends Consumed. After Ended it closes the files and sends Unwatch, which
+ * lets the job complete. If a write fails, it sends a Kill. It ends on Shutdown, or when its link
+ * closes.
  *
  * It is a process of its own because a daemon's children inherit its descriptors, and merely
- * closing one of a file on a stalled file system would hold every new rank up. It ends on Shutdown,
- * or when its link closes. */
+ * closing one of a file on a stalled file system would hold every new rank up. */
+#include <signal.h>
 #include <unistd.h>
 
+#include "base/containers.h"
 #include "base/loop.h"
-#include "brood-recorder/recorder.h"
+#include "brood-recorder/written_files.h"
 #include "link/daemon_link.h"
 #include "link/helper.h"
+#include "output/writer.h"
 
-static struct daemon_link to_daemon;
+enum {
+    STUCK_MS = 2000
+};
 
-/* Without waiting for a thread that is stuck. */
-static _Noreturn void leave(void)
+struct recorder {
+    uint32_t id; /* its number as a watcher */
+    uint64_t submit_tag;
+    struct file_user user;
+    struct frame *request; /* until it has its reply */
+    struct writer *writer; /* from then on */
+    struct arena arena;
+};
+
+static struct {
+    struct daemon_link daemon;
+    struct {
+        uint32_t key;
+        struct recorder *value;
+    } * by_id;
+    uint32_t last_id;
+    struct loop_event *leaving;
+} all;
+
+static void send_to_head(const void *body)
 {
-    _exit(0);
+    if (!all.leaving)
+        endpoint_send(all.daemon.endpoint, HEAD, body, NULL);
 }
 
-static void on_frame(void *context, struct frame *frame)
+static void destroy(struct recorder *recorder)
 {
-    if (frame->envelope->body_case != ENVELOPE__BODY_SHUTDOWN) {
-        recorders_take(frame);
+    (void)hmdel(all.by_id, recorder->id);
+    endpoint_cancel(all.daemon.endpoint, recorder->submit_tag);
+    writer_destroy(recorder->writer);
+    frame_release(recorder->request);
+    arena_clear(&recorder->arena);
+    free(recorder);
+    if (all.leaving && !hmlen(all.by_id))
+        _exit(0);
+}
+
+static void on_consumed(void *context, uint64_t cost)
+{
+    const struct recorder *recorder = context;
+    send_to_head(PB(consumed, .watcher = recorder->id, .cost = cost));
+}
+
+static void on_write_failure(void *context, const struct error *error)
+{
+    const struct recorder *recorder = context;
+    send_to_head(PB(kill, .job = recorder->user.job, .signal = SIGTERM,
+                    .status = (uint32_t)error->status, .reason = (char *)error->text));
+}
+
+static void on_written(void *context)
+{
+    struct recorder *recorder = context;
+    send_to_head(PB(unwatch, .watcher = recorder->id));
+    destroy(recorder);
+}
+
+static void take_reply(void *context, struct frame *frame)
+{
+    static const struct writer_events events = {on_consumed, on_write_failure, on_written};
+    struct recorder *recorder = context;
+    const Reply *reply = frame->envelope->reply;
+    const Record *record = recorder->request->envelope->record;
+    reply_with(all.daemon.endpoint, recorder->request, reply);
+    if (reply->status) {
+        destroy(recorder);
         return;
     }
-    link_pause(to_daemon.link);
-    recorders_finish(leave);
+    recorder->user.job = reply->job;
+    struct sink *sink = sink_create_detached(
+        PB_COPY(&recorder->arena, record->format), reply->job, recorder->user.submitted_us,
+        record->submit->spec->cwd,
+        arena_printf(&recorder->arena, "brood-%s-%u", record->dvm_name, reply->job),
+        written_files_for(&recorder->user));
+    recorder->writer = writer_create(sink, &events, recorder);
+    frame_release(recorder->request);
+    recorder->request = NULL;
 }
 
-static void on_closed(const char *reason)
+static void begin(struct frame *request)
 {
-    recorders_finish(leave);
+    Submit *submit = request->envelope->record->submit;
+    struct recorder *recorder = NEW(struct recorder);
+    recorder->id = ++all.last_id;
+    recorder->user.submitted_us = clock_wall_us();
+    recorder->request = frame_hold(request);
+    hmput(all.by_id, recorder->id, recorder);
+    submit->watcher = recorder->id;
+    /* So that the file is whole when `brood wait` returns. */
+    submit->await_owner = true;
+    recorder->submit_tag = endpoint_request(all.daemon.endpoint, HEAD,
+                                            (struct request){submit, NULL, take_reply, recorder});
+}
+
+/* Does not wait for a thread that is stuck. */
+static void check_stuck(void *context)
+{
+    if (!hmlen(all.by_id) || writers_are_stuck())
+        _exit(0);
+    loop_event_after(all.leaving, STUCK_MS);
+}
+
+/* Exits once what is held has been written. */
+static void leave(const char *reason)
+{
+    if (all.leaving)
+        return;
+    all.leaving = loop_timer(check_stuck, NULL);
+    loop_event_after(all.leaving, 0);
+    for (ptrdiff_t i = hmlen(all.by_id) - 1; i >= 0; i--) {
+        struct recorder *recorder = all.by_id[i].value;
+        if (recorder->writer)
+            writer_finish(recorder->writer);
+        else
+            destroy(recorder);
+    }
+}
+
+/* The head sends a job's owner nothing before the reply to its Submit. */
+static void on_frame(void *context, struct frame *frame)
+{
+    const Envelope *envelope = frame->envelope;
+    const struct recorder *recorder;
+    if (envelope->body_case == ENVELOPE__BODY_RECORD) {
+        begin(frame);
+    } else if (envelope->body_case == ENVELOPE__BODY_AWAITED) {
+        written_files_note_wait(envelope->awaited->job);
+    } else if (envelope->body_case == ENVELOPE__BODY_OUTPUT &&
+               (recorder = hmget(all.by_id, envelope->output->watcher))) {
+        writer_put(recorder->writer, frame);
+    } else if (envelope->body_case == ENVELOPE__BODY_ENDED &&
+               (recorder = hmget(all.by_id, envelope->ended->watcher))) {
+        writer_finish(recorder->writer);
+    } else if (envelope->body_case == ENVELOPE__BODY_SHUTDOWN) {
+        link_pause(all.daemon.link);
+        leave(NULL);
+    }
 }
 
 int main(void)
 {
-    memory_keep_large_blocks();
     loop_init(LOOP_MANY_DESCRIPTORS);
-    daemon_link_open(&to_daemon, stream_from_fds(HELPER_LINK_FD, HELPER_LINK_FD), on_frame,
-                     on_closed);
-    recorders_init(to_daemon.endpoint);
+    daemon_link_open(&all.daemon, stream_from_fds(HELPER_LINK_FD, HELPER_LINK_FD), on_frame, leave);
     loop_run();
 }

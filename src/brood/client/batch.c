@@ -10,7 +10,6 @@
 #include "client/follow.h"
 #include "client/run.h"
 #include "client/session.h"
-#include "client/writer.h"
 #include "model/signals.h"
 
 enum {
@@ -44,7 +43,7 @@ static void draw_progress(void *context)
                 batch.ended, total);
     if (batch.failed)
         text_append(&line, ", %zu failed", batch.failed);
-    writer_show_status(line);
+    follow_show_status(line);
     arrfree(line);
 }
 
@@ -68,16 +67,16 @@ static void summarize(void)
     int status = 0;
     if (batch.halt.signal) {
         if (!batch.halt.status)
-            writer_say("interrupted: %zu of %zu jobs succeeded", batch.ended - batch.failed, total);
+            follow_say("interrupted: %zu of %zu jobs succeeded", batch.ended - batch.failed, total);
         follow_end(STATUS_SIGNAL_BASE + (int)batch.halt.signal);
         return;
     }
     if (batch.failed)
-        writer_say("%zu of %zu job%s failed:", batch.failed, total, text_plural(total));
+        follow_say("%zu of %zu job%s failed:", batch.failed, total, text_plural(total));
     for (size_t i = 0; batch.failed && i < total; i++) {
         if (!batch.statuses[i])
             continue;
-        writer_say("%s: line %u: status %u: %s", batch.file->file, batch.file->entries[i].line,
+        follow_say("%s: line %u: status %u: %s", batch.file->file, batch.file->entries[i].line,
                    batch.statuses[i], batch.file->entries[i].text);
         status = status ? status : batch.statuses[i];
     }
@@ -116,7 +115,7 @@ static void take_reply(void *status, struct frame *frame)
     size_t index = (size_t)((uint8_t *)status - batch.statuses);
     struct error error;
     if (frame_is_error(frame, &error)) {
-        writer_say("%s: line %u: %s", batch.file->file, batch.file->entries[index].line,
+        follow_say("%s: line %u: %s", batch.file->file, batch.file->entries[index].line,
                    error.text);
         note_end(index, (uint32_t)error.status);
         return;

@@ -3,12 +3,13 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/loop.h"
 #include "client/session.h"
-#include "client/writer.h"
 #include "model/signals.h"
+#include "output/writer.h"
 
 enum {
     /* timeout(1) signals its child and then its group, which is not a second Ctrl-C. */
@@ -21,6 +22,10 @@ enum {
 
 static struct {
     const struct follower *follower;
+    const Format *format;
+    uint32_t root;
+    uint64_t since_us;
+    struct writer *writer; /* made on first use */
     bool ended, written;
     int status;
     struct error error, write_failure;
@@ -37,7 +42,7 @@ static void send_consumed(uint64_t cost)
     session_send(PB(consumed, .watcher = FIRST_WATCHER, .cost = cost));
 }
 
-static void on_consumed(uint64_t cost)
+static void on_consumed(void *context, uint64_t cost)
 {
     state.backlog -= cost < state.backlog ? cost : state.backlog;
     send_consumed(cost);
@@ -45,7 +50,7 @@ static void on_consumed(uint64_t cost)
         state.follower->progress();
 }
 
-static void on_written(void)
+static void on_written(void *context)
 {
     state.written = true;
     loop_stop();
@@ -59,10 +64,10 @@ void follow_end(int status)
     state.status = status;
     /* A DVM that is being taken down need not wait while the last output is being written. */
     session_disconnect();
-    if (state.discarding)
-        on_written();
+    if (state.discarding || !state.writer)
+        on_written(NULL);
     else
-        writer_finish();
+        writer_finish(state.writer);
 }
 
 void follow_fail(const struct error *error)
@@ -72,12 +77,44 @@ void follow_fail(const struct error *error)
     follow_end(error->status);
 }
 
-static void on_write_failure(const struct error *error)
+static void on_write_failure(void *context, const struct error *error)
 {
     state.write_failure = *error;
     Kill *kill = PB(kill, .signal = SIGTERM, .status = (uint32_t)error->status);
     if (!state.ended && !(state.follower->kill && state.follower->kill(kill)))
         follow_end(error->status);
+}
+
+/* A job that writes nothing never pays for a thread. */
+static struct writer *own_writer(void)
+{
+    static const struct writer_events events = {on_consumed, on_write_failure, on_written};
+    if (!state.writer)
+        state.writer =
+            writer_create(sink_create(state.format, state.root, state.since_us), &events, NULL);
+    return state.writer;
+}
+
+void follow_set_root(uint32_t job)
+{
+    state.root = job;
+}
+
+void follow_say(const char *format, ...)
+{
+    char *text = XPRINTF_REST(format);
+    struct blob *line = notice_line(text);
+    struct frame *notice = frame_from_message(
+        &(struct message){.body = PB(output, .channel = CHANNEL__NOTICE), .payload = line});
+    writer_put(own_writer(), notice);
+    frame_release(notice);
+    blob_release(line);
+    free(text);
+}
+
+void follow_show_status(const char *line)
+{
+    writer_show_status(own_writer(), line);
 }
 
 static void on_frame(struct frame *frame)
@@ -90,11 +127,11 @@ static void on_frame(struct frame *frame)
         send_consumed(cost);
     } else if (envelope->body_case == ENVELOPE__BODY_OUTPUT) {
         state.backlog += cost;
-        writer_put(frame);
+        writer_put(own_writer(), frame);
     } else if (envelope->body_case == ENVELOPE__BODY_GAP && envelope->gap->before_replay) {
-        writer_say("%" PRIu64 " bytes of earlier output are not shown", envelope->gap->bytes);
+        follow_say("%" PRIu64 " bytes of earlier output are not shown", envelope->gap->bytes);
     } else if (envelope->body_case == ENVELOPE__BODY_GAP) {
-        writer_say("gap: %" PRIu64 " bytes were skipped, as they were not read in time",
+        follow_say("gap: %" PRIu64 " bytes were skipped, as they were not read in time",
                    envelope->gap->bytes);
     } else {
         state.follower->frame(frame);
@@ -103,7 +140,7 @@ static void on_frame(struct frame *frame)
 
 static void check_stuck(void *context)
 {
-    if (!writer_is_stuck()) {
+    if (!writers_are_stuck()) {
         loop_event_after(state.stuck_check, STUCK_MS);
         return;
     }
@@ -113,7 +150,7 @@ static void check_stuck(void *context)
         say("dropped the rest of the output, which was not being read");
     send_consumed(state.backlog);
     if (state.ended)
-        on_written();
+        on_written(NULL);
 }
 
 static void give_up(void *context)
@@ -208,9 +245,9 @@ static int final_status(void)
 
 int follow(const Format *format, const struct follower *follower)
 {
-    static const struct writer_events events = {on_consumed, on_write_failure, on_written};
     state.follower = follower;
-    writer_init(format, &events);
+    state.format = format;
+    state.since_us = clock_wall_us();
     session_listen(on_frame, on_lost);
     session_flush();
     if (follower->kill)

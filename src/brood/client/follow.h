@@ -27,5 +27,11 @@ int follow(const Format *format, const struct follower *follower);
 void follow_end(int status);
 /* The same with the error's status. It is printed after the output. */
 void follow_fail(const struct error *error);
+/* The job whose labels carry no job number. Set it before the first output. */
+void follow_set_root(uint32_t job);
+/* A message of brood's own, in order with the output. */
+void follow_say(const char *format, ...) PRINTF(1, 2);
+/* A line that stays below the output on a terminal. */
+void follow_show_status(const char *line);
 /* The cost of the output that is not written yet. */
 uint64_t follow_backlog(void);

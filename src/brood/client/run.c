@@ -14,7 +14,6 @@
 #include "client/follow.h"
 #include "client/session.h"
 #include "client/stdin_forward.h"
-#include "client/writer.h"
 #include "formats/host_name.h"
 #include "output/target.h"
 #include "process/orphans.h"
@@ -94,7 +93,7 @@ static void on_submitted(void *context, struct frame *frame)
         return;
     }
     own_job = frame->envelope->reply->job;
-    writer_set_root(own_job);
+    follow_set_root(own_job);
 }
 
 static void on_frame(struct frame *frame)

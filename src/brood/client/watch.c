@@ -6,7 +6,6 @@
 #include "client/commands.h"
 #include "client/follow.h"
 #include "client/session.h"
-#include "client/writer.h"
 #include "model/inheritance.h"
 
 static struct {
@@ -28,7 +27,7 @@ static void explain_forgotten(const Ended *ended)
         printf("{\"time\":%.6f,\"job\":%u,\"event\":\"ended\",\"status\":%u}\n",
                (double)clock_wall_us() / 1e6, ended->job, ended->status);
     else if (ended->status || watched.channels != CHANNEL__NOTICE)
-        writer_say("job %u ended with status %u, too long ago for its output to be kept",
+        follow_say("job %u ended with status %u, too long ago for its output to be kept",
                    ended->job, ended->status);
 }
 
@@ -66,7 +65,7 @@ static int watch(struct invocation *invocation, uint32_t channels)
         session_request((struct request){PB(watch, .watcher = FIRST_WATCHER + i, .job = jobs[i],
                                             .channels = channels, .replay = !invocation->only_new),
                                          NULL, on_reply});
-    writer_set_root(jobs[0]);
+    follow_set_root(jobs[0]);
     return follow(invocation->format, &follower);
 }
 

@@ -290,12 +290,3 @@ const struct error *sink_failure(const struct sink *sink)
 {
     return sink->targets.failure.status ? &sink->targets.failure : NULL;
 }
-
-struct frame *sink_notice(const char *text)
-{
-    struct blob *line = notice_line(text);
-    struct frame *frame = frame_from_message(
-        &(struct message){.body = PB(output, .channel = CHANNEL__NOTICE), .payload = line});
-    blob_release(line);
-    return frame;
-}

@@ -31,6 +31,3 @@ bool sink_line_is_open(const struct sink *sink);
 uint64_t sink_take_consumed(struct sink *sink);
 /* The first failure to write, or NULL. A closed pipe has status 128 + SIGPIPE and no text. */
 const struct error *sink_failure(const struct sink *sink);
-
-/* A frame for sink_put() with a message of brood's own. */
-struct frame *sink_notice(const char *text);
