@@ -12,17 +12,9 @@ static JobSpec *job_of(const struct batch *batch, size_t index, struct arena *ar
 {
     const struct batch_entry *entry = &batch->entries[index];
     JobSpec *job = pb_unpack(arena, &job_spec__descriptor, entry->packed, entry->length);
-    const Context own = *job->context;
     job->cwd = batch->common->cwd;
-    *job->context = *batch->common->context;
-    job->context->overrides = own.overrides;
-    job->context->n_overrides = own.n_overrides;
-    job->context->usize = own.usize;
-    job->context->grace_ms = own.grace_ms;
-    job->context->keep_going = own.keep_going;
-    job->context->no_inherit = own.no_inherit;
-    job->context->no_fabric = own.no_fabric;
-    job->context->pmi_port = own.pmi_port;
+    job->context->env = batch->common->context->env;
+    job->context->n_env = batch->common->context->n_env;
     return job;
 }
 

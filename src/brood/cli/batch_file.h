@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/settings.h"
-#include "client/invocation.h"
 
 /* Reads and checks all of the file that the invocation names. `defaults` are the settings of the
  * command line. The batch lives in the invocation's arena. */

@@ -13,7 +13,6 @@
 #include "cli/help.h"
 #include "cli/parse.h"
 #include "cli/suggest.h"
-#include "cli/task_wrapper.h"
 #include "client/commands.h"
 #include "daemon/daemon.h"
 
@@ -22,21 +21,25 @@ static struct invocation invocation;
 static struct settings settings;
 static struct error error;
 
-static int run_batch(void)
+static int read_and_run_batch(struct invocation *parsed)
 {
-    struct batch *batch = batch_file_read(&settings, &invocation, &error);
-    return batch ? command_batch(&invocation, batch) : error_report(&error);
+    struct batch *batch = batch_file_read(&settings, parsed, &error);
+    return batch ? command_batch(parsed, batch) : error_report(&error);
 }
 
-static int explain(const char *name)
+static int refuse_command(const char *name)
 {
-    const struct command *command = name ? command_find(name) : NULL;
-    if (name && !command) {
-        suggest_command(name, &error);
-        return error_report(&error);
-    }
+    suggest_command(name, &error);
+    return error_report(&error);
+}
+
+static int explain(struct invocation *unused)
+{
+    const struct command *command = settings.n_operands ? command_find(*settings.operands) : NULL;
     if (command)
         help_print_command(command);
+    else if (settings.n_operands)
+        return refuse_command(*settings.operands);
     else
         help_print_overview();
     return 0;
@@ -44,36 +47,28 @@ static int explain(const char *name)
 
 static int dispatch(enum command_id id)
 {
-    switch (id) {
-    case SUBMIT:
-        return command_submit(&invocation);
-    case BATCH:
-        return run_batch();
-    case START:
-        return command_start(&invocation);
-    case STOP:
-        return command_stop(&invocation);
-    case ATTACH:
-        return command_attach(&invocation);
-    case WAIT:
-        return command_wait(&invocation);
-    case EVENTS:
-        return command_events(&invocation);
-    case KILL:
-        return command_kill(&invocation);
-    case PS:
-        return command_ps(&invocation);
-    case HOSTS:
-        return command_hosts(&invocation);
-    case MULTI_PROG:
-        return command_multi_prog(&invocation.arena, settings.operands[0], settings.ranks);
-    case DOCTOR:
-        return command_doctor(&invocation);
-    case HELP:
-        return explain(settings.n_operands ? settings.operands[0] : NULL);
-    default:
-        return command_run(&invocation);
-    }
+    static const struct {
+        enum command_id id;
+        int (*function)(struct invocation *invocation);
+    } functions[] = {
+        {SUBMIT, command_submit},
+        {BATCH, read_and_run_batch},
+        {START, command_start},
+        {STOP, command_stop},
+        {ATTACH, command_attach},
+        {WAIT, command_wait},
+        {EVENTS, command_events},
+        {KILL, command_kill},
+        {PS, command_ps},
+        {HOSTS, command_hosts},
+        {MULTI_PROG, command_multi_prog},
+        {DOCTOR, command_doctor},
+        {HELP, explain},
+    };
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (functions[i].id == id)
+            return functions[i].function(&invocation);
+    return command_run(&invocation);
 }
 
 /* A listing that was cut short is no success. */
@@ -156,6 +151,5 @@ int main(int argc, char **argv)
     }
     if (*name == '-')
         return check_stdout(help_or_version(argv + 1));
-    suggest_command(name, &error);
-    return error_report(&error);
+    return refuse_command(name);
 }

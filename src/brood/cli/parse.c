@@ -70,16 +70,9 @@ static void fill(const struct settings *settings, struct invocation *invocation)
     if (settings->place == START)
         invocation->dvm->name = (char *)(settings->dvm_name ? settings->dvm_name : "default");
     invocation->format = arena_copy(arena, &settings->format, sizeof settings->format);
-    invocation->dry_run = settings->dry_run;
-    invocation->verbose = settings->verbose;
-    invocation->show_map = settings->show_map || settings->verbose;
+    invocation->flags = settings->flags;
     invocation->operands = settings->operands;
     invocation->operand_count = settings->n_operands;
-    invocation->signal = settings->signal;
-    invocation->json = settings->json;
-    invocation->all = settings->all;
-    invocation->force = settings->force;
-    invocation->only_new = settings->only_new;
     invocation->adding = PB_NEW(arena, list_hosts);
     invocation->adding->add = settings->adding.hosts;
     invocation->adding->n_add = settings->adding.count;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/settings.h"
-#include "client/invocation.h"
 
 /* `words` follow the command's name and end with NULL; the results point into them. The invocation
  * starts out zeroed, and stays incomplete if the settings ask for the help or the version. */

@@ -155,6 +155,6 @@ int signal_named(const char *name)
 
 bool set_signal(const struct use *use)
 {
-    use->settings->signal = signal_named(use->value);
-    return use->settings->signal || expected(use, "a signal such as TERM, USR1 or 9");
+    use->settings->flags.signal = signal_named(use->value);
+    return use->settings->flags.signal || expected(use, "a signal such as TERM, USR1 or 9");
 }

@@ -29,7 +29,7 @@ void settings_init(struct settings *settings, struct arena *arena, const struct 
         .context = CONTEXT__INIT,
         .format = FORMAT__INIT,
         .dvm = DVM_SPEC__INIT,
-        .signal = SIGTERM,
+        .flags.signal = SIGTERM,
     };
     settings->job.stdin_to = command->id & (RUN | MPIEXEC) ? STDIN_TO__ONE : STDIN_TO__NOBODY;
     settings->context.grace_ms = DEFAULT_GRACE_MS;

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "cli/command.h"
+#include "client/invocation.h"
 #include "formats/hostlist.h"
 #include "formats/words.h"
-
-/* The type of a switch, so that one setter serves the fields here and those of messages. */
-typedef protobuf_c_boolean toggle;
 
 /* NAME=VALUE sets and NAME unsets. */
 struct variables {
@@ -81,10 +79,9 @@ struct settings {
     bool has_output_pattern;
     const char *new_dvm_option; /* one that was given and means nothing to a running DVM */
 
-    toggle help, version, dry_run, show_map, verbose, json, all, force, only_new;
-    int signal;
+    toggle help, version;
+    struct flags flags;
     struct host_list adding;
-    const char *ranks; /* multi-prog -n */
     char **operands;
     size_t n_operands;
     char **notes; /* messages about what has no effect */

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/follow.h"
-#include "client/run.h"
 #include "client/session.h"
 #include "model/signals.h"
 
@@ -170,7 +169,7 @@ int command_batch(struct invocation *invocation, struct batch *file)
     batch.statuses = ARENA_ARRAY(&invocation->arena, uint8_t, file->n_entries);
     if (isatty(STDERR_FILENO) && !invocation->format->quiet && !text_given(getenv("NO_COLOR")))
         batch.redraw = loop_timer(draw_progress, NULL);
-    if (invocation->verbose)
+    if (invocation->flags.verbose)
         session_trace();
     session_request((struct request){PB(list_hosts), NULL, take_hosts});
     return follow(invocation->format, &follower);

@@ -8,8 +8,11 @@
 #include "process/log_file.h"
 
 enum {
-    MOST_RETRIES = 5
+    MOST_RETRIES = 5,
+    NAME_CHECKS = 25,
+    NAME_CHECK_US = 20 * 1000,
 };
+
 struct choice {
     struct control_socket control;
     int fd;
@@ -40,26 +43,35 @@ static struct choice *connect_all(const char *wanted, bool may_be_private, bool 
     return choices;
 }
 
-static size_t close_all(struct choice *choices)
+static void close_all(struct choice *choices)
 {
-    size_t count = arrlenu(choices);
     FOR_EACH (choice, choices)
         close(choice->fd);
     arrfree(choices);
-    return count;
 }
 
-struct same_name find_same_name(const char *name, const char *own_unique)
+/* Two DVMs of one name that start at once on different hosts may see each other. The one with the
+ * higher UNIQUE stops. The other waits only a while for that, since it may not have been seen. */
+bool check_name_is_free(const char *name, const char *own_unique, struct error *error)
 {
-    struct choice *choices = connect_all(name, false, false);
-    struct same_name same_name = {0};
-    FOR_EACH (choice, choices) {
-        int order = own_unique ? strcmp(choice->control.unique, own_unique) : -1;
-        same_name.before |= order < 0;
-        same_name.after |= order > 0;
+    for (int check = 0;; check++) {
+        struct choice *choices = connect_all(name, false, false);
+        bool lower = false, higher = false;
+        FOR_EACH (choice, choices) {
+            int order = own_unique ? strcmp(choice->control.unique, own_unique) : -1;
+            lower |= order < 0;
+            higher |= order > 0;
+        }
+        close_all(choices);
+        if (!lower && !higher)
+            return true;
+        if (lower || check == NAME_CHECKS)
+            return FAIL(
+                error, STATUS_RUNTIME,
+                "a DVM named %s runs on this host already; stop it, or choose another --name",
+                name);
+        usleep(NAME_CHECK_US);
     }
-    close_all(choices);
-    return same_name;
 }
 
 static void explain(const char *wanted, struct choice *matching, struct error *error)

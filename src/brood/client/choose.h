@@ -7,10 +7,6 @@
  * a name or a UNIQUE; without it there must be exactly one choice. */
 int choose_dvm(const char *wanted, bool may_be_private, struct control_socket *control,
                struct error *error);
-/* Whether other DVMs of a name have a daemon on this host, by the order of their UNIQUE. */
-struct same_name {
-    bool before, after;
-};
-
-/* Without `own_unique`, all are before. */
-struct same_name find_same_name(const char *name, const char *own_unique);
+/* Fails if another DVM of that name has a daemon on this host. `own_unique` is NULL until the
+ * caller's has started. */
+bool check_name_is_free(const char *name, const char *own_unique, struct error *error);

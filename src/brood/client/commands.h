@@ -1,4 +1,4 @@
-/* The commands that talk to a DVM. Each prints its own errors and returns the exit status. */
+/* The commands. Each prints its own errors and returns the exit status. */
 #pragma once
 
 #include "client/invocation.h"
@@ -14,6 +14,11 @@ int command_events(struct invocation *invocation);
 int command_kill(struct invocation *invocation);
 int command_ps(struct invocation *invocation);
 int command_hosts(struct invocation *invocation);
+int command_multi_prog(struct invocation *invocation);
+
+/* For those that start jobs: fills in what a job takes over from this process. That is its umask,
+ * its limits and, for a job that this command will own, its terminal. */
+void complete_context(Context *context, const Format *format, bool owned);
 
 /* `mpiexec -pmi_args PORT ...`: serves the MPICH program that listens on that local port. The
  * invocation is that of `run -n 1 brood singleton PORT NAME`. */

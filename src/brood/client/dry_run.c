@@ -3,10 +3,12 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "client/core_picture.h"
+#include "client/session.h"
 #include "client/table.h"
 #include "formats/host_name.h"
 #include "formats/mapping.h"
 #include "model/layout.h"
+#include "model/placement.h"
 #include "topology/shape.h"
 
 /* Past these, the picture is cut short. */
@@ -24,7 +26,8 @@ struct drawing {
     struct arena arena;
     const JobSpec *spec;
     Layout *layout;
-    const struct host_resources **hosts; /* for each host of the layout */
+    struct host_resources *hosts; /* in the layout, a daemon's number is its index here */
+    size_t n_hosts;
 };
 
 static char *range_text(struct arena *arena, uint32_t first, uint32_t count)
@@ -83,7 +86,7 @@ static void draw_hosts(struct drawing *drawing)
     struct table table = {.columns = 4};
     TABLE_ADD_EACH(&table, "HOST", "CORES", "SLOTS", "RANKS");
     for (uint32_t i = 0; i < drawing->layout->n_hosts; i++) {
-        const struct host_resources *resources = drawing->hosts[i];
+        const struct host_resources *resources = &drawing->hosts[drawing->layout->hosts[i]->daemon];
         TABLE_ADD_EACH(
             &table, resources->name, arena_printf(&drawing->arena, "%u", resources->shape->cores),
             slots_text(&drawing->arena, drawing->layout->hosts[i]->slots, resources->slots),
@@ -145,7 +148,8 @@ static bool draw_cores(struct drawing *drawing, uint32_t index, Level level, str
 {
     const LayoutHost *host = drawing->layout->hosts[index];
     fprintf(drawing->out, "\n%s: bound by %s\n", host->name, mapping_level_name(level));
-    if (!is_like_this_host(drawing->hosts[index]->shape) || host->ranks > MOST_RANKS_IN_A_PICTURE)
+    if (!is_like_this_host(drawing->hosts[host->daemon].shape) ||
+        host->ranks > MOST_RANKS_IN_A_PICTURE)
         return true;
     const struct cpu_table *table = cpu_table_of_this_host(error);
     if (!table)
@@ -165,8 +169,9 @@ static bool draw_bindings(struct drawing *drawing, struct error *error)
     const Layout *layout = drawing->layout;
     size_t bound = 0;
     for (uint32_t i = 0; i < layout->n_hosts; i++) {
-        Level level = cpu_binding_level(drawing->spec->mapping, drawing->hosts[i]->shape,
-                                        layout->hosts[i]->ranks);
+        const LayoutHost *host = layout->hosts[i];
+        Level level = cpu_binding_level(drawing->spec->mapping, drawing->hosts[host->daemon].shape,
+                                        host->ranks);
         if (level != LEVEL__NONE && ++bound <= MOST_PICTURES &&
             !draw_cores(drawing, i, level, error))
             return false;
@@ -180,12 +185,11 @@ static bool draw_bindings(struct drawing *drawing, struct error *error)
     return true;
 }
 
-static bool draw(struct drawing *drawing, bool waits, struct error *error)
+static bool draw(struct drawing *drawing, struct error *error)
 {
     const Layout *layout = drawing->layout;
-    fprintf(drawing->out, "%u rank%s on %zu host%s%s\n", layout->size, text_plural(layout->size),
-            layout->n_hosts, text_plural(layout->n_hosts),
-            waits ? ", once other jobs have freed the slots" : "");
+    fprintf(drawing->out, "%u rank%s on %zu host%s\n", layout->size, text_plural(layout->size),
+            layout->n_hosts, text_plural(layout->n_hosts));
     if (layout->n_hosts <= MOST_HOST_ROWS)
         draw_hosts(drawing);
     else
@@ -194,52 +198,56 @@ static bool draw(struct drawing *drawing, bool waits, struct error *error)
     return draw_bindings(drawing, error);
 }
 
-bool dry_run_draw(FILE *out, const JobSpec *spec, const struct host_resources *hosts,
-                  size_t host_count, enum place_mode mode, struct error *error)
+/* The picture is of an idle DVM. */
+static void add_host(struct drawing *drawing, struct host_resources host)
 {
-    struct drawing drawing = {.out = out, .spec = spec};
-    struct arena *arena = &drawing.arena;
-    /* In the copy a daemon's number is its index, which leads from the layout back to `hosts`. */
-    struct host_resources *copy = arena_copy(arena, hosts, host_count * sizeof *hosts);
-    for (uint32_t i = 0; i < host_count; i++)
-        copy[i].daemon = i;
-    enum place_result result =
-        place_job(arena, spec, copy, host_count, mode, &drawing.layout, error);
-    bool waits = result == PLACE_LATER;
-    if (waits) {
-        for (size_t i = 0; i < host_count; i++)
-            copy[i].free = copy[i].slots;
-        result = place_job(arena, spec, copy, host_count, mode, &drawing.layout, error);
-    }
-    bool ok = result == PLACED;
-    if (ok) {
-        drawing.hosts = ARENA_ARRAY(arena, const struct host_resources *, drawing.layout->n_hosts);
-        for (size_t i = 0; i < drawing.layout->n_hosts; i++)
-            drawing.hosts[i] = &hosts[drawing.layout->hosts[i]->daemon];
-        ok = draw(&drawing, waits, error);
-    }
-    arena_clear(arena);
-    return ok;
+    host.daemon = (uint32_t)drawing->n_hosts;
+    host.free = host.slots;
+    PB_APPEND(&drawing->arena, drawing, hosts, host);
 }
 
-bool dry_run_draw_private(FILE *out, const JobSpec *spec, const DvmSpec *dvm, struct error *error)
+static bool ask_for_hosts(struct drawing *drawing, struct error *error)
+{
+    const Envelope *reply = session_call(HEAD, PB(list_hosts), error);
+    for (size_t i = 0; reply && i < reply->host_list->n_hosts; i++) {
+        const HostInfo *host = reply->host_list->hosts[i];
+        if (text_equal(host->state, "up"))
+            add_host(drawing, (struct host_resources){.name = host->name,
+                                                      .slots = host->slots,
+                                                      .shape = host->shape,
+                                                      .local = host_name_is_local(host->name),
+                                                      .cpus_per_slot = host->cpus_per_slot});
+    }
+    return reply;
+}
+
+static void assume_hosts(struct drawing *drawing, const DvmSpec *dvm)
 {
     const Shape *shape = shape_of_this_host();
-    struct host_resources *hosts = xcalloc(dvm->n_hosts, sizeof *hosts);
     for (size_t i = 0; i < dvm->n_hosts; i++) {
         const HostSlots *host = dvm->hosts[i];
-        uint32_t slots = placement_host_slots(host, shape, dvm->hwthreads_as_slots);
-        hosts[i] = (struct host_resources){
-            .name = host->name,
-            .slots = slots,
-            .free = slots,
-            .shape = shape,
-            .local = dvm->simulated ? i == 0 : host_name_is_local(host->name),
-            .max_slots = host->max_slots,
-            .cpus_per_slot = host->cpus_per_slot,
-        };
+        add_host(drawing, (struct host_resources){
+                              .name = host->name,
+                              .slots = placement_host_slots(host, shape, dvm->hwthreads_as_slots),
+                              .shape = shape,
+                              .local = dvm->simulated ? i == 0 : host_name_is_local(host->name),
+                              .max_slots = host->max_slots,
+                              .cpus_per_slot = host->cpus_per_slot,
+                          });
     }
-    bool ok = dry_run_draw(out, spec, hosts, dvm->n_hosts, PLACE_NOW, error);
-    free(hosts);
-    return ok;
+}
+
+bool dry_run_draw(FILE *out, const JobSpec *spec, const DvmSpec *new_dvm, struct error *error)
+{
+    struct drawing drawing = {.out = out, .spec = spec};
+    if (new_dvm)
+        assume_hosts(&drawing, new_dvm);
+    else if (!ask_for_hosts(&drawing, error))
+        return false;
+    enum place_result result =
+        place_job(&drawing.arena, spec, drawing.hosts, drawing.n_hosts,
+                  new_dvm ? PLACE_NOW : PLACE_QUEUED, &drawing.layout, error);
+    bool drawn = result == PLACED && draw(&drawing, error);
+    arena_clear(&drawing.arena);
+    return drawn;
 }

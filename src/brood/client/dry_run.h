@@ -3,11 +3,9 @@
 
 #include <stdio.h>
 
-#include "model/placement.h"
+#include "base/error.h"
+#include "schema/schema.h"
 
-/* Places the job on these hosts and draws the result. Cores are drawn from this machine's
- * topology for the hosts that have its shape. */
-bool dry_run_draw(FILE *out, const JobSpec *spec, const struct host_resources *hosts,
-                  size_t host_count, enum place_mode mode, struct error *error);
-/* The same for a DVM that does not run. No host is asked: each is taken to be like this one. */
-bool dry_run_draw_private(FILE *out, const JobSpec *spec, const DvmSpec *dvm, struct error *error);
+/* Places the job and draws the result. Each host of `new_dvm` is taken to be like this one. Without
+ * it, the session's DVM is asked, and cores are drawn for the hosts that have this one's shape. */
+bool dry_run_draw(FILE *out, const JobSpec *spec, const DvmSpec *new_dvm, struct error *error);

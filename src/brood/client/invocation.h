@@ -6,26 +6,36 @@
 #include "base/error.h"
 #include "schema/schema.h"
 
+/* The type of a switch, so that one setter serves these and the fields of messages. */
+typedef protobuf_c_boolean toggle;
+
+/* What options say to a command as it is. */
+struct flags {
+    toggle verbose;
+    toggle dry_run;    /* print the placement and start nothing */
+    toggle show_map;   /* print it to stderr and go on */
+    toggle json;       /* ps, hosts */
+    toggle all;        /* ps --all: finished jobs too */
+    toggle force;      /* stop */
+    toggle only_new;   /* attach --new */
+    int signal;        /* kill -s */
+    const char *ranks; /* multi-prog -n */
+};
+
 struct invocation {
     struct arena arena;
     const char *dvm_name; /* --dvm or $BROOD_DVM, or NULL */
     /* The DVM to start: for `start` and `doctor`, and for `run` and `batch` without dvm_name. */
     DvmSpec *dvm;
     /* For `run` and `submit`; for `batch` it has no apps. Of its context, the client fills in
-     * what client/run.h says; the parser all else, and `cwd`. */
+     * what complete_context() does; the parser all else, and `cwd`. */
     JobSpec *job;
     Format *format; /* never NULL */
-    bool verbose;
-    bool dry_run;  /* print the placement and start nothing */
-    bool show_map; /* print it to stderr and go on */
+    bool here;      /* as in Submit */
+    struct flags flags;
 
     char **operands; /* JOB... */
     size_t operand_count;
-    int signal;        /* kill -s */
-    bool json;         /* ps, hosts */
-    bool all;          /* ps --all: finished jobs too */
-    bool force;        /* stop */
-    bool only_new;     /* attach --new */
     ListHosts *adding; /* hosts; never NULL there */
 };
 
@@ -43,6 +53,6 @@ struct batch {
     const JobSpec *common;
     struct batch_entry *entries;
     size_t n_entries;
-    /* Unpacks one job into the arena. Its context borrows from `common`. */
+    /* Unpacks one job into the arena. It borrows its directory and environment from `common`. */
     JobSpec *(*job)(const struct batch *batch, size_t index, struct arena *arena);
 };

@@ -145,10 +145,11 @@ static const Envelope *fetch(const struct invocation *invocation, const void *re
 int command_ps(struct invocation *invocation)
 {
     struct error error;
-    const Envelope *reply = fetch(invocation, PB(list_jobs, .finished = invocation->all), &error);
+    const Envelope *reply =
+        fetch(invocation, PB(list_jobs, .finished = invocation->flags.all), &error);
     if (!reply)
         return error_report(&error);
-    (invocation->json ? print_jobs_as_json : print_job_tree)(reply->job_list);
+    (invocation->flags.json ? print_jobs_as_json : print_job_tree)(reply->job_list);
     return 0;
 }
 
@@ -158,6 +159,6 @@ int command_hosts(struct invocation *invocation)
     const Envelope *reply = fetch(invocation, invocation->adding, &error);
     if (!reply)
         return error_report(&error);
-    (invocation->json ? print_hosts_as_json : print_host_table)(reply->host_list);
+    (invocation->flags.json ? print_hosts_as_json : print_host_table)(reply->host_list);
     return 0;
 }

@@ -1,20 +1,16 @@
 /* `run` and `submit`. */
-#include "client/run.h"
-
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/containers.h"
 #include "base/text.h"
 #include "client/commands.h"
 #include "client/dry_run.h"
 #include "client/follow.h"
 #include "client/session.h"
 #include "client/stdin_forward.h"
-#include "formats/host_name.h"
 #include "output/target.h"
 #include "process/orphans.h"
 
@@ -54,35 +50,16 @@ void complete_context(Context *context, const Format *format, bool owned)
         take_terminal(context);
 }
 
-static bool draw_in_dvm(const JobSpec *job, FILE *out, struct error *error)
-{
-    const Envelope *reply = session_call(HEAD, PB(list_hosts), error);
-    if (!reply)
-        return false;
-    struct host_resources *hosts = NULL;
-    for (size_t i = 0; i < reply->host_list->n_hosts; i++) {
-        const HostInfo *host = reply->host_list->hosts[i];
-        if (text_equal(host->state, "up"))
-            arrput(hosts,
-                   ((struct host_resources){host->name, host->daemon, host->slots, host->slots,
-                                            host->shape, host_name_is_local(host->name),
-                                            .cpus_per_slot = host->cpus_per_slot}));
-    }
-    bool drawn = dry_run_draw(out, job, hosts, arrlenu(hosts), PLACE_QUEUED, error);
-    arrfree(hosts);
-    return drawn;
-}
-
 /* Joins a DVM that runs already, and draws the placement if that is asked for. */
 static bool prepare(const struct invocation *invocation, bool joins, struct error *error)
 {
     if (joins && !session_join(invocation->dvm_name, false, error))
         return false;
-    if (!invocation->dry_run && !invocation->show_map)
+    const struct flags *flags = &invocation->flags;
+    if (!flags->dry_run && !flags->show_map && !flags->verbose)
         return true;
-    FILE *out = invocation->dry_run ? stdout : stderr;
-    return joins ? draw_in_dvm(invocation->job, out, error)
-                 : dry_run_draw_private(out, invocation->job, invocation->dvm, error);
+    return dry_run_draw(flags->dry_run ? stdout : stderr, invocation->job,
+                        joins ? NULL : invocation->dvm, error);
 }
 
 static void on_submitted(void *context, struct frame *frame)
@@ -113,14 +90,14 @@ static bool send_kill(Kill *kill)
     return own_job;
 }
 
-int run_job(struct invocation *invocation, bool here)
+int command_run(struct invocation *invocation)
 {
     static const struct follower follower = {on_frame, send_kill};
     JobSpec *job = invocation->job;
     struct error error;
     if (!prepare(invocation, invocation->dvm_name, &error))
         return error_report(&error);
-    if (invocation->dry_run)
+    if (invocation->flags.dry_run)
         return 0;
     if (!invocation->dvm_name)
         session_create(invocation->dvm);
@@ -129,16 +106,12 @@ int run_job(struct invocation *invocation, bool here)
     if (!job->stdin_rank && stdin_is_empty())
         job->stdin_to = STDIN_TO__NOBODY;
     own_spec = job;
-    if (invocation->verbose)
+    if (invocation->flags.verbose)
         session_trace();
     session_request((struct request){
-        PB(submit, .spec = job, .watcher = FIRST_WATCHER, .here = here), NULL, on_submitted});
+        PB(submit, .spec = job, .watcher = FIRST_WATCHER, .here = invocation->here), NULL,
+        on_submitted});
     return follow(invocation->format, &follower);
-}
-
-int command_run(struct invocation *invocation)
-{
-    return run_job(invocation, false);
 }
 
 static bool check_detached_file(const char *path, struct error *error)
@@ -158,7 +131,7 @@ int command_submit(struct invocation *invocation)
         !check_detached_file(invocation->format->error_file, &error) ||
         !prepare(invocation, true, &error))
         return error_report(&error);
-    if (invocation->dry_run)
+    if (invocation->flags.dry_run)
         return 0;
     complete_context(job->context, invocation->format, false);
     job->context->own_output = !job->context->report_silence;

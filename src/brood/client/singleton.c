@@ -16,7 +16,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/commands.h"
-#include "client/run.h"
 #include "link/peer.h"
 
 static bool connect_to_program(int fd, uint16_t port)
@@ -78,7 +77,8 @@ int command_singleton_rank(const char *port_text, const char *name)
 int command_singleton(struct invocation *invocation, uint16_t port, uint32_t pid)
 {
     invocation->job->context->pmi_port = false;
-    int status = run_job(invocation, true);
+    invocation->here = true;
+    int status = command_run(invocation);
     /* If no rank came to it, the program would wait for ever. */
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (status == STATUS_RUNTIME || status == STATUS_USAGE)

@@ -62,9 +62,10 @@ static int watch(struct invocation *invocation, uint32_t channels)
     watched.channels = channels;
     watched.statuses = ARENA_ARRAY(&invocation->arena, uint32_t, watched.count);
     for (uint32_t i = 0; i < watched.count; i++)
-        session_request((struct request){PB(watch, .watcher = FIRST_WATCHER + i, .job = jobs[i],
-                                            .channels = channels, .replay = !invocation->only_new),
-                                         NULL, on_reply});
+        session_request(
+            (struct request){PB(watch, .watcher = FIRST_WATCHER + i, .job = jobs[i],
+                                .channels = channels, .replay = !invocation->flags.only_new),
+                             NULL, on_reply});
     follow_set_root(jobs[0]);
     return follow(invocation->format, &follower);
 }

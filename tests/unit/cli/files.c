@@ -52,7 +52,6 @@ static void batch_lines_share_defaults_and_nothing_else(void **state)
     struct batch *batch = read_batch("-H a,b -genv G 1 -x X=1 --timeout 9",
                                      "# jobs\n-n 2 -H b -genv G 2 --grace 1 p 'a b'\n\nq : r\n");
     assert_int_equal(batch->n_entries, 2);
-    invocation.job->context->umask = 027;
     const JobSpec *first = batch->job(batch, 0, arena), *second = batch->job(batch, 1, arena);
     assert_string_equal(show_apps(first), "(2@b:1 p 'a b')");
     assert_string_equal(JOINED(first->context, overrides), "G=1 G=2 X=1");
@@ -61,7 +60,6 @@ static void batch_lines_share_defaults_and_nothing_else(void **state)
     assert_string_equal(JOINED(second->context, overrides), "G=1");
     assert_string_equal(JOINED(second->context, env), "PATH=/bin");
     assert_int_equal(second->context->grace_ms, 5000);
-    assert_int_equal(second->context->umask, 027);
     assert_int_equal(second->timeout_ms, 9000);
     assert_int_equal(batch->entries[1].line, 4);
     assert_string_equal(batch->entries[1].text, "q : r");

@@ -42,7 +42,7 @@ static void the_defaults_are_the_documented_ones(void **state)
     parse("start");
     assert_string_equal(invocation.dvm->name, "default");
     parse("kill 3");
-    assert_int_equal(invocation.signal, SIGTERM);
+    assert_int_equal(invocation.flags.signal, SIGTERM);
 }
 
 static void times_take_fractions_and_units(void **state)
@@ -63,7 +63,7 @@ static void times_take_fractions_and_units(void **state)
 static void options_may_follow_operands(void **state)
 {
     parse("kill 3 -s sigusr1 x@4 --dvm work");
-    assert_int_equal(invocation.signal, SIGUSR1);
+    assert_int_equal(invocation.flags.signal, SIGUSR1);
     assert_string_equal(text_shell_join(arena, invocation.operands, invocation.operand_count),
                         "3 x@4");
     assert_string_equal(invocation.dvm_name, "work");

@@ -1,5 +1,4 @@
-#include "cli/task_wrapper.h"
-
+/* `multi-prog`: replaces this process with its rank's program or, given -n, prints the commands. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "client/commands.h"
 #include "formats/multi_prog.h"
 
 static bool parse_ranks(struct arena *arena, const char *text, struct idset *ranks,
@@ -76,12 +76,14 @@ static bool become_program(struct arena *arena, const struct multi_prog *config,
                 "%s: rank %u cannot run %s: %m", config->file, rank, argv[0]);
 }
 
-int command_multi_prog(struct arena *arena, const char *path, const char *ranks)
+int command_multi_prog(struct invocation *invocation)
 {
+    struct arena *arena = &invocation->arena;
+    const char *ranks = invocation->flags.ranks;
     struct error error;
     struct lines lines;
     struct multi_prog config;
-    bool good = lines_read(arena, &lines, path, &error) &&
+    bool good = lines_read(arena, &lines, invocation->operands[0], &error) &&
                 multi_prog_parse(arena, &lines, &config, &error) &&
                 (ranks ? print_commands(arena, &config, ranks, &error)
                        : become_program(arena, &config, &error));
