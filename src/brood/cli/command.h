@@ -1,6 +1,8 @@
 /* The commands, and what the help says about each. */
 #pragma once
 
+#include <stddef.h>
+
 /* Bits of a set: the places where an option may stand. */
 enum command_id {
     RUN = 1 << 0,
@@ -23,22 +25,12 @@ enum command_id {
     TAKES_PROGRAM = RUN | MPIEXEC | SUBMIT | BATCH_LINE,
 };
 
-/* What follows a command's options. */
-enum operands {
-    NO_OPERANDS,
-    ONE_FILE,
-    ONE_JOB,
-    SOME_JOBS,
-    MAYBE_JOB,
-    MAYBE_COMMAND,
-    PROGRAMS,
-};
-
 struct command {
     const char *name;
     enum command_id id;
-    enum operands operands;
-    const char *usage; /* after the name */
+    const char *needs;    /* an operand that it cannot do without, or NULL */
+    size_t most_operands; /* apart from programs */
+    const char *usage;    /* after the name */
     const char *summary;
     const char *details;
     const char *example;

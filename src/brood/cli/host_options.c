@@ -82,42 +82,26 @@ bool set_default_slots(const struct use *use)
            expected(use, "a number, cores, hwthreads, sockets or numas");
 }
 
-/* The first whose variable is set is the one that allocation_read() finds. */
-static const struct scheduler {
-    const char *names, *variable;
-} schedulers[] = {
-    {"slurm", "SLURM_JOB_NODELIST"},   {"slurm", "SLURM_NODELIST"}, {"pbs tm", "PBS_NODEFILE"},
-    {"lsf", "LSB_DJOB_HOSTFILE"},      {"lsf", "LSB_MCPU_HOSTS"},   {"lsf", "LSB_HOSTS"},
-    {"sge gridengine", "PE_HOSTFILE"},
-};
-
 bool set_schedulers(const struct use *use)
 {
     use->settings->schedulers = use->value;
     if (*use->value == '^')
         return true;
-    for (char **name = names_split(use->settings->arena, use->value).items; *name; name++) {
-        bool known = names_hold("user hosts", *name, strlen(*name));
-        for (size_t i = 0; i < COUNT_OF(schedulers); i++)
-            known |= names_hold(schedulers[i].names, *name, strlen(*name));
-        if (!known)
+    for (char **name = names_split(use->settings->arena, use->value).items; *name; name++)
+        if (!names_hold("user hosts slurm pbs tm lsf sge gridengine", *name, strlen(*name)))
             return expected(use, "slurm, pbs, lsf, sge or user");
-    }
     return true;
 }
 
-bool host_options_allow_allocation(const struct settings *settings)
+bool host_options_allow_scheduler(const struct settings *settings, const char *names)
 {
     const char *list = settings->schedulers;
-    for (size_t i = 0; text_given(list) && i < COUNT_OF(schedulers); i++) {
-        if (!text_given(getenv(schedulers[i].variable)))
-            continue;
-        bool excludes = *list == '^', listed = false;
-        for (char **name = names_split(settings->arena, list + excludes).items; *name; name++)
-            listed |= names_hold(schedulers[i].names, *name, strlen(*name));
-        return listed != excludes;
-    }
-    return true;
+    if (!text_given(list))
+        return true;
+    bool excludes = *list == '^', listed = false;
+    for (char **name = names_split(settings->arena, list + excludes).items; *name; name++)
+        listed |= names_hold(names, *name, strlen(*name));
+    return listed != excludes;
 }
 
 bool set_interface(const struct use *use)

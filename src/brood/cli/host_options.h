@@ -21,5 +21,5 @@ setter set_default_slots;
 setter set_schedulers;
 setter set_interface;
 
-/* Whether ras or -rmk lets the scheduler's allocation give the hosts. */
-bool host_options_allow_allocation(const struct settings *settings);
+/* Whether ras or -rmk lets the scheduler with these names give the hosts. */
+bool host_options_allow_scheduler(const struct settings *settings, const char *names);

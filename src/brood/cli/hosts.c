@@ -5,7 +5,6 @@
 #include "base/containers.h"
 #include "base/limits.h"
 #include "cli/host_options.h"
-#include "cli/host_order.h"
 #include "cli/launch_agent.h"
 #include "formats/allocation.h"
 #include "formats/hostfile.h"
@@ -78,6 +77,35 @@ static bool gather(const struct settings *settings, struct mentions *mentions, s
            add_missing(arena, &mentions->listed, settings->shared.named, error);
 }
 
+/* These are mpirun's and brood's ways to deal ranks out, which Hydra does not have. */
+static bool has_another_rule(const struct settings *settings, const struct host_list *list)
+{
+    const Mapping *mapping = &settings->mapping;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->hosts[i]->max_slots)
+            return true;
+    return mapping->per_object || mapping->nodes || mapping->map_by == LEVEL__NODE ||
+           mapping->rank_by == LEVEL__NODE;
+}
+
+/* In Hydra's dialect, ranks go round a list in the order written. NULL if the options ask for
+ * another placement, and then the list only names hosts and slots. */
+static HostOrder *host_order_of(const struct settings *settings, const struct host_list *list)
+{
+    if (!list->n_runs || has_another_rule(settings, list))
+        return NULL;
+    struct arena *arena = settings->arena;
+    HostOrder *order = PB_NEW(arena, host_order);
+    for (size_t i = 0; i < list->count; i++)
+        PB_APPEND(arena, order, names, list->hosts[i]->name);
+    for (const struct host_run *run = list->runs; run < list->runs + list->n_runs; run++) {
+        uint32_t ranks = settings->default_slots.overrides ? 0 : run->slots;
+        PB_APPEND(arena, order, hosts, run->host);
+        PB_APPEND(arena, order, ranks, settings->ranks_per_host ? settings->ranks_per_host : ranks);
+    }
+    return order;
+}
+
 /* Sites install a default host file that has only comments. */
 static bool read_default_hostfile(struct settings *settings, struct host_list *list,
                                   struct error *error)
@@ -107,18 +135,14 @@ static bool default_hosts(struct settings *settings, const struct allocation *al
 {
     if (settings->hydra_hostfile)
         return read_hydra_hostfile(settings, list, error);
-    bool allocated = allocation->list.count && host_options_allow_allocation(settings);
+    bool allocated =
+        allocation->list.count && host_options_allow_scheduler(settings, allocation->scheduler);
     if (settings->default_hostfile && !(allocated && settings->hostfile_inherited) &&
         !read_default_hostfile(settings, list, error))
         return false;
     if (!list->count)
         *list = allocated ? allocation->list : settings->default_hosts;
-    if (list->count)
-        return true;
-    list->hosts = ARENA_ARRAY(settings->arena, HostSlots *, 1);
-    list->hosts[list->count++] = PB_NEW(settings->arena, host_slots);
-    list->hosts[0]->name = "localhost";
-    return true;
+    return list->count || hostlist_parse(settings->arena, "localhost:auto", list, error);
 }
 
 /* Fills the list up to the number of hosts to simulate. */
@@ -132,12 +156,9 @@ static bool add_simulated(const struct settings *settings, struct host_list *lis
         return FAIL(error, STATUS_USAGE, "--simulate-hosts %u is too few for the %zu hosts named",
                     count, list->count);
     struct host_list made = {0};
-    if (!hostlist_parse(settings->arena, arena_printf(settings->arena, "sim[1-%u]", count), &made,
-                        error))
-        return false;
-    for (size_t i = 0; i < made.count; i++)
-        made.hosts[i]->slots = 0;
-    if (!add_missing(settings->arena, list, made, error))
+    const char *names = arena_printf(settings->arena, "sim[1-%u]:auto", count);
+    if (!hostlist_parse(settings->arena, names, &made, error) ||
+        !add_missing(settings->arena, list, made, error))
         return false;
     list->count = count;
     return true;

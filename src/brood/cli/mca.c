@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/environment.h"
 #include "cli/host_options.h"
-#include "cli/launcher_options.h"
+#include "cli/launch_agent.h"
 #include "cli/runtime_options.h"
 #include "formats/mca_file.h"
 

@@ -2,7 +2,6 @@
 #include "cli/environment.h"
 #include "cli/host_options.h"
 #include "cli/launch_agent.h"
-#include "cli/launcher_options.h"
 #include "cli/mapping_options.h"
 #include "cli/mca.h"
 #include "cli/output_options.h"

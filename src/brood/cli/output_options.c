@@ -7,71 +7,50 @@
 #include "cli/setters.h"
 #include "cli/synonym.h"
 
-/* The beginning of a template. */
-struct place {
-    const char *path;
-    bool with_job;
-};
-
-/* Whether it was one of Open MPI's qualifiers. */
-static bool take_qualifier(const char *word, Format *format, struct place *place)
+/* Takes Open MPI's qualifiers off the end of a name. Any other colon is part of it. */
+static void cut_qualifiers(char *name, Format *format, bool *with_job)
 {
-    if (strcasecmp(word, "nocopy") == 0)
-        format->copy = false;
-    else if (strcasecmp(word, "nojobid") == 0)
-        place->with_job = false;
-    else
-        return strcasecmp(word, "copy") == 0 || strcasecmp(word, "raw") == 0;
-    return true;
-}
-
-/* Any other colon is part of the name, and a percent sign in it stays one. */
-static bool read_place(const struct use *use, struct place *place)
-{
-    struct arena *arena = use->settings->arena;
-    char *name = arena_strdup(arena, use->value), *path = NULL;
-    use->settings->format.copy = place->with_job = true;
     for (size_t at = strlen(name); strchr(name, ':') && at--;) {
+        const char *word = name + at + 1;
         if (!strchr(":,", name[at]))
             continue;
-        if (!take_qualifier(name + at + 1, &use->settings->format, place))
-            break;
+        if (strcasecmp(word, "nocopy") == 0)
+            format->copy = false;
+        else if (strcasecmp(word, "nojobid") == 0)
+            *with_job = false;
+        else if (strcasecmp(word, "copy") != 0 && strcasecmp(word, "raw") != 0)
+            return;
         name[at] = '\0';
     }
-    for (const char *at = name; *at; at++)
-        text_append(&path, "%s%c", *at == '%' ? "%" : "", *at);
-    place->path = text_keep(arena, path);
-    return *name || FAIL(use->error, STATUS_USAGE, "the name is empty");
 }
 
-static void set_files(struct settings *settings, const char *stem, const char *out, const char *err)
+/* The templates are the name, in which a percent sign stays one, then `job`, then `out` or `err`.
+ */
+static bool set_files(const struct use *use, const char *job, const char *out, const char *err)
 {
-    settings->format.file = arena_printf(settings->arena, "%s%s", stem, out);
-    settings->format.error_file = arena_printf(settings->arena, "%s%s", stem, err);
+    struct arena *arena = use->settings->arena;
+    Format *format = &use->settings->format;
+    char *name = arena_strdup(arena, use->value), *stem = NULL;
+    bool with_job = true;
+    format->copy = true;
+    cut_qualifiers(name, format, &with_job);
+    for (const char *at = name; *at; at++)
+        text_append(&stem, "%s%c", *at == '%' ? "%" : "", *at);
+    text_append(&stem, "%s", with_job ? job : "");
+    format->file = arena_printf(arena, "%s%s", stem, out);
+    format->error_file = arena_printf(arena, "%s%s", stem, err);
+    arrfree(stem);
+    return *name || FAIL(use->error, STATUS_USAGE, "the name is empty");
 }
 
 bool set_output_folder(const struct use *use)
 {
-    struct place place;
-    if (!read_place(use, &place))
-        return false;
-    set_files(use->settings,
-              arena_printf(use->settings->arena, "%s%s/rank.%%T/", place.path,
-                           place.with_job ? "/%j" : ""),
-              "stdout", "stderr");
-    return true;
+    return set_files(use, "/%j", "/rank.%T/stdout", "/rank.%T/stderr");
 }
 
 static bool set_output_stem(const struct use *use)
 {
-    struct place place;
-    if (!read_place(use, &place))
-        return false;
-    set_files(
-        use->settings,
-        arena_printf(use->settings->arena, "%s%s.%%T.", place.path, place.with_job ? ".%j" : ""),
-        "out", "err");
-    return true;
+    return set_files(use, ".%j", ".%T.out", ".%T.err");
 }
 
 bool set_output_words(const struct use *use)

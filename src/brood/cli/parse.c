@@ -12,25 +12,13 @@
 
 static bool check_operands(const struct settings *settings, struct error *error)
 {
-    static const struct {
-        size_t least, most;
-        const char *what;
-    } kinds[] = {
-        [ONE_FILE] = {1, 1, "a file"},
-        [ONE_JOB] = {1, 1, "a job"},
-        [SOME_JOBS] = {1, SIZE_MAX, "a job"},
-        [MAYBE_JOB] = {0, 1},
-        [MAYBE_COMMAND] = {0, 1},
-        [PROGRAMS] = {0, 0},
-    };
     const struct command *command = settings->command;
-    size_t most = kinds[command->operands].most;
-    if (settings->n_operands < kinds[command->operands].least)
+    if (command->needs && !settings->n_operands)
         return FAIL(error, STATUS_USAGE, "%s needs %s; usage: brood %s %s", command->name,
-                    kinds[command->operands].what, command->name, command->usage);
-    if (settings->n_operands > most)
+                    command->needs, command->name, command->usage);
+    if (settings->n_operands > command->most_operands)
         return FAIL(error, STATUS_USAGE, "unexpected argument '%s'; usage: brood %s %s",
-                    settings->operands[most], command->name, command->usage);
+                    settings->operands[command->most_operands], command->name, command->usage);
     return true;
 }
 
@@ -81,7 +69,7 @@ static void fill(const struct settings *settings, struct invocation *invocation)
 bool parse_command(const struct command *command, char **words, struct settings *settings,
                    struct invocation *invocation, struct error *error)
 {
-    bool takes_program = command->operands == PROGRAMS;
+    bool takes_program = command->id & TAKES_PROGRAM;
     settings_init(settings, &invocation->arena, command);
     if (!env_options_read(settings, error) ||
         !(takes_program ? scan_programs : scan_operands)(settings, words, error))

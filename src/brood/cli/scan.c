@@ -66,10 +66,8 @@ static bool take_option(struct settings *settings, char ***words, struct error *
     if (flag.option->new_dvm_only)
         settings->new_dvm_option = flag.spelling;
     option_note(flag.option, settings, flag.spelling);
-    if (option_apply(flag.option, settings, flag.values[0], flag.values[1], error))
-        return true;
-    error_prefix(error, "%s", flag.spelling);
-    return false;
+    return option_apply(flag.option, settings, flag.values[0], flag.values[1], error) ||
+           FAIL_IN(error, "%s", flag.spelling);
 }
 
 bool scan_operands(struct settings *settings, char **words, struct error *error)

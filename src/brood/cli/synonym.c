@@ -79,10 +79,7 @@ static bool apply(const struct synonym *synonym, struct settings *settings, cons
 bool synonym_apply(const struct synonym *synonym, struct settings *settings, const char *name,
                    const char *value, struct error *error)
 {
-    if (apply(synonym, settings, name, value, error))
-        return true;
-    error_prefix(error, "%s", name);
-    return false;
+    return apply(synonym, settings, name, value, error) || FAIL_IN(error, "%s", name);
 }
 
 void synonym_inherit(const struct synonym *synonym, struct settings *settings, const char *name,

@@ -18,8 +18,7 @@ static bool parse_ranks(struct arena *arena, const char *text, struct idset *ran
             return true;
         error_set(error, STATUS_USAGE, "expected from 1 to %d ranks", MAX_RANKS);
     }
-    error_prefix(error, "-n");
-    return false;
+    return FAIL_IN(error, "-n");
 }
 
 static void print_command(const struct multi_prog *config, uint32_t rank)

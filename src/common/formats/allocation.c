@@ -88,10 +88,8 @@ static bool add_component(struct arena *arena, uint32_t number, struct allocatio
     struct host_list own = {0};
     if (!text_given(names))
         return FAIL(error, STATUS_USAGE, "SLURM_HET_SIZE is set, but %s is not", variable);
-    if (!hostlist_parse(arena, names, &own, error)) {
-        error_prefix(error, "%s", variable);
-        return false;
-    }
+    if (!hostlist_parse(arena, names, &own, error))
+        return FAIL_IN(error, "%s", variable);
     size_t known = allocation->list.count;
     if (!count_slurm_slots(arena, suffix, &own, error) ||
         !hostlist_merge(arena, own.hosts, own.count, &allocation->list, error))
@@ -100,17 +98,6 @@ static bool add_component(struct arena *arena, uint32_t number, struct allocatio
         allocation->components = pb_grow(arena, allocation->components, known, sizeof number);
         allocation->components[known] = number;
     }
-    return true;
-}
-
-/* The plain variables speak of one component at most. */
-static bool read_heterogeneous(struct arena *arena, struct allocation *allocation,
-                               struct error *error)
-{
-    uint32_t count = number_from("SLURM_HET_SIZE", 0);
-    for (uint32_t number = 0; number < count; number++)
-        if (!add_component(arena, number, allocation, error))
-            return false;
     return true;
 }
 
@@ -170,62 +157,60 @@ static bool read_grid_engine_file(struct arena *arena, const char *path, struct 
     return ok;
 }
 
+static const struct scheduler {
+    const char *names;
+    Agent agent;
+    const char *job_variables[2];
+} slurm = {"slurm", AGENT__SRUN, {"SLURM_JOB_ID", "SLURM_JOBID"}},
+  pbs = {"pbs tm", AGENT__PBS_TMRSH, {"PBS_JOBID"}}, lsf = {"lsf", AGENT__BLAUNCH, {"LSB_JOBID"}},
+  grid_engine = {"sge gridengine", AGENT__QRSH, {"JOB_ID"}};
+
 /* The first of these variables that is set decides. */
 static const struct source {
     const char *variable;
     bool (*read)(struct arena *, const char *value, struct host_list *, struct error *);
-    Agent agent;
+    const struct scheduler *scheduler;
 } sources[] = {
-    {"SLURM_JOB_NODELIST", hostlist_parse, AGENT__SRUN},
-    {"SLURM_NODELIST", hostlist_parse, AGENT__SRUN},
-    {"PBS_NODEFILE", read_slot_file, AGENT__PBS_TMRSH},
-    {"LSB_DJOB_HOSTFILE", read_slot_file, AGENT__BLAUNCH},
-    {"LSB_MCPU_HOSTS", read_lsf_pairs, AGENT__BLAUNCH},
-    {"LSB_HOSTS", read_lsf_names, AGENT__BLAUNCH},
-    {"PE_HOSTFILE", read_grid_engine_file, AGENT__QRSH},
+    {"SLURM_JOB_NODELIST", hostlist_parse, &slurm},
+    {"SLURM_NODELIST", hostlist_parse, &slurm},
+    {"PBS_NODEFILE", read_slot_file, &pbs},
+    {"LSB_DJOB_HOSTFILE", read_slot_file, &lsf},
+    {"LSB_MCPU_HOSTS", read_lsf_pairs, &lsf},
+    {"LSB_HOSTS", read_lsf_names, &lsf},
+    {"PE_HOSTFILE", read_grid_engine_file, &grid_engine},
 };
 
 /* Without a job an agent cannot work, and srun would even ask for a new allocation. */
-static Agent agent_if_in_job(Agent agent)
+static void set_scheduler(struct allocation *allocation, const struct scheduler *scheduler)
 {
-    static const struct {
-        Agent agent;
-        const char *job;
-    } jobs[] = {
-        {AGENT__SRUN, "SLURM_JOB_ID"},   {AGENT__SRUN, "SLURM_JOBID"},
-        {AGENT__PBS_TMRSH, "PBS_JOBID"}, {AGENT__BLAUNCH, "LSB_JOBID"},
-        {AGENT__QRSH, "JOB_ID"},
-    };
-    for (size_t i = 0; i < COUNT_OF(jobs); i++)
-        if (jobs[i].agent == agent && text_given(getenv(jobs[i].job)))
-            return agent;
-    return AGENT__REMOTE_SHELL;
+    allocation->scheduler = scheduler->names;
+    for (size_t i = 0; i < COUNT_OF(scheduler->job_variables) && scheduler->job_variables[i]; i++)
+        if (text_given(getenv(scheduler->job_variables[i])))
+            allocation->agent = scheduler->agent;
 }
 
 static bool read_source(struct arena *arena, const struct source *source, const char *value,
                         struct allocation *allocation, struct error *error)
 {
     struct host_list *list = &allocation->list;
-    if (!source->read(arena, value, list, error)) {
-        error_prefix(error, "%s", source->variable);
-        return false;
-    }
+    if (!source->read(arena, value, list, error))
+        return FAIL_IN(error, "%s", source->variable);
     if (!list->count)
         return FAIL(error, STATUS_USAGE, "%s names no host with a slot", source->variable);
-    allocation->agent = agent_if_in_job(source->agent);
-    return source->agent != AGENT__SRUN || count_slurm_slots(arena, "", list, error);
+    set_scheduler(allocation, source->scheduler);
+    return source->scheduler != &slurm || count_slurm_slots(arena, "", list, error);
 }
 
 bool allocation_read(struct arena *arena, struct allocation *allocation, struct error *error)
 {
-    *allocation = (struct allocation){0};
-    if (!read_heterogeneous(arena, allocation, error))
-        return false;
-    if (allocation->list.count) {
-        allocation->agent = agent_if_in_job(AGENT__SRUN);
-        return true;
+    *allocation = (struct allocation){.agent = AGENT__REMOTE_SHELL};
+    /* Of a heterogeneous job, the plain variables speak of one component at most. */
+    for (uint32_t number = 0; number < number_from("SLURM_HET_SIZE", 0); number++) {
+        if (!add_component(arena, number, allocation, error))
+            return false;
+        set_scheduler(allocation, &slurm);
     }
-    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+    for (size_t i = 0; !allocation->list.count && i < COUNT_OF(sources); i++) {
         const char *value = getenv(sources[i].variable);
         if (text_given(value))
             return read_source(arena, &sources[i], value, allocation, error);

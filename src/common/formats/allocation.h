@@ -6,6 +6,7 @@
 struct allocation {
     struct host_list list; /* empty outside an allocation */
     uint32_t *components;  /* for each host of a heterogeneous job of Slurm; otherwise NULL */
+    const char *scheduler; /* what other launchers call it, as in "pbs tm" */
     Agent agent;           /* the scheduler's own, or the remote shell if there is no job */
 };
 

@@ -219,10 +219,8 @@ static bool add_item(struct host_tally *tally, char *item, HostSlots mention, st
     /* Open MPI's two ways to ask for all of a host's cores. */
     mention.counted = !text_equal(count, "*") && strcasecmp(count, "auto") != 0;
     mention.slots = 0;
-    if (mention.counted && !host_slots_parse(count, &mention.slots, error)) {
-        error_prefix(error, "host %.300s", item);
-        return false;
-    }
+    if (mention.counted && !host_slots_parse(count, &mention.slots, error))
+        return FAIL_IN(error, "host %.300s", item);
     tally->list->hydra_counts |= has_colon;
     size_t first = tally->list->count;
     bool ok = host_tally_add(tally, item, &mention, error);

@@ -76,11 +76,9 @@ bool idset_parse(struct arena *arena, const char *text, struct idset *set, struc
 {
     const char *end = text + strlen(text);
     bool bracketed = *text == '[' && end[-1] == ']';
-    if (take_list(arena, text + bracketed, end - bracketed, set, error) &&
-        check_distinct(set, error))
-        return true;
-    error_prefix(error, "invalid set of ranks '%.60s'", text);
-    return false;
+    return (take_list(arena, text + bracketed, end - bracketed, set, error) &&
+            check_distinct(set, error)) ||
+           FAIL_IN(error, "invalid set of ranks '%.60s'", text);
 }
 
 static int compare_ranges(const void *a, const void *b)

@@ -53,6 +53,5 @@ char *lines_next(struct lines *lines)
 
 bool lines_blame(const char *file, unsigned number, struct error *error)
 {
-    error_prefix(error, "%s: line %u", file, number);
-    return false;
+    return FAIL_IN(error, "%s: line %u", file, number);
 }

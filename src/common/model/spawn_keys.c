@@ -64,7 +64,5 @@ bool spawn_key_apply(struct arena *arena, JobSpec *spec, App *app, const char *c
         ok = mapping_parse_rank_by(value, spec->mapping, error);
     else if (text_equal(key, "bind_to"))
         ok = mapping_parse_bind_to(value, spec->mapping, error);
-    if (!ok)
-        error_prefix(error, "the spawn key %s", key);
-    return ok;
+    return ok || FAIL_IN(error, "the spawn key %s", key);
 }
