@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct multi_prog config;
     if (lines_open(&arena, &lines, "file", (const char *)data, size, &error) &&
         multi_prog_parse(&arena, &lines, &config, &error)) {
-        for (size_t i = 0; i < config.line_count; i++)
+        for (size_t i = 0; i < config.n_lines; i++)
             check_line(&arena, &config, &config.lines[i]);
     }
     arena_clear(&arena);

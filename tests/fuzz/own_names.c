@@ -10,8 +10,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = xprintf("%.*s", (int)size, (const char *)data);
-    REQUIRE(!own_names_in_hosts(text, "a", "a.org") || strcasestr(text, "a.org"));
-    REQUIRE(!own_names_in_resolver(text, "org") || strcasestr(text, "org"));
+    REQUIRE(!own_names_share_line(text, "a", "a.org") || strcasestr(text, "a.org"));
+    REQUIRE(!own_names_share_line(text, "search", "org") || strcasestr(text, "org"));
     free(text);
     return 0;
 }

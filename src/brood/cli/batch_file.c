@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "cli/job.h"
 #include "cli/scan.h"
-#include "formats/command_file.h"
 
 static JobSpec *job_of(const struct batch *batch, size_t index, struct arena *arena)
 {
@@ -57,7 +56,7 @@ static bool add_lines(struct batch *batch, const struct settings *defaults, stru
     for (bool more = true; good && more;) {
         struct arena scratch = {0};
         struct command_line line;
-        good = command_file_next(&scratch, lines, &line, error);
+        good = command_line_read(&scratch, lines, &line, error);
         more = line.words.count > 0;
         if (good && more)
             good = add_line(batch, defaults, &line, &scratch, error);

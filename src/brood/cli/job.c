@@ -56,8 +56,8 @@ static bool add_multi_prog(struct settings *settings, JobSpec *job, struct error
     job->multi_prog = true;
     job->size = common->count;
     if (!job->size && (!config.rest || settings->place == BATCH_LINE))
-        job->size = config.span_count ? multi_prog_extent(&config) : 1;
-    for (size_t i = 0; i < config.line_count; i++)
+        job->size = config.n_spans ? multi_prog_extent(&config) : 1;
+    for (size_t i = 0; i < config.n_lines; i++)
         PB_APPEND(settings->arena, job, apps,
                   line_to_app(settings->arena, &config.lines[i], common));
     /* Placement reads the first line's hosts for the whole job; copies would swell the message. */

@@ -6,7 +6,6 @@
 #include "cli/environment.h"
 #include "cli/option.h"
 #include "cli/suggest.h"
-#include "formats/command_file.h"
 
 /* An option as it was written. */
 struct flag {
@@ -157,7 +156,7 @@ static bool take_config_file(struct settings *settings, struct error *error)
     settings->config_file = NULL;
     settings_share_group(settings);
     for (struct command_line line;;) {
-        if (!command_file_next(settings->arena, &lines, &line, error))
+        if (!command_line_read(settings->arena, &lines, &line, error))
             return false;
         if (!line.words.count)
             break;

@@ -13,6 +13,10 @@
 #include "base/text.h"
 #include "formats/own_names.h"
 
+enum {
+    KEY_SIZE = MAX_HOST_NAME + 2
+};
+
 struct host_index_entry {
     char *key;
     size_t value;
@@ -84,18 +88,13 @@ bool host_names_match(const char *a, const char *b)
     return !a[length] || !b[length] || strcasecmp(a, b) == 0;
 }
 
-/* Read once, because a list may hold many thousands of addresses. */
-static const struct ifaddrs *own_interfaces(void)
+static bool is_own_address(const char *host)
 {
+    /* Read once, because a list may hold many thousands of addresses. */
     static struct ifaddrs *interfaces;
     if (!interfaces && getifaddrs(&interfaces) != 0)
         interfaces = NULL;
-    return interfaces;
-}
-
-static bool is_own_address(const char *host)
-{
-    for (const struct ifaddrs *each = own_interfaces(); each; each = each->ifa_next) {
+    for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
         char text[NI_MAXHOST];
         if (each->ifa_addr &&
             getnameinfo(each->ifa_addr, sizeof(struct sockaddr_in6), text, sizeof text, NULL, 0,
@@ -133,28 +132,13 @@ bool host_name_is_this_machine(const char *name)
 }
 
 /* The index holds each name in lower case, and for a.example.org also "a.", which stands for a in
- * any domain. */
-struct key {
-    char text[MAX_HOST_NAME + 2];
-    size_t short_length;
-    bool has_domain;
-};
-
-static void key_init(struct key *key, const char *name)
+ * any domain. Returns where the key's domain begins. */
+static char *make_key(char key[KEY_SIZE], const char *name)
 {
-    const char *host = host_name_bare(name);
-    size_t length = strnlen(host, MAX_HOST_NAME);
-    for (size_t i = 0; i < length; i++)
-        key->text[i] = (char)tolower((unsigned char)host[i]);
-    key->text[length] = '\0';
-    key->short_length = short_length(key->text);
-    key->has_domain = key->short_length < length;
-}
-
-static const char *key_with_domain(struct key *key, const char *domain)
-{
-    memcpy(key->text + key->short_length, domain, strlen(domain) + 1);
-    return key->text;
+    snprintf(key, MAX_HOST_NAME + 1, "%s", host_name_bare(name));
+    for (char *at = key; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return key + short_length(key);
 }
 
 static void put_if_new(struct host_index *index, const char *key, size_t number)
@@ -165,24 +149,26 @@ static void put_if_new(struct host_index *index, const char *key, size_t number)
 
 void host_index_add(struct host_index *index, const char *name, size_t number)
 {
-    struct key key;
-    key_init(&key, name);
+    char key[KEY_SIZE], *domain = make_key(key, name);
     if (!index->entries)
         sh_new_arena(index->entries);
-    put_if_new(index, key.text, number);
-    if (key.has_domain)
-        put_if_new(index, key_with_domain(&key, "."), number);
+    put_if_new(index, key, number);
+    if (*domain) {
+        domain[1] = '\0';
+        put_if_new(index, key, number);
+    }
 }
 
 ptrdiff_t host_index_find(struct host_index *index, const char *name)
 {
     if (!index->entries)
         return -1;
-    struct key key;
-    key_init(&key, name);
-    ptrdiff_t at = shgeti(index->entries, key.text);
-    if (at < 0)
-        at = shgeti(index->entries, key_with_domain(&key, key.has_domain ? "" : "."));
+    char key[KEY_SIZE], *domain = make_key(key, name);
+    ptrdiff_t at = shgeti(index->entries, key);
+    if (at < 0) {
+        snprintf(domain, sizeof ".", "%s", *domain ? "" : ".");
+        at = shgeti(index->entries, key);
+    }
     return at < 0 ? -1 : (ptrdiff_t)index->entries[at].value;
 }
 

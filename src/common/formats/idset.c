@@ -54,22 +54,17 @@ static bool take_list(struct arena *arena, const char *at, const char *end, stru
     return true;
 }
 
-static bool check_distinct(const struct idset *set, struct error *error)
+static bool check_distinct(struct arena *arena, const struct idset *set, struct error *error)
 {
     if (set->count < 2)
         return true;
-    struct arena scratch = {0};
-    struct idset sorted = {arena_copy(&scratch, set->ranges, set->count * sizeof(RankRange)),
+    struct idset sorted = {arena_copy(arena, set->ranges, set->count * sizeof(RankRange)),
                            set->count};
     idset_sort(&sorted);
-    bool distinct = true;
-    for (size_t i = 1; distinct && i < sorted.count; i++) {
-        const RankRange *before = &sorted.ranges[i - 1];
-        if (sorted.ranges[i].first < before->first + before->count)
-            distinct = FAIL(error, STATUS_USAGE, "%u is named twice", sorted.ranges[i].first);
-    }
-    arena_clear(&scratch);
-    return distinct;
+    for (const RankRange *range = sorted.ranges + 1; range < sorted.ranges + sorted.count; range++)
+        if (range->first < range[-1].first + range[-1].count)
+            return FAIL(error, STATUS_USAGE, "%u is named twice", range->first);
+    return true;
 }
 
 bool idset_parse(struct arena *arena, const char *text, struct idset *set, struct error *error)
@@ -77,7 +72,7 @@ bool idset_parse(struct arena *arena, const char *text, struct idset *set, struc
     const char *end = text + strlen(text);
     bool bracketed = *text == '[' && end[-1] == ']';
     return (take_list(arena, text + bracketed, end - bracketed, set, error) &&
-            check_distinct(set, error)) ||
+            check_distinct(arena, set, error)) ||
            FAIL_IN(error, "invalid set of ranks '%.60s'", text);
 }
 

@@ -10,46 +10,21 @@ struct multi_prog_span {
     const struct multi_prog_line *line;
 };
 
-static bool parse_line(struct arena *arena, struct words words, struct multi_prog_line *line,
-                       struct error *error)
+static bool add_line(struct arena *arena, struct multi_prog *config, unsigned number,
+                     struct words words, struct error *error)
 {
-    line->rest = text_equal(words.items[0], "*");
-    if (!line->rest && !idset_parse(arena, words.items[0], &line->ranks, error))
+    struct multi_prog_line line = {number, .rest = text_equal(words.items[0], "*"),
+                                   .command = {words.items + 1, words.count - 1}};
+    if (!line.rest && !idset_parse(arena, words.items[0], &line.ranks, error))
         return false;
-    line->command = (struct words){words.items + 1, words.count - 1};
-    if (!line->command.count)
+    if (!line.command.count)
         return FAIL(error, STATUS_USAGE, "no command after the ranks '%.60s'", words.items[0]);
-    return true;
-}
-
-static bool parse_lines(struct arena *arena, struct lines *lines, struct multi_prog_line **parsed,
-                        struct error *error)
-{
-    for (const char *text; (text = lines_next(lines));) {
-        struct words words;
-        struct multi_prog_line line = {.number = lines->number};
-        if (!words_split(arena, text, DIALECT_FLUX, &words, error) ||
-            (words.count && !parse_line(arena, words, &line, error)))
-            return lines_blame(lines->file, lines->number, error);
-        if (words.count)
-            arrput(*parsed, line);
-    }
-    return true;
-}
-
-static bool find_rest(struct multi_prog *config, struct error *error)
-{
-    for (size_t i = 0; i < config->line_count; i++) {
-        const struct multi_prog_line *line = &config->lines[i];
-        if (!line->rest)
-            continue;
-        if (config->rest) {
-            error_set(error, STATUS_USAGE, "a second * line; the first is line %u",
-                      config->rest->number);
-            return lines_blame(config->file, line->number, error);
-        }
-        config->rest = line;
-    }
+    if (line.rest && config->rest)
+        return FAIL(error, STATUS_USAGE, "a second * line; the first is line %u",
+                    config->rest->number);
+    if (line.rest)
+        config->rest = arena_copy(arena, &line, sizeof line);
+    PB_APPEND(arena, config, lines, line);
     return true;
 }
 
@@ -64,15 +39,15 @@ static int compare_spans(const void *a, const void *b)
 static void index_spans(struct arena *arena, struct multi_prog *config)
 {
     size_t total = 0;
-    for (size_t i = 0; i < config->line_count; i++)
+    for (size_t i = 0; i < config->n_lines; i++)
         total += config->lines[i].ranks.count;
     config->spans = ARENA_ARRAY(arena, struct multi_prog_span, total);
-    for (size_t i = 0; i < config->line_count; i++) {
+    for (size_t i = 0; i < config->n_lines; i++) {
         const struct multi_prog_line *line = &config->lines[i];
         uint32_t offset = 0;
         for (size_t j = 0; j < line->ranks.count; j++) {
             const RankRange *range = &line->ranks.ranges[j];
-            config->spans[config->span_count++] =
+            config->spans[config->n_spans++] =
                 (struct multi_prog_span){range->first, range->first + range->count, offset, line};
             offset += range->count;
         }
@@ -82,7 +57,7 @@ static void index_spans(struct arena *arena, struct multi_prog *config)
 
 static bool check_overlap(const struct multi_prog *config, struct error *error)
 {
-    for (size_t i = 1; i < config->span_count; i++) {
+    for (size_t i = 1; i < config->n_spans; i++) {
         const struct multi_prog_span *before = &config->spans[i - 1], *span = &config->spans[i];
         if (span->first < before->end) {
             error_set(error, STATUS_USAGE, "rank %u is already on line %u", span->first,
@@ -96,16 +71,13 @@ static bool check_overlap(const struct multi_prog *config, struct error *error)
 bool multi_prog_parse(struct arena *arena, struct lines *lines, struct multi_prog *config,
                       struct error *error)
 {
-    struct multi_prog_line *parsed = NULL;
-    bool good = parse_lines(arena, lines, &parsed, error);
-    *config = (struct multi_prog){
-        .file = lines->file,
-        .lines = arena_copy(arena, parsed, arrlenu(parsed) * sizeof *parsed),
-        .line_count = arrlenu(parsed),
-    };
-    arrfree(parsed);
-    if (!good || !find_rest(config, error))
-        return false;
+    *config = (struct multi_prog){.file = lines->file};
+    for (const char *text; (text = lines_next(lines));) {
+        struct words words;
+        if (!words_split(arena, text, DIALECT_FLUX, &words, error) ||
+            (words.count && !add_line(arena, config, lines->number, words, error)))
+            return lines_blame(lines->file, lines->number, error);
+    }
     index_spans(arena, config);
     return check_overlap(config, error);
 }
@@ -119,7 +91,7 @@ static int compare_rank_to_span(const void *key, const void *item)
 
 static const struct multi_prog_span *find_span(const struct multi_prog *config, uint32_t rank)
 {
-    return bsearch(&rank, config->spans, config->span_count, sizeof *config->spans,
+    return bsearch(&rank, config->spans, config->n_spans, sizeof *config->spans,
                    compare_rank_to_span);
 }
 
@@ -138,7 +110,7 @@ bool multi_prog_covers(const struct multi_prog *config, uint32_t first, uint32_t
 
 uint32_t multi_prog_extent(const struct multi_prog *config)
 {
-    return config->span_count ? config->spans[config->span_count - 1].end : 0;
+    return config->n_spans ? config->spans[config->n_spans - 1].end : 0;
 }
 
 struct words multi_prog_command(struct arena *arena, const struct multi_prog *config, uint32_t rank)

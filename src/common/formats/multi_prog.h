@@ -15,10 +15,10 @@ struct multi_prog_line {
 struct multi_prog {
     const char *file;
     struct multi_prog_line *lines;
-    size_t line_count;
+    size_t n_lines;
     const struct multi_prog_line *rest; /* or NULL */
     struct multi_prog_span *spans;      /* the ranges of all lines, ascending */
-    size_t span_count;
+    size_t n_spans;
 };
 
 bool multi_prog_parse(struct arena *arena, struct lines *lines, struct multi_prog *config,

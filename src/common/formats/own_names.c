@@ -20,7 +20,7 @@ static bool line_has(const char *line, const char *word)
     }
 }
 
-static bool some_line_has(const char *text, const char *one, const char *other)
+bool own_names_share_line(const char *text, const char *one, const char *other)
 {
     for (const char *line = text; *line; line += *line == '\n') {
         if (line_has(line, one) && line_has(line, other))
@@ -28,16 +28,6 @@ static bool some_line_has(const char *text, const char *one, const char *other)
         line = strchrnul(line, '\n');
     }
     return false;
-}
-
-bool own_names_in_hosts(const char *text, const char *own, const char *full)
-{
-    return some_line_has(text, own, full);
-}
-
-bool own_names_in_resolver(const char *text, const char *domain)
-{
-    return some_line_has(text, "search", domain) || some_line_has(text, "domain", domain);
 }
 
 static const char *text_of(const char *path)
@@ -61,5 +51,7 @@ bool own_names_hold(const char *own, const char *full)
     own_names_load();
     const char *domain = full + strlen(own) + 1;
     return !*domain || text_equal(domain, "local") || text_equal(domain, "localdomain") ||
-           own_names_in_hosts(hosts, own, full) || own_names_in_resolver(resolver, domain);
+           own_names_share_line(hosts, own, full) ||
+           own_names_share_line(resolver, "search", domain) ||
+           own_names_share_line(resolver, "domain", domain);
 }

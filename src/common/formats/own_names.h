@@ -9,7 +9,5 @@ void own_names_load(void);
 /* `full` is `own`, a dot and a domain. */
 bool own_names_hold(const char *own, const char *full);
 
-/* Whether a line of this text of /etc/hosts has both names. */
-bool own_names_in_hosts(const char *text, const char *own, const char *full);
-/* Whether this text of /etc/resolv.conf completes short names with that domain. */
-bool own_names_in_resolver(const char *text, const char *domain);
+/* Whether a line of the text of either file has both words. */
+bool own_names_share_line(const char *text, const char *one, const char *other);

@@ -1,7 +1,7 @@
 /* A line of text as words, with quotes and comments but with nothing expanded. */
 #pragma once
 
-#include "base/error.h"
+#include "formats/lines.h"
 
 enum dialect {
     /* Flux's multi-prog files. A backslash escapes in both kinds of quote, and a run of ();<>|& is
@@ -19,11 +19,12 @@ struct words {
 bool words_split(struct arena *arena, const char *line, enum dialect dialect, struct words *words,
                  struct error *error);
 
-/* Where a command line stands between two of its lines. It starts out zeroed. */
-struct words_state {
-    char quote; /* the mark that is open, or 0 */
-    bool in_word;
+/* One of a config file or batch file: in DIALECT_SHELL, and continued by a backslash at its end. */
+struct command_line {
+    unsigned number; /* where it begins */
+    struct words words;
 };
 
-/* Whether a line in DIALECT_SHELL ends in a backslash that joins the next line to it. */
-bool words_continue(const char *line, struct words_state *state);
+/* Reads the next line that has words. At the end of the file, it gives one that has none. */
+bool command_line_read(struct arena *arena, struct lines *lines, struct command_line *line,
+                       struct error *error);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "formats/command_file.h"
+#include "formats/words.h"
 #include "unit.h"
 
 static struct arena arena;
@@ -54,7 +54,7 @@ static const char *read_file(const char *text)
     assert_true(lines_open(&arena, &lines, "f", text, strlen(text), &error));
     const char *seen = "";
     struct command_line line;
-    while (command_file_next(&arena, &lines, &line, &error)) {
+    while (command_line_read(&arena, &lines, &line, &error)) {
         if (!line.words.count)
             return seen;
         seen = arena_printf(&arena, "%s%u%s", seen, line.number, show(line.words));
@@ -69,6 +69,9 @@ static void a_backslash_continues_a_command_line(void **state)
         {"a\\\nb", "1[ab]"},
         {"a\\\n#b \\\nc", "1[a#b][c]"},
         {"\"a \\\n# b\\\n\"", "1[a # b]"},
+        {"a \\\n\\\n \\\n# c\nb", "1[a]5[b]"},
+        {"'a\\\nb'", "f: line 1: no closing quotation mark (')"},
+        {"\"a\"\\\n'b'\\\n c", "1[ab][c]"},
         {"a \\\\\nb", "1[a][\\]2[b]"},
         {"a # not continued \\\nb", "1[a]2[b]"},
         {"a\\ #b \\\nc", "1[a #b][c]"},
