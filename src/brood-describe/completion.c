@@ -11,26 +11,24 @@ static bool offered(const struct option *option, const struct command *command)
     return option->kind == HONOURED && option->places & command->id;
 }
 
-void bash_print_commands(struct arena *arena)
+void bash_print_command(struct arena *arena, const struct command *command)
 {
-    for (const struct command *command = commands; command->name; command++)
-        printf("        %s\n", command->name);
+    printf("        %s\n", command->name);
 }
 
-void bash_print_options(struct arena *arena)
+void bash_print_options(struct arena *arena, const struct command *command)
 {
-    for (const struct command *command = commands; command->name; command++) {
-        printf("    %s) echo '", command->name);
-        for (const struct option *option = options; option->help; option++) {
-            if (offered(option, command))
-                printf(" %s", option->names);
-        }
-        puts("' ;;");
+    printf("    %s) echo '", command->name);
+    for (const struct option *option = options; option->help; option++) {
+        if (offered(option, command))
+            printf(" %s", option->names);
     }
+    puts("' ;;");
 }
 
-static void print_bash_values(struct arena *arena, const struct command *command)
+void bash_print_values(struct arena *arena, const struct command *command)
 {
+    printf("    %s) case $name in\n", command->name);
     for (const struct option *option = options; option->help; option++) {
         if (!option->values || !(option->places & command->id))
             continue;
@@ -39,15 +37,7 @@ static void print_bash_values(struct arena *arena, const struct command *command
             printf("%s%s", *name + strspn(*name, "-"), name[1] ? " | " : "");
         printf(") echo '%s' ;;\n", option->values);
     }
-}
-
-void bash_print_values(struct arena *arena)
-{
-    for (const struct command *command = commands; command->name; command++) {
-        printf("    %s) case $name in\n", command->name);
-        print_bash_values(arena, command);
-        puts("        esac ;;");
-    }
+    puts("        esac ;;");
 }
 
 static void print_zsh_word(struct arena *arena, const char *word)
@@ -55,10 +45,9 @@ static void print_zsh_word(struct arena *arena, const char *word)
     printf("        %s\n", text_shell_quote(arena, word));
 }
 
-void zsh_print_commands(struct arena *arena)
+void zsh_print_command(struct arena *arena, const struct command *command)
 {
-    for (const struct command *command = commands; command->name; command++)
-        print_zsh_word(arena, arena_printf(arena, "%s:%s", command->name, command->summary));
+    print_zsh_word(arena, arena_printf(arena, "%s:%s", command->name, command->summary));
 }
 
 /* Hides what _arguments would take for its own syntax. */
@@ -84,16 +73,14 @@ static void print_zsh_option(struct arena *arena, const struct option *option, c
     arrfree(spec);
 }
 
-void zsh_print_options(struct arena *arena)
+void zsh_print_options(struct arena *arena, const struct command *command)
 {
-    for (const struct command *command = commands; command->name; command++) {
-        printf("    %s) specs=(\n", command->name);
-        for (const struct option *option = options; option->help; option++) {
-            if (!offered(option, command))
-                continue;
-            for (char **name = names_split(arena, option->names).items; *name; name++)
-                print_zsh_option(arena, option, *name);
-        }
-        puts("    ) ;;");
+    printf("    %s) specs=(\n", command->name);
+    for (const struct option *option = options; option->help; option++) {
+        if (!offered(option, command))
+            continue;
+        for (char **name = names_split(arena, option->names).items; *name; name++)
+            print_zsh_option(arena, option, *name);
     }
+    puts("    ) ;;");
 }

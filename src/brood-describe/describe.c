@@ -7,32 +7,43 @@
 
 #include "formats/lines.h"
 
-static void man_print_version(struct arena *arena)
-{
-    puts(".ds V brood " BROOD_VERSION);
-}
-
-static const struct {
+/* A part is printed command by command, or else option by option. */
+static const struct part {
     const char *marker;
-    void (*print)(struct arena *arena);
+    command_printer *print_command;
+    option_printer *print_option;
+    unsigned kinds; /* of those options, a bit for each */
 } parts[] = {
-    {"@MAN_VERSION@", man_print_version},     {"@MAN_COMMANDS@", man_print_commands},
-    {"@MAN_OPTIONS@", man_print_options},     {"@MAN_ACCEPTED@", man_print_accepted},
-    {"@MAN_IGNORED@", man_print_ignored},     {"@MAN_REFUSED@", man_print_refused},
-    {"@BASH_COMMANDS@", bash_print_commands}, {"@BASH_OPTIONS@", bash_print_options},
-    {"@BASH_VALUES@", bash_print_values},     {"@ZSH_COMMANDS@", zsh_print_commands},
+    {"@MAN_COMMANDS@", man_print_command},
+    {"@MAN_OPTIONS@", NULL, man_print_option, 1 << HEADING | 1 << HONOURED | 1 << DIALECT},
+    {"@MAN_ACCEPTED@", NULL, man_print_reason, 1 << ACCEPTED},
+    {"@MAN_IGNORED@", NULL, man_print_reason, 1 << IGNORED},
+    {"@MAN_REFUSED@", NULL, man_print_reason, 1 << REFUSED},
+    {"@BASH_COMMANDS@", bash_print_command},
+    {"@BASH_OPTIONS@", bash_print_options},
+    {"@BASH_VALUES@", bash_print_values},
+    {"@ZSH_COMMANDS@", zsh_print_command},
     {"@ZSH_OPTIONS@", zsh_print_options},
 };
+
+static void print_part(struct arena *arena, const struct part *part)
+{
+    for (const struct command *command = commands; part->print_command && command->name; command++)
+        part->print_command(arena, command);
+    for (const struct option *option = options; option->help; option++)
+        if (part->kinds & 1U << option->kind)
+            part->print_option(arena, option);
+}
 
 static void print_line(struct arena *arena, const char *line)
 {
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (strstr(line, parts[i].marker)) {
-            parts[i].print(arena);
+            print_part(arena, &parts[i]);
             return;
         }
     }
-    puts(line);
+    puts(strstr(line, "@MAN_VERSION@") ? ".ds V brood " BROOD_VERSION : line);
 }
 
 int main(int argc, char **argv)

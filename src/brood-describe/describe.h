@@ -3,13 +3,10 @@
 
 #include "cli/option.h"
 
-void man_print_commands(struct arena *arena);
-void man_print_options(struct arena *arena);
-void man_print_accepted(struct arena *arena);
-void man_print_ignored(struct arena *arena);
-void man_print_refused(struct arena *arena);
-void bash_print_commands(struct arena *arena);
-void bash_print_options(struct arena *arena);
-void bash_print_values(struct arena *arena);
-void zsh_print_commands(struct arena *arena);
-void zsh_print_options(struct arena *arena);
+typedef void command_printer(struct arena *arena, const struct command *command);
+typedef void option_printer(struct arena *arena, const struct option *option);
+
+command_printer man_print_command;
+option_printer man_print_option, man_print_reason;
+command_printer bash_print_command, bash_print_options, bash_print_values;
+command_printer zsh_print_command, zsh_print_options;

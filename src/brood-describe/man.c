@@ -21,15 +21,13 @@ static void print_styled(char font, const char *text, const char *after)
     printf("\\fP%s", after);
 }
 
-void man_print_commands(struct arena *arena)
+void man_print_command(struct arena *arena, const struct command *command)
 {
-    for (const struct command *command = commands; command->name; command++) {
-        fputs(".TP\n", stdout);
-        print_styled('B', command->name, " ");
-        print_styled('I', command->usage, "\n");
-        print_escaped(arena_printf(arena, "%s.\n%s\n.IP\n.EX\n%s\n.EE\n", command->summary,
-                                   command->details, command->example));
-    }
+    fputs(".TP\n", stdout);
+    print_styled('B', command->name, " ");
+    print_styled('I', command->usage, "\n");
+    print_escaped(arena_printf(arena, "%s.\n%s\n.IP\n.EX\n%s\n.EE\n", command->summary,
+                               command->details, command->example));
 }
 
 static void print_names(struct arena *arena, const struct option *option)
@@ -54,41 +52,22 @@ static void print_places(const struct option *option)
     puts(*before == '(' ? "(only as mpiexec or mpirun)" : ")");
 }
 
-void man_print_options(struct arena *arena)
+void man_print_option(struct arena *arena, const struct option *option)
 {
-    for (const struct option *option = options; option->help; option++) {
-        if (option->kind == HEADING)
-            printf(".SS %s\n", option->help);
-        if (option->kind != HONOURED && option->kind != DIALECT)
-            continue;
-        print_names(arena, option);
-        print_escaped(arena_printf(arena, "%s.\n", option->help));
-        if (!(option->places & HELP))
-            print_places(option);
+    if (option->kind == HEADING) {
+        printf(".SS %s\n", option->help);
+        return;
     }
+    print_names(arena, option);
+    print_escaped(arena_printf(arena, "%s.\n", option->help));
+    if (!(option->places & HELP))
+        print_places(option);
 }
 
-static void print_reasons(struct arena *arena, enum option_kind kind, const char *lead)
+void man_print_reason(struct arena *arena, const struct option *option)
 {
-    for (const struct option *option = options; option->help; option++) {
-        if (option->kind == kind) {
-            print_names(arena, option);
-            print_escaped(arena_printf(arena, "%s: %s.\n", lead, option->help));
-        }
-    }
-}
-
-void man_print_accepted(struct arena *arena)
-{
-    print_reasons(arena, ACCEPTED, "Accepted");
-}
-
-void man_print_ignored(struct arena *arena)
-{
-    print_reasons(arena, IGNORED, "No effect");
-}
-
-void man_print_refused(struct arena *arena)
-{
-    print_reasons(arena, REFUSED, "Refused");
+    static const char *const leads[] = {
+        [ACCEPTED] = "Accepted", [IGNORED] = "No effect", [REFUSED] = "Refused"};
+    print_names(arena, option);
+    print_escaped(arena_printf(arena, "%s: %s.\n", leads[option->kind], option->help));
 }

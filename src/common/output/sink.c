@@ -172,17 +172,13 @@ static struct sink *create_sink(const Format *format, uint32_t root, uint64_t si
     return sink;
 }
 
-static bool stderr_is_stdout(void)
-{
-    struct stat out;
-    return fstat(STDOUT_FILENO, &out) == 0 && is_same_file(&out, STDERR_FILENO);
-}
-
 struct sink *sink_create(const Format *format, uint32_t root, uint64_t since_us)
 {
     struct sink *sink = create_sink(format, root, since_us);
     sink->out = create_destination(sink, STDOUT_FILENO, NULL);
-    sink->err = stderr_is_stdout() ? sink->out : create_destination(sink, STDERR_FILENO, NULL);
+    struct stat out;
+    bool shared = fstat(STDOUT_FILENO, &out) == 0 && is_same_file(&out, STDERR_FILENO);
+    sink->err = shared ? sink->out : create_destination(sink, STDERR_FILENO, NULL);
     return sink;
 }
 
@@ -199,7 +195,6 @@ struct sink *sink_create_detached(const Format *format, uint32_t root, uint64_t 
 
 void sink_destroy(struct sink *sink)
 {
-    sink_finish(sink);
     for (ptrdiff_t i = 0; i < shlen(sink->files); i++)
         if (sink->files[i].value != sink->out && sink->files[i].value != sink->err)
             destroy_destination(sink->files[i].value);

@@ -14,6 +14,7 @@ struct sink *sink_create(const Format *format, uint32_t root, uint64_t since_us)
  * file there, STEM.out, or STEM.N.out if that exists. */
 struct sink *sink_create_detached(const Format *format, uint32_t root, uint64_t since_us,
                                   const char *folder, const char *stem, struct file_memory memory);
+/* After sink_finish(). */
 void sink_destroy(struct sink *sink);
 
 /* Takes an Output frame, and may keep it back until sink_flush(). */

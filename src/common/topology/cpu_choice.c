@@ -4,9 +4,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
-#include "formats/idset.h"
 #include "formats/mapping.h"
-#include "topology/cpu_lists.h"
 
 /* A core's load is the mean of its threads', in parts that 1, 2, 4 or 8 threads divide. */
 enum {
@@ -329,7 +327,13 @@ static struct rank_cpus *choose_as_listed(struct arena *arena, const struct cpu_
                                           const Mapping *mapping, uint32_t ranks, uint32_t *load,
                                           struct error *error)
 {
-    struct cpu_list *lists = cpu_lists_of_ranks(arena, table, mapping);
+    struct cpu_list *lists = NULL;
+    for (size_t i = 0; i < mapping->n_rank_cpus; i++) {
+        struct cpu_list list = cpu_list_parse(arena, table, mapping->rank_cpus[i], KERNEL_THREADS);
+        numbers_sort(list.indexes, list.count);
+        if (list.count)
+            arrput(lists, list);
+    }
     if (!lists && !excuse_list(arena, table, mapping, error))
         return NULL;
     size_t count = arrlenu(lists), listed = mapping->rank_cpus_repeat ? ranks : count;
@@ -382,25 +386,11 @@ struct rank_cpus *cpu_choose(struct arena *arena, const struct cpu_table *table,
     }
     if (!text_given(mapping->cores))
         return choose_by_level(arena, table, mapping, ranks, load, error);
-    struct cpu_list some = cpu_lists_of_cores(arena, table, mapping);
+    struct cpu_list some = cpu_list_parse(
+        arena, table, mapping->cores, mapping->hwthreads_as_cpus ? LOGICAL_THREADS : LOGICAL_CORES);
     if (some.count)
         return choose_among(arena, table, some, mapping, ranks, load, error);
     return excuse_list(arena, table, mapping, error)
                ? deal_lists(arena, table, NULL, 0, 0, ranks, load)
                : NULL;
-}
-
-char *cpu_list_format(struct arena *arena, const struct cpu_table *table, struct cpu_list list,
-                      Level level)
-{
-    uint32_t *numbers = xcalloc(list.count, sizeof *numbers), count = 0;
-    for (uint32_t i = 0; i < list.count; i++) {
-        uint32_t number = cpu_object(&table->cpus[list.indexes[i]], level);
-        if (!count || numbers[count - 1] != number)
-            numbers[count++] = number;
-    }
-    numbers_sort(numbers, count);
-    char *text = idset_format(arena, numbers, count);
-    free(numbers);
-    return text;
 }

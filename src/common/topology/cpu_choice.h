@@ -3,12 +3,6 @@
 
 #include "topology/cpu_table.h"
 
-/* Indexes into a cpu_table, ascending. */
-struct cpu_list {
-    uint32_t *indexes;
-    uint32_t count;
-};
-
 struct rank_cpus {
     struct cpu_list claimed; /* what other ranks should keep off */
     struct cpu_list bound;   /* where it may run: that, widened to the binding level */
@@ -22,7 +16,3 @@ Level cpu_binding_level(const Mapping *mapping, const Shape *shape, uint32_t ran
 struct rank_cpus *cpu_choose(struct arena *arena, const struct cpu_table *table,
                              const Mapping *mapping, uint32_t ranks, uint32_t *load,
                              struct error *error);
-
-/* The numbers of the objects of that level that the threads lie in, as in 0-3,8. */
-char *cpu_list_format(struct arena *arena, const struct cpu_table *table, struct cpu_list list,
-                      Level level);

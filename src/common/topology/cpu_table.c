@@ -3,7 +3,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/containers.h"
 #include "base/install.h"
+#include "formats/idset.h"
 #include "process/exec.h"
 #include "topology/cpu_mask.h"
 
@@ -96,4 +98,44 @@ Shape cpu_table_shape(const struct cpu_table *table)
     return *PB(shape, .threads = table->count, .cores = count_objects(table, LEVEL__CORE),
                .numas = count_objects(table, LEVEL__NUMA),
                .packages = count_objects(table, LEVEL__PACKAGE));
+}
+
+static uint32_t number_of(const struct cpu_table *table, uint32_t index, enum numbering numbering)
+{
+    if (numbering == LOGICAL_THREADS)
+        return index;
+    return numbering == LOGICAL_CORES ? table->cpus[index].core : table->cpus[index].number;
+}
+
+struct cpu_list cpu_list_parse(struct arena *arena, const struct cpu_table *table, const char *text,
+                               enum numbering numbering)
+{
+    struct cpu_list list = {ARENA_ARRAY(arena, uint32_t, table->count)};
+    struct idset set;
+    struct error ignored;
+    if (!idset_parse(arena, text, &set, &ignored))
+        return list;
+    for (const RankRange *range = set.ranges; range < set.ranges + set.count; range++) {
+        for (uint32_t index = 0; index < table->count; index++) {
+            uint32_t number = number_of(table, index, numbering);
+            if (number >= range->first && number - range->first < range->count)
+                list.indexes[list.count++] = index;
+        }
+    }
+    return list;
+}
+
+char *cpu_list_format(struct arena *arena, const struct cpu_table *table, struct cpu_list list,
+                      Level level)
+{
+    uint32_t *numbers = xcalloc(list.count, sizeof *numbers), count = 0;
+    for (uint32_t i = 0; i < list.count; i++) {
+        uint32_t number = cpu_object(&table->cpus[list.indexes[i]], level);
+        if (!count || numbers[count - 1] != number)
+            numbers[count++] = number;
+    }
+    numbers_sort(numbers, count);
+    char *text = idset_format(arena, numbers, count);
+    free(numbers);
+    return text;
 }

@@ -34,3 +34,22 @@ uint32_t cpu_object(const struct cpu *cpu, Level level);
 /* The index behind the last thread of the object that holds thread `index`. */
 uint32_t cpu_table_object_end(const struct cpu_table *table, uint32_t index, Level level);
 Shape cpu_table_shape(const struct cpu_table *table);
+
+/* Indexes into a cpu_table, ascending where not said otherwise. */
+struct cpu_list {
+    uint32_t *indexes;
+    uint32_t count;
+};
+
+enum numbering {
+    LOGICAL_CORES,
+    LOGICAL_THREADS,
+    KERNEL_THREADS,
+};
+
+/* The table's threads in a set such as 0-3,8, in the order written there. */
+struct cpu_list cpu_list_parse(struct arena *arena, const struct cpu_table *table, const char *text,
+                               enum numbering numbering);
+/* The numbers of the objects of that level that the threads lie in, as in 0-3,8. */
+char *cpu_list_format(struct arena *arena, const struct cpu_table *table, struct cpu_list list,
+                      Level level);
