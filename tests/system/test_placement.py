@@ -144,6 +144,13 @@ def test_doubling_up_stops_at_max_slots(brood, tmp_path):
     assert nodes(brood("run", "--hostfile", "hosts", "-n", 4, *WHERE)) == "2333"
 
 
+def test_a_dry_run_in_a_dvm_stops_at_max_slots_too(start_dvm, tmp_path):
+    (tmp_path / "hosts").write_text("node2 slots=1 max_slots=1\nnode3 slots=1\n")
+    dvm = start_dvm("--hostfile", "hosts")
+    job = ("--oversubscribe", "-n", 4, *WHERE)
+    assert drawn_nodes(dvm("run", "--dry-run", *job)) == nodes(dvm("run", *job)) == "2333"
+
+
 def test_a_wrong_host_file_starts_nothing(brood, tmp_path):
     (tmp_path / "hosts").write_text("node1\n\nnode2 slots=two\n")
     result = brood("run", "--hostfile", "hosts", "touch", "ran", status=2)

@@ -216,6 +216,7 @@ static bool ask_for_hosts(struct drawing *drawing, struct error *error)
                                                       .slots = host->slots,
                                                       .shape = host->shape,
                                                       .local = host_name_is_local(host->name),
+                                                      .max_slots = host->max_slots,
                                                       .cpus_per_slot = host->cpus_per_slot});
     }
     return reply;
