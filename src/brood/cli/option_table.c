@@ -288,7 +288,7 @@ const struct option options[] = {
     {"-noconf", NULL, JOB, "no mpiexec.conf is read", .kind = ACCEPTED},
 
     {"--debug-daemons --debug-daemons-file --debug-devel --leave-session-attached -profile", NULL,
-     ON_HOSTS, "brood's daemons keep no log; see --display-map and brood doctor", .kind = IGNORED},
+     ON_HOSTS, "see --verbose and brood doctor", .kind = IGNORED},
     {"--show-progress --output-proctable -prot", NULL, JOB, "see --display-map and brood ps",
      .kind = IGNORED},
     {"--get-stack-traces", NULL, JOB, "attach a debugger to a rank", .kind = IGNORED},
