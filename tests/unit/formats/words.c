@@ -75,6 +75,7 @@ static void a_backslash_continues_a_command_line(void **state)
         {"a \\\\\nb", "1[a][\\]2[b]"},
         {"a # not continued \\\nb", "1[a]2[b]"},
         {"a\\ #b \\\nc", "1[a #b][c]"},
+        {"a\\ \\\n\nb", "1[a ]3[b]"},
         {"a\nb \\", "f: line 2: a backslash continues the last line of the file"},
         {"a \\ \nb", "f: line 1: blanks after a backslash; remove them to continue the line"},
         {"a\n'b\nc'", "f: line 2: no closing quotation mark (')"},
