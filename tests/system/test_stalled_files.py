@@ -77,8 +77,13 @@ def test_a_stalled_mount(dvm, mount, words, file, waiting):
     assert Path(file).read_text() == "done\n"
 
 
-def test_a_job_whose_start_stalls_can_be_killed(dvm, mount):
-    dvm("submit", "-H", "node1", "-n", 2, "slow/say")
+@pytest.mark.parametrize(
+    "words",
+    [["slow/say"], ["--wdir", "slow/say", "true"], ["-x", "HOME={}/slow/say", "true"]],
+    ids=["exec", "chdir", "settings"],
+)
+def test_a_job_whose_start_stalls_can_be_killed(dvm, mount, words):
+    dvm("submit", "-H", "node1", "-n", 2, *(word.format(Path.cwd()) for word in words))
     mount.wait_for("say")
     dvm("kill", 1)
     dvm("wait", 1, status=143)
