@@ -7,7 +7,7 @@ add_subdirectory(common/schema)
 brood_layer(common/formats schema)
 brood_layer(common/model formats)
 brood_layer(common/link schema)
-brood_layer(common/process base)
+brood_layer(common/process base rt)
 brood_layer(common/topology model process)
 brood_layer(common/output link dep::jansson)
 

@@ -104,7 +104,7 @@ def test_a_copy_passes_itself_on(portable, cluster):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_damaged_copy_is_refused_and_not_kept(portable, cluster, seed):
-    files = sorted(PREFIX.glob("libexec/brood/brood-*")) + [PREFIX / "libexec/brood/SHA256SUMS"]
+    files = [*sorted(PREFIX.glob("libexec/brood/brood-*")), PREFIX / "libexec/brood/SHA256SUMS"]
     with random.Random(seed).choice(files).open("ab") as file:
         file.write(b"\n")
     message = portable("run", "-H", "node2", "true", status=125).message
