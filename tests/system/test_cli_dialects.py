@@ -92,7 +92,7 @@ def test_output_filename_makes_the_folders_of_mpirun(brood):
 )
 def test_each_channel_goes_to_its_file(brood, options, files, shown):
     result = brood("run", "-n", 1, *options.split(), *BOTH)
-    texts = zip(files, ("out 0\n", "err 0\n"), strict=True)
+    texts = zip(files, ("out 0\n", "err 0\n"))
     assert files_in("d") == {file: text for file, text in texts if file}
     assert (result.out, result.err) == shown
 

@@ -48,7 +48,7 @@ def test_examples_print_what_the_page_shows(cluster, examples, page):
     )
     following = [command for command, _ in steps[1:]] + [""]
     for (command, shown), printed, status, after in zip(
-        steps, parts[:-1:2], parts[1::2], following, strict=True
+        steps, parts[:-1:2], parts[1::2], following
     ):
         assert_shown(command, shown, printed)
         assert status == "0" or after == "echo $?", f"`{command}` ended with {status}"
@@ -60,7 +60,7 @@ def test_the_batch_scripts_run(slurm, examples):
         r"^```sh\n(.*?)^```", (REPOSITORY / "docs/slurm.md").read_text(), re.M | re.S
     )
     Path("jobs.txt").write_text("echo one\n-n 2 echo two\n")
-    for script, expected in zip(scripts, ("9592 primes below 100000", "two"), strict=True):
+    for script, expected in zip(scripts, ("9592 primes below 100000", "two")):
         Path("script").write_text(script)
         path = f"{BUILD}/bin:/usr/bin:/bin"
         slurm.run("sbatch", "--wait", "--output=out", "script", env={"PATH": path})

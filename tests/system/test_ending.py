@@ -87,7 +87,7 @@ def test_the_others_get_time_to_leave_then_term_then_kill(brood):
     fate = f"{note.replace('$0', 'failed')}; exit 3"
     result = brood(*RUN, "--grace", 0.7, *with_rank_1(fate, others), status=3)
     ended = time.time()
-    events, times = zip(*map(str.split, result.lines), strict=True)
+    events, times = zip(*map(str.split, result.lines))
     assert events == ("failed", "term", "term") and "rank 1" in result.message
     assert min(map(float, times[1:])) >= float(times[0]) + 2
     assert ended >= float(times[0]) + 2.7

@@ -155,7 +155,7 @@ def test_broken_frames_cost_one_connection(dvm):
         door = call_door()
         door.sendall(data)
         assert_closed(door)
-    for door, data in zip(silent, CUT, strict=False):
+    for door, data in zip(silent, CUT):
         door.sendall(data)
     assert len(dvm.json("ps")) == 1
     for door in silent:

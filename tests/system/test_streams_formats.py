@@ -48,7 +48,7 @@ def test_a_label_starts_each_line_once(brood):
 def test_time_stamps_tell_when_a_line_was_written(brood):
     start = time.time()
     lines = brood("run", "--timestamp-output", "-l", *FAMILY, env={"TZ": "UTC"}).lines
-    stamps, texts = zip(*(line.split(" ", 1) for line in lines), strict=True)
+    stamps, texts = zip(*(line.split(" ", 1) for line in lines))
     assert sorted(texts) == ["0: one", "2.0: two", "3.0: three"]
     for stamp in stamps:
         moment = datetime.fromisoformat(stamp).replace(tzinfo=timezone.utc)

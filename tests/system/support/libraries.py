@@ -38,7 +38,7 @@ class Library:
     compiler: tuple
     flags: tuple
     mpiexec: Path
-    python: Path | None  # one whose mpi4py is built for it
+    python: "Path | None"  # one whose mpi4py is built for it
 
     @property
     def env(self):

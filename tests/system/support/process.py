@@ -42,7 +42,7 @@ class Result:
     """How a command ended: `status` is negative for a signal, None while it runs."""
 
     command: list
-    status: int | None
+    status: "int | None"
     stdout: bytes
     stderr: bytes
 
