@@ -172,26 +172,6 @@ def test_a_queued_job_that_needs_the_lost_host_fails(start_dvm, cluster):
     running.wait()
 
 
-def test_an_inner_daemon_takes_only_its_own_branch_along(start_dvm, cluster):
-    dvm = start_dvm("--simulate-hosts", 40)
-    hosts = dvm.json("hosts")
-    head, inner, other, leaf = hosts[0], hosts[1], hosts[2], hosts[-1]
-    assert leaf["parent"] == inner["name"] and other["parent"] == head["name"]
-    victim = dvm.start("run", "--host", leaf["name"], "-n", 1, *STUBBORN)
-    bystander = dvm.start("run", "--host", other["name"], "-n", 1, *up_until("go"))
-    victim.wait_for("up")
-    bystander.wait_for("up")
-    os.kill(inner["pid"], signal.SIGKILL)
-    message = victim.wait(status=125).message
-    assert f"{leaf['name']}, which was reached through {inner['name']}" in message
-    branch = {host["name"] for host in hosts if inner["name"] in (host["name"], host["parent"])}
-    assert {name for name, state in host_states(dvm).items() if state == "lost"} == branch
-    Path("go").touch()
-    bystander.wait()
-    assert len(dvm("run", "-ppn", 1, "echo").lines) == 40 - len(branch)
-    assert pids_of(cluster, "sleep 1000") == []
-
-
 @pytest.mark.parametrize("rsh", ["on-node", "ssh"])
 @pytest.mark.parametrize("victim", ["head", "keeper"])
 def test_when_the_head_dies_every_daemon_cleans_up_and_leaves(start_dvm, cluster, rsh, victim):
@@ -206,6 +186,14 @@ def test_when_the_head_dies_every_daemon_cleans_up_and_leaves(start_dvm, cluster
         os.kill(parent_of(head), signal.SIGKILL)
         assert "its DVM is stopping" in job.wait(status=143).message
     cluster.assert_clean()
+
+
+def test_a_host_that_is_lost_while_another_still_starts_fails_the_start(brood, cluster):
+    rsh = script("rsh", '[ $1 = node2 ] || exec sleep 1000; exec on-node "$@"')
+    job = brood.start("run", "--verbose", "--rsh", rsh, "-H", "node2,node3", "true")
+    job.wait_for("host node2 is up", stream="stderr")
+    cluster["node2"].crash()
+    assert "lost host node2" in job.wait(status=125, timeout=20).messages[-1]
 
 
 def test_a_host_that_never_answers_is_named(brood, cluster):

@@ -87,6 +87,14 @@ def in_job(request, cluster, brood):
     wait_until(lambda: not list((CLUSTER / "home").glob(".brood-*")), "the home folder to be clean")
 
 
+def test_the_schedulers_daemons_form_a_tree(no_ssh, in_job, start_dvm):
+    Path("nodes").write_text("node1\nnode2\nnode3\nnode4\n")
+    wider = in_job.with_env(LSB_MCPU_HOSTS="node1 1 node2 1 node3 1 node4 1", BROOD_FAN_OUT=2)
+    dvm = start_dvm(using=wider)
+    assert [host["parent"] for host in dvm.json("hosts")[1:]] == ["node1", "node1", "node2"]
+    assert dvm("run", "hostname").lines == ["node1", "node2", "node3", "node4"]
+
+
 def test_the_schedulers_agent_starts_the_daemons(no_ssh, in_job):
     result = in_job("run", "sh", "-c", "echo $(hostname) $STARTED_BY")
     others = [f"{host} {in_job.env['AGENT']}" for host in ("node2", "node2", "node3", "node3")]

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -20,7 +21,13 @@
 #include "tree/self.h"
 #include "tree/tree.h"
 
-static const Welcome *first_welcome;
+enum {
+    /* A firewall between hosts costs this part of the start's timeout for each level of the tree.
+     */
+    PARENT_PART_OF_TIMEOUT = 10
+};
+
+static const Welcome *first_welcome, *last_welcome;
 static struct link *head_link;
 
 /* One srun starts many daemons, in its own order of hosts, and tells each where it is. */
@@ -44,6 +51,29 @@ static void open_daemon(const Welcome *welcome)
         serve_fail(&error);
 }
 
+static void ignore_frame(void *context, struct frame *frame)
+{
+}
+
+static void on_released(void *context, const char *reason)
+{
+    link_destroy(head_link);
+    direct_keep_last_connection();
+}
+
+/* With NULL, the head is the parent. */
+static void join_parent(struct stream *stream)
+{
+    static const struct link_handlers until_released = {ignore_frame, on_released};
+    open_daemon(last_welcome);
+    if (!stream) {
+        tree_join(head_link, last_welcome->parent_host, NULL);
+        return;
+    }
+    link_set_handlers(head_link, &until_released, NULL);
+    tree_join(link_create(stream, NULL, NULL), last_welcome->parent->host, last_welcome->you);
+}
+
 static void on_frame_of_head(void *context, struct frame *frame)
 {
     static struct frame *kept;
@@ -55,8 +85,12 @@ static void on_frame_of_head(void *context, struct frame *frame)
         return;
     }
     kept = frame_hold(frame);
-    open_daemon(kept->envelope->welcome);
-    tree_join(head_link, welcome->parent_host);
+    last_welcome = kept->envelope->welcome;
+    struct error ignored;
+    if (!welcome->parent || !direct_connect(welcome->dvm->secret, welcome->parent->contact,
+                                            welcome->dvm->start_timeout_ms / PARENT_PART_OF_TIMEOUT,
+                                            join_parent, &ignored))
+        join_parent(NULL);
 }
 
 static void on_rejected(void *context, const char *reason)
@@ -110,7 +144,18 @@ static void join_on_streams(const Welcome *welcome)
     open_daemon(welcome);
     int input = take_descriptor(STDIN_FILENO);
     struct stream *stream = stream_from_fds(input, take_descriptor(STDOUT_FILENO));
-    tree_join(link_create(stream, NULL, NULL), welcome->parent_host);
+    tree_join(link_create(stream, NULL, NULL), welcome->parent_host, welcome->you);
+}
+
+/* Where the launch agent runs brood on the parent's own machine, this process would be ended with
+ * that parent's agents. */
+static void leave_parents_session(void)
+{
+    prctl(PR_SET_PDEATHSIG, 0);
+    /* The leader of a process group cannot begin a session. */
+    if (getpgrp() == getpid())
+        setpgid(0, getpgid(getppid()));
+    setsid();
 }
 
 static bool is_complete(const Welcome *welcome)
@@ -140,6 +185,8 @@ void daemon_join(void)
     /* Before signals are blocked, so that any of them ends a wait that has no other end. */
     first_welcome = greet_and_await_welcome();
     const Invitation *invitation = first_welcome->invitation;
+    if (!invitation && first_welcome->you->head)
+        leave_parents_session();
     pid_t daemon = keeper_fork(invitation ? invitation->tmpdir : first_welcome->dvm->tmpdir);
     if (daemon)
         keeper_stand_by(daemon, NULL);

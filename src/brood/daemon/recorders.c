@@ -69,7 +69,7 @@ static void on_frame(void *context, struct frame *request)
     }
     record->dvm_name = *self.dvm->name ? self.dvm->name : self.dvm->unique;
     request->message.to.port = recorder->port;
-    router_forward(request);
+    router_transport.send(NULL, &request->message);
 }
 
 void recorders_open(void)

@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/install.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -22,6 +23,15 @@
 #include "process/log_file.h"
 #include "tree/direct.h"
 #include "tree/self.h"
+
+static uint32_t fan_out;
+
+static void read_fan_out(void)
+{
+    const char *text = getenv("BROOD_FAN_OUT");
+    if (text_given(text) && (!text_take_number(&text, MAX_HOSTS, &fan_out) || *text || fan_out < 2))
+        die("$BROOD_FAN_OUT must be a number from 2 to %d", MAX_HOSTS);
+}
 
 static const Dvm *describe_dvm(const DvmSpec *spec)
 {
@@ -37,7 +47,7 @@ static const Dvm *describe_dvm(const DvmSpec *spec)
               .transport_key = transport_key, .rsh = spec->rsh, .n_rsh = spec->n_rsh,
               .simulated = spec->simulated, .start_timeout_ms = spec->start_timeout_ms,
               .link_timeout_ms = spec->link_timeout_ms, .program = (char *)install_program(),
-              .interface = spec->interface, .tmpdir = spec->tmpdir);
+              .interface = spec->interface, .tmpdir = spec->tmpdir, .fan_out = fan_out);
     return &dvm;
 }
 
@@ -107,6 +117,7 @@ static _Noreturn void be_persistent(const DvmSpec *spec, int creator)
 int daemon_start_head(const DvmSpec *spec, pid_t *head)
 {
     int ends[2];
+    read_fan_out();
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         die("cannot make a socket: %m");
     bool persistent = text_given(spec->name);

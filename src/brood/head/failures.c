@@ -196,47 +196,28 @@ void failures_take_kill(struct head *head, struct frame *request)
     signal_family(job, (int)kill->signal);
 }
 
-static void lose_node(struct job *job, struct job_node *node, const Lost *lost)
+static void lose_node(struct job *job, const Lost *lost)
 {
-    const char *first = host_name(job->head, lost->daemons[0]);
-    const char *log = log_pointer();
+    struct job_node *node = job_node_of(job, lost->daemon);
     struct job *root = job->family->root;
     if (job_is_healthy(job) || !root->family_status) {
-        if (node->daemon == lost->daemons[0])
-            job_fail(job, STATUS_RUNTIME, "job %u lost host %s: %s%s", job->id, first, lost->reason,
-                     log);
-        else
-            job_fail(job, STATUS_RUNTIME, "job %u lost host %s, which was reached through %s: %s%s",
-                     job->id, host_name(job->head, node->daemon), first, lost->reason, log);
+        job_fail(job, STATUS_RUNTIME, "job %u lost host %s: %s%s", job->id,
+                 host_name(job->head, lost->daemon), lost->reason, log_pointer());
         end_below(root, false, STATUS_RUNTIME, EVENT_TERMINATE);
     }
     failures_release_abort(job);
     job_finished_on(job, node);
 }
 
-/* The family is ended when its owner is dropped. This says why. */
-static void note_lost_owner(struct job *job, const Lost *lost)
-{
-    const struct family *family = job->family;
-    if (!job->parent && !job->family_status && family->owner && !family->outlives_owner &&
-        hosts_all(job->head)[family->origin].state == HOST_LOST)
-        job_fail(job, STATUS_RUNTIME, "job %u lost host %s, which took its output: %s", job->id,
-                 host_name(job->head, family->origin), lost->reason);
-}
-
 void failures_take_lost(struct head *head, const Lost *lost)
 {
-    uint32_t *ids = job_ids(head, false);
-    FOR_EACH (id, ids) {
-        for (size_t i = 0; i < lost->n_daemons; i++) {
-            struct job *job = job_find(head, *id);
-            struct job_node *node = job_node_of(job, lost->daemons[i]);
-            if (node && !node->finished)
-                lose_node(job, node, lost);
-        }
-        if (job_find(head, *id))
-            note_lost_owner(job_find(head, *id), lost);
-    }
+    const struct host *host = &hosts_all(head)[lost->daemon];
+    uint32_t *ids = NULL;
+    for (ptrdiff_t i = 0; i < hmlen(host->jobs); i++)
+        arrput(ids, host->jobs[i].key);
+    numbers_sort(ids, arrlenu(ids));
+    FOR_EACH (id, ids)
+        lose_node(job_find(head, *id), lost);
     arrfree(ids);
     loop_event_soon(head->schedule);
 }

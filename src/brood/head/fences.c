@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "head/output.h"
 #include "model/layout.h"
 
 struct collective {
     struct frame *first;
+    struct run **runs; /* of the jobs that it names */
     struct {
         uint32_t key;
         bool value; /* its Fence has come */
@@ -61,11 +61,30 @@ static void explain_size(struct head *head, const Fence *fence)
         job_notice(job, "job %u: a fence has failed, as %s", job->id, error.text);
 }
 
-static void finish(struct head *head, size_t index, bool failed)
+static void remove_from(struct collective ***list, const struct collective *collective)
 {
-    struct collective *collective = head->fences[index];
+    for (ptrdiff_t i = arrlen(*list) - 1; i >= 0; i--)
+        if ((*list)[i] == collective)
+            arrdel(*list, i);
+    if (!arrlen(*list))
+        arrfree(*list);
+}
+
+static void unlist(struct head *head, struct collective *collective)
+{
+    const char *key = fence_of(collective)->key;
+    remove_from(&shgetp(head->fences, key)->value, collective);
+    if (!shget(head->fences, key))
+        (void)shdel(head->fences, key);
+    FOR_EACH (run, collective->runs)
+        remove_from(&(*run)->fences, collective);
+    arrfree(collective->runs);
+}
+
+static void finish(struct head *head, struct collective *collective, bool failed)
+{
     const Fence *fence = fence_of(collective);
-    arrdel(head->fences, index);
+    unlist(head, collective);
     uint32_t *daemons = NULL;
     for (ptrdiff_t i = 0; i < hmlen(collective->daemons); i++)
         if (collective->daemons[i].value)
@@ -100,6 +119,10 @@ static bool expect_member(struct head *head, struct collective *collective, cons
     const struct job *job = job_find(head, member->job);
     if (!job_has_ranks(job))
         return false;
+    if (!job->run->fences || arrlast(job->run->fences) != collective) {
+        arrput(job->run->fences, collective);
+        arrput(collective->runs, job->run);
+    }
     const Layout *layout = job->run->launch.layout;
     if (member->rank == EVERY_RANK) {
         FOR_EACH (node, job->run->nodes)
@@ -111,19 +134,20 @@ static bool expect_member(struct head *head, struct collective *collective, cons
     return member->rank == EVERY_RANK || member->rank < layout->size;
 }
 
-/* Returns whether all its members exist. */
-static bool begin(struct head *head, struct frame *frame)
+/* Sets *whole to whether all its members exist. */
+static struct collective *begin(struct head *head, struct frame *frame, bool *whole)
 {
     const Fence *fence = frame->envelope->fence;
     struct collective *collective = NEW(struct collective);
     collective->first = frame_hold(frame);
     hmput(collective->daemons, frame->message.from.daemon, false);
-    bool whole = true;
-    for (size_t i = 0; whole && i < fence->n_members; i++)
-        whole = expect_member(head, collective, fence->members[i]);
+    for (size_t i = 0; *whole && i < fence->n_members; i++)
+        *whole = expect_member(head, collective, fence->members[i]);
     collective->awaited = hmlenu(collective->daemons);
-    arrput(head->fences, collective);
-    return whole;
+    struct collective **alike = shget(head->fences, fence->key);
+    arrput(alike, collective);
+    shput(head->fences, fence->key, alike);
+    return collective;
 }
 
 static bool awaits(struct collective *collective, uint32_t daemon)
@@ -131,16 +155,24 @@ static bool awaits(struct collective *collective, uint32_t daemon)
     return hmgeti(collective->daemons, daemon) >= 0 && !hmget(collective->daemons, daemon);
 }
 
+static struct collective *find_awaiting(struct head *head, const char *key, uint32_t daemon)
+{
+    struct collective **alike = shget(head->fences, key);
+    FOR_EACH (collective, alike)
+        if (awaits(*collective, daemon))
+            return *collective;
+    return NULL;
+}
+
 void fences_take(struct head *head, struct frame *frame)
 {
     uint32_t daemon = frame->message.from.daemon;
-    size_t index = 0;
-    while (index < arrlenu(head->fences) &&
-           !(text_equal(fence_of(head->fences[index])->key, frame->envelope->fence->key) &&
-             awaits(head->fences[index], daemon)))
-        index++;
-    bool possible = index < arrlenu(head->fences) || begin(head, frame);
-    struct collective *collective = head->fences[index];
+    if (!head->fences)
+        sh_new_strdup(head->fences);
+    bool possible = true;
+    struct collective *collective = find_awaiting(head, frame->envelope->fence->key, daemon);
+    if (!collective)
+        collective = begin(head, frame, &possible);
     hmput(collective->daemons, daemon, true);
     collective->size += blob_length(frame->message.payload);
     collective->too_large |= frame->envelope->fence->too_large ||
@@ -148,32 +180,30 @@ void fences_take(struct head *head, struct frame *frame)
     if (frame->message.payload && !collective->too_large)
         arrput(collective->data, blob_hold(frame->message.payload));
     if (!--collective->awaited || !possible)
-        finish(head, index, !possible);
+        finish(head, collective, !possible);
 }
 
 void fences_skip_node(const struct job *job, const struct job_node *node)
 {
-    for (ptrdiff_t i = arrlen(job->head->fences) - 1; i >= 0; i--) {
-        struct collective *collective = job->head->fences[i];
-        if (!is_exempt(fence_of(collective), node) || !names_job(fence_of(collective), job) ||
-            !awaits(collective, node->daemon))
+    for (ptrdiff_t i = arrlen(job->run->fences) - 1; i >= 0; i--) {
+        struct collective *collective = job->run->fences[i];
+        if (!is_exempt(fence_of(collective), node) || !awaits(collective, node->daemon))
             continue;
         (void)hmdel(collective->daemons, node->daemon);
         if (!--collective->awaited)
-            finish(job->head, (size_t)i, false);
+            finish(job->head, collective, false);
     }
 }
 
 void fences_fail(const struct job *job)
 {
-    for (ptrdiff_t i = arrlen(job->head->fences) - 1; i >= 0; i--)
-        if (names_job(fence_of(job->head->fences[i]), job))
-            finish(job->head, (size_t)i, true);
+    while (job->run->fences)
+        finish(job->head, arrlast(job->run->fences), true);
 }
 
 void fences_destroy(struct head *head)
 {
-    while (arrlen(head->fences))
-        finish(head, 0, true);
-    arrfree(head->fences);
+    while (shlen(head->fences))
+        finish(head, head->fences->value[0], true);
+    shfree(head->fences);
 }

@@ -87,6 +87,7 @@ static const struct service {
     {ENVELOPE__BODY_RANK_FAILED, NODE, failures_take_report},
     {ENVELOPE__BODY_LEAVING, NODE, take_leaving},
     {ENVELOPE__BODY_HELLO, TREE, hosts_take_hello},
+    {ENVELOPE__BODY_REJOIN, TREE, hosts_take_rejoin},
     {ENVELOPE__BODY_LOST, TREE, take_lost},
     {ENVELOPE__BODY_SUBMIT, ANYBODY, queue_take_submit},
     {ENVELOPE__BODY_WATCH, ANYBODY, subscriptions_take_watch},

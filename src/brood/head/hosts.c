@@ -11,24 +11,31 @@
 #include "tree/agent.h"
 
 enum {
-    FAN_OUT = 32
+    DEFAULT_FAN_OUT = 32
 };
 
 /* A request that waits for some hosts to come up. */
 struct growth {
     uint32_t *daemons;
+    size_t awaited; /* how many of those are not up */
     struct frame *request;
     growth_callback *done;
 };
 
 struct hosts {
     const DvmSpec *spec;
+    uint32_t fan_out;
     struct arena names;
     struct host *all;
+    struct host_index index;
+    size_t indexed; /* the first list needs no index */
     size_t listed_before_head;
-    struct growth *growths;
-    /* An inner daemon has failed to start a child. At some sites only the first host may log in. */
-    bool head_starts_all;
+    uint64_t slots; /* of those that are up */
+    uint32_t with_slots;
+    /* At some sites only the first host may log in to others. That is taken to be so, until the DVM
+     * next grows, if the head has reached a host that an inner daemon did not, and no inner daemon
+     * has reached any. */
+    bool head_has_done_better, inner_login_has_worked;
 };
 
 struct host *hosts_all(struct head *head)
@@ -60,15 +67,25 @@ uint32_t host_free_slots(const struct host *host)
 
 uint32_t hosts_total_slots(struct head *head, uint32_t *host_count)
 {
-    uint64_t slots = 0;
-    *host_count = 0;
-    FOR_EACH (host, head->hosts->all) {
-        if (host->state == HOST_UP && host->slots) {
-            slots += host->slots;
-            ++*host_count;
-        }
-    }
-    return (uint32_t)MIN(slots, INT32_MAX);
+    *host_count = head->hosts->with_slots;
+    return (uint32_t)MIN(head->hosts->slots, INT32_MAX);
+}
+
+static uint32_t slots_counted(const struct host *host)
+{
+    return host->state == HOST_UP ? host->slots : 0;
+}
+
+static void set_state(struct head *head, struct host *host, enum host_state state, uint32_t slots)
+{
+    struct hosts *hosts = head->hosts;
+    hosts->slots -= slots_counted(host);
+    hosts->with_slots -= slots_counted(host) > 0;
+    host->state = state;
+    host->slots = slots;
+    hosts->slots += slots_counted(host);
+    hosts->with_slots += slots_counted(host) > 0;
+    head->host_changes++;
 }
 
 /* Whether the head's own daemon serves this host. */
@@ -99,38 +116,60 @@ static StartDaemon *begin_start(struct head *head, struct arena *arena, struct h
           host_name(head, host->parent), agent);
     host->state = HOST_STARTING;
     return PB_IN(arena, start_daemon, .daemon = host->daemon, .host = host->wanted.name,
-                 .port = host->wanted.port, .allocated = host->allocated);
+                 .port = host->wanted.port, .allocated = host->allocated, .parent = host->parent);
 }
 
-static void start_planned(struct head *head)
+static bool head_must_start(const struct hosts *hosts, const struct host *host)
 {
+    return hosts->all[host->parent].state == HOST_LOST ||
+           (!host->allocated && hosts->head_has_done_better && !hosts->inner_login_has_worked);
+}
+
+/* Starts those with numbers from `first` to before `end` that need wait no longer. */
+static void start_planned(struct head *head, uint64_t first, uint64_t end)
+{
+    struct hosts *hosts = head->hosts;
+    struct address own_tree = {HEAD_DAEMON, PORT_TREE};
     struct arena arena = {0};
     StartDaemon **by_scheduler = NULL;
-    FOR_EACH (host, head->hosts->all) {
+    for (uint64_t daemon = first; daemon < MIN(end, arrlenu(hosts->all)); daemon++) {
+        struct host *host = &hosts->all[daemon];
         if (host->state != HOST_PLANNED)
             continue;
-        if (host->allocated || head->hosts->head_starts_all ||
-            head->hosts->all[host->parent].state == HOST_LOST)
+        if (head_must_start(hosts, host))
             host->parent = HEAD_DAEMON;
         if (host->allocated)
             arrput(by_scheduler, begin_start(head, &arena, host));
-        else if (head->hosts->all[host->parent].state == HOST_UP)
-            endpoint_send(head->endpoint, (struct address){host->parent, PORT_TREE},
-                          begin_start(head, &arena, host), NULL);
+        else if (hosts->all[host->parent].state == HOST_UP)
+            endpoint_send(head->endpoint, own_tree, begin_start(head, &arena, host), NULL);
     }
     if (by_scheduler)
-        endpoint_send(head->endpoint, (struct address){HEAD_DAEMON, PORT_TREE},
-                      PB(start_daemons, .scheduler = head->hosts->spec->scheduler,
+        endpoint_send(head->endpoint, own_tree,
+                      PB(start_daemons, .scheduler = hosts->spec->scheduler,
                          .daemons = by_scheduler, .n_daemons = arrlenu(by_scheduler)),
                       NULL);
     arrfree(by_scheduler);
     arena_clear(&arena);
 }
 
+/* For a daemon that has come up or is lost. What a lost one was starting, the head starts anew. */
+static void start_children(struct head *head, const struct host *parent)
+{
+    uint64_t first = (uint64_t)parent->daemon * head->hosts->fan_out + 1,
+             end = MIN(first + head->hosts->fan_out, arrlenu(head->hosts->all));
+    for (uint64_t daemon = first; parent->state == HOST_LOST && daemon < end; daemon++) {
+        struct host *child = &head->hosts->all[daemon];
+        if (child->state == HOST_STARTING && child->parent == parent->daemon && !child->allocated)
+            child->state = HOST_PLANNED;
+    }
+    start_planned(head, first, end);
+}
+
 static struct host *add_record(struct head *head, const HostSlots *wanted)
 {
     uint32_t daemon = (uint32_t)arrlen(head->hosts->all);
-    struct host host = {daemon, daemon ? (daemon - 1) / FAN_OUT : HEAD_DAEMON, *wanted};
+    struct host host = {daemon, daemon ? (daemon - 1) / head->hosts->fan_out : HEAD_DAEMON,
+                        *wanted};
     host.wanted.name = arena_strdup(&head->hosts->names, wanted->name);
     arrput(head->hosts->all, host);
     head->host_changes++;
@@ -142,20 +181,30 @@ static uint32_t slots_of(struct head *head, const HostSlots *wanted, const Shape
     return placement_host_slots(wanted, shape, head->hosts->spec->hwthreads_as_slots);
 }
 
+/* The latest record among the first `known` that has this name, or NULL. */
+static struct host *find_by_name(struct hosts *hosts, const char *name, size_t known)
+{
+    for (hosts->indexed = MAX(hosts->indexed, 1); hosts->indexed < known; hosts->indexed++)
+        host_index_add(&hosts->index, hosts->all[hosts->indexed].wanted.name, hosts->indexed);
+    ptrdiff_t found = host_index_find(&hosts->index, name);
+    while (found >= 0 && hosts->all[found].replaced_by)
+        found = hosts->all[found].replaced_by;
+    return found < 0 ? NULL : &hosts->all[found];
+}
+
 /* Only the first `known` are searched: one list names no host twice. */
 static struct host *find_or_add(struct head *head, const HostSlots *wanted, size_t known)
 {
     if (head_serves(head->hosts->spec, wanted->name)) {
         struct host *own = &head->hosts->all[HEAD_DAEMON];
         if (!own->slots) {
-            head->host_changes++;
             head->hosts->listed_before_head = arrlenu(head->hosts->all) - 1;
             own->wanted.max_slots = wanted->max_slots;
             own->wanted.cpus_per_slot = wanted->cpus_per_slot;
         }
         /* The first list may have several names for this machine. */
         if (!known || !own->slots)
-            own->slots += slots_of(head, wanted, &own->shape);
+            set_state(head, own, HOST_UP, own->slots + slots_of(head, wanted, &own->shape));
         return own;
     }
     AllocatedHost *allocated;
@@ -163,50 +212,71 @@ static struct host *find_or_add(struct head *head, const HostSlots *wanted, size
     HostSlots named = *wanted;
     if (allocated && host_name_is_local(wanted->name))
         named.name = allocated->name;
-    for (struct host *host = head->hosts->all + 1; host < head->hosts->all + known; host++) {
-        if (!host_names_match(host->wanted.name, named.name))
-            continue;
-        if (host->state != HOST_LOST)
-            return host;
-        host->replaced = true;
-    }
+    struct host *host = find_by_name(head->hosts, named.name, known);
+    if (host && host->state != HOST_LOST)
+        return host;
+    if (host)
+        host->replaced_by = (uint32_t)arrlen(head->hosts->all);
     struct host *added = add_record(head, &named);
     added->allocated = allocated;
     added->is_on_heads_machine = allocated && host_name_is_this_machine(allocated->name);
     return added;
 }
 
-/* Ends the growths whose hosts are all up, and those that have lost one. */
-static void check_growths(struct head *head, const struct error *failure)
+static void destroy_growth(struct head *head, struct growth *growth)
 {
-    for (ptrdiff_t i = 0; i < arrlen(head->hosts->growths); i++) {
-        struct growth growth = head->hosts->growths[i];
-        bool complete = true, failed = false;
-        FOR_EACH (daemon, growth.daemons) {
-            complete &= head->hosts->all[*daemon].state == HOST_UP;
-            failed |= head->hosts->all[*daemon].state == HOST_LOST;
-        }
-        if (!complete && !failed)
-            continue;
-        arrdel(head->hosts->growths, i);
-        growth.done(head, growth.request, failed ? failure : NULL);
-        frame_release(growth.request);
-        arrfree(growth.daemons);
-        i = -1; /* the callback may have changed the list */
+    FOR_EACH (daemon, growth->daemons) {
+        struct host *host = &head->hosts->all[*daemon];
+        for (ptrdiff_t i = arrlen(host->growths) - 1; i >= 0; i--)
+            if (host->growths[i] == growth)
+                arrdel(host->growths, i);
     }
+    frame_release(growth->request);
+    arrfree(growth->daemons);
+    free(growth);
+}
+
+static void finish_growth(struct head *head, struct growth *growth, const struct error *failure)
+{
+    struct frame *request = growth->request;
+    growth_callback *done = growth->done;
+    growth->request = NULL;
+    destroy_growth(head, growth);
+    done(head, request, failure);
+    frame_release(request);
+}
+
+/* For a host that has come up, or with a `failure` is lost. */
+static void settle_growths(struct head *head, const struct host *host, const struct error *failure)
+{
+    /* A callback may add hosts, and so move this one. */
+    struct growth **ended = NULL;
+    FOR_EACH (growth, host->growths)
+        if (failure || !--(*growth)->awaited)
+            arrput(ended, *growth);
+    FOR_EACH (growth, ended)
+        finish_growth(head, *growth, failure);
+    arrfree(ended);
 }
 
 static void grow(struct head *head, HostSlots **wanted, size_t count, size_t known,
                  struct frame *request, growth_callback *done)
 {
-    struct growth growth = {.request = request ? frame_hold(request) : NULL, .done = done};
+    struct growth *growth = NEW(struct growth);
+    *growth = (struct growth){.request = request ? frame_hold(request) : NULL, .done = done};
     for (size_t i = 0; i < count; i++) {
-        uint32_t daemon = find_or_add(head, wanted[i], known)->daemon;
-        arrput(growth.daemons, daemon);
+        struct host *host = find_or_add(head, wanted[i], known);
+        if (arrlen(host->growths) && arrlast(host->growths) == growth)
+            continue;
+        arrput(host->growths, growth);
+        arrput(growth->daemons, host->daemon);
+        growth->awaited += host->state != HOST_UP;
     }
-    arrput(head->hosts->growths, growth);
-    start_planned(head);
-    check_growths(head, NULL);
+    if (arrlenu(head->hosts->all) > known)
+        head->hosts->head_has_done_better = false;
+    start_planned(head, known, UINT64_MAX);
+    if (!growth->awaited)
+        finish_growth(head, growth, NULL);
 }
 
 void hosts_add(struct head *head, HostSlots **wanted, size_t count, struct frame *request,
@@ -225,6 +295,7 @@ void hosts_init(struct head *head, const DvmSpec *spec, growth_callback *ready)
 {
     head->hosts = NEW(struct hosts);
     head->hosts->spec = spec;
+    head->hosts->fan_out = head->dvm->fan_out ? head->dvm->fan_out : DEFAULT_FAN_OUT;
     struct host *own = add_record(head, PB(host_slots, .name = (char *)hosts_name_of_head(spec)));
     own->state = HOST_UP;
     own->shape = *shape_of_this_host();
@@ -236,64 +307,70 @@ void hosts_take_hello(struct head *head, struct frame *frame)
 {
     const Hello *hello = frame->envelope->hello;
     struct host *host = &head->hosts->all[frame->message.from.daemon];
-    head->host_changes++;
-    host->state = HOST_UP;
     host->shape = *hello->shape;
     host->pid = hello->pid;
-    host->slots = slots_of(head, &host->wanted, &host->shape);
+    host->parent = hello->parent;
+    set_state(head, host, HOST_UP, slots_of(head, &host->wanted, &host->shape));
+    head->hosts->head_has_done_better |= host->inner_login_failed;
+    head->hosts->inner_login_has_worked |= host->parent != HEAD_DAEMON && !host->allocated;
     trace(head, NULL, "host %s is up: %u slots, daemon %u has pid %u", host->wanted.name,
           host->slots, host->daemon, host->pid);
-    if ((uint64_t)host->daemon * FAN_OUT + 1 < arrlenu(head->hosts->all))
-        start_planned(head);
-    check_growths(head, NULL);
+    start_children(head, host);
+    settle_growths(head, host, NULL);
+}
+
+void hosts_take_rejoin(struct head *head, struct frame *frame)
+{
+    struct host *host = &head->hosts->all[frame->message.from.daemon];
+    trace(head, NULL, "host %s has lost its link to %s, and is now a child of %s",
+          host->wanted.name, host_name(head, host->parent), host_name(head, HEAD_DAEMON));
+    host->parent = HEAD_DAEMON;
 }
 
 /* Returns whether there is another way to start the host's daemon. */
 static bool plan_again(struct head *head, struct host *host, const char *reason)
 {
-    if (host->parent != HEAD_DAEMON) {
-        head->hosts->head_starts_all = true;
+    if (!host->allocated && host->parent != HEAD_DAEMON) {
+        host->inner_login_failed = true;
     } else if (host->allocated && head->hosts->spec->scheduler->may_fall_back) {
         host->allocated = NULL;
         host->first_failure = arena_printf(&head->hosts->names, "%s; and then ", reason);
     } else {
         return false;
     }
+    host->parent = HEAD_DAEMON;
     host->state = HOST_PLANNED;
+    start_planned(head, host->daemon, host->daemon + 1);
     return true;
 }
 
 bool hosts_take_lost(struct head *head, const Lost *lost)
 {
-    struct host *first = &head->hosts->all[lost->daemons[0]];
-    bool was_up = first->state == HOST_UP;
-    if (!was_up && plan_again(head, first, lost->reason)) {
-        start_planned(head);
+    struct host *host = &head->hosts->all[lost->daemon];
+    bool was_up = host->state == HOST_UP;
+    if (host->state == HOST_LOST || (!was_up && plan_again(head, host, lost->reason)))
         return false;
-    }
-    head->host_changes++;
-    for (size_t i = 0; i < lost->n_daemons; i++)
-        head->hosts->all[lost->daemons[i]].state = HOST_LOST;
-    FOR_EACH (host, head->hosts->all)
-        if (host->state == HOST_STARTING && head->hosts->all[host->parent].state == HOST_LOST)
-            host->state = HOST_PLANNED;
-    start_planned(head);
+    set_state(head, host, HOST_LOST, host->slots);
+    host->loss = arena_strdup(&head->hosts->names, lost->reason);
+    start_children(head, host);
     struct error error;
     error_set(&error, STATUS_RUNTIME,
-              was_up ? "lost host %s: %s%s" : "host %s did not come up: %s%s", first->wanted.name,
-              !was_up && first->first_failure ? first->first_failure : "", lost->reason);
+              was_up ? "lost host %s: %s%s" : "host %s did not come up: %s%s", host->wanted.name,
+              !was_up && host->first_failure ? host->first_failure : "", lost->reason);
     trace(head, NULL, "%s", error.text);
-    check_growths(head, &error);
+    settle_growths(head, host, &error);
     return was_up;
 }
 
 void hosts_destroy(struct head *head)
 {
-    FOR_EACH (growth, head->hosts->growths) {
-        frame_release(growth->request);
-        arrfree(growth->daemons);
+    FOR_EACH (host, head->hosts->all) {
+        while (arrlen(host->growths))
+            destroy_growth(head, host->growths[0]);
+        arrfree(host->growths);
+        hmfree(host->jobs);
     }
-    arrfree(head->hosts->growths);
+    host_index_clear(&head->hosts->index);
     arrfree(head->hosts->all);
     arena_clear(&head->hosts->names);
     free(head->hosts);

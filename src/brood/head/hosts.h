@@ -1,6 +1,7 @@
-/* The DVM's hosts, and how it grows. The head sends StartDaemon to a new host's parent, once that
- * is up, or StartDaemons to its own daemon for a scheduler's hosts. For each it then gets a Hello,
- * or a Lost. */
+/* The DVM's hosts, and how it grows. Daemons are numbered level by level, so the number and the
+ * fan-out give each its parent. The head sends its own daemon a StartDaemon for a new host once
+ * that parent is up, or one StartDaemons for a scheduler's hosts. For each it then gets a Hello, or
+ * a Lost. */
 #pragma once
 
 #include "head/records.h"
@@ -19,8 +20,15 @@ struct host {
     const char *first_failure; /* that agent's, when the remote shell is tried instead */
     bool is_on_heads_machine;  /* as a second daemon there, which the scheduler controls */
     enum host_state state;
-    bool replaced; /* it was lost, and has been added again under another number */
-    bool leaving;  /* it is up until its jobs have ended, and takes no more */
+    bool inner_login_failed; /* so the head has tried */
+    struct growth **growths; /* those that name it, until they end */
+    const char *loss;        /* why it is lost */
+    uint32_t replaced_by;    /* the number under which it has then been added again, or 0 */
+    struct {
+        uint32_t key;
+        bool value;
+    } * jobs;     /* that have not finished here */
+    bool leaving; /* it is up until its jobs have ended, and takes no more */
     uint32_t slots, used;
     Shape shape;
     uint32_t pid;
@@ -37,7 +45,8 @@ void hosts_init(struct head *head, const DvmSpec *spec, growth_callback *ready);
 void hosts_add(struct head *head, HostSlots **wanted, size_t count, struct frame *request,
                growth_callback *done);
 void hosts_take_hello(struct head *head, struct frame *frame);
-/* Returns whether any of the daemons had been up. */
+void hosts_take_rejoin(struct head *head, struct frame *frame);
+/* Returns whether the daemon had been up. */
 bool hosts_take_lost(struct head *head, const Lost *lost);
 
 /* A growing array, by daemon number. */

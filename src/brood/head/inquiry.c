@@ -69,20 +69,18 @@ void inquiries_destroy(struct head *head)
     }
 }
 
-/* A growing array of the daemons where these jobs still run. */
-static uint32_t *daemons_of(struct head *head, const uint32_t *ids)
+/* A growing array of the daemons where these jobs still run. They count as silent from now on. */
+static uint32_t *choose_daemons(struct inquiry *inquiry, const uint32_t *ids)
 {
-    bool *wanted = xcalloc(arrlenu(hosts_all(head)), sizeof *wanted);
-    uint32_t *daemons = NULL;
     FOR_EACH (id, ids) {
-        const struct run *run = job_find(head, *id)->run;
-        FOR_EACH (node, run ? run->nodes : NULL) {
-            if (!node->finished && !wanted[node->daemon])
-                arrput(daemons, node->daemon);
-            wanted[node->daemon] |= !node->finished;
-        }
+        const struct run *run = job_find(inquiry->head, *id)->run;
+        FOR_EACH (node, run ? run->nodes : NULL)
+            if (!node->finished)
+                hmput(inquiry->silent, node->daemon, true);
     }
-    free(wanted);
+    uint32_t *daemons = NULL;
+    for (ptrdiff_t i = 0; i < hmlen(inquiry->silent); i++)
+        arrput(daemons, inquiry->silent[i].key);
     return daemons;
 }
 
@@ -100,7 +98,8 @@ static void take_inspection(struct inquiry *inquiry, struct frame *frame)
 {
     const Inspection *inspection = frame->envelope->inspection;
     arrput(inquiry->replies, frame_hold(frame));
-    (void)hmdel(inquiry->silent, frame->message.from.daemon);
+    if (frame->message.from.port == PORT_NODE)
+        (void)hmdel(inquiry->silent, frame->message.from.daemon);
     for (size_t i = 0; i < inspection->n_ranks; i++) {
         RankInfo *rank = inspection->ranks[i], **ranks = hmget(inquiry->ranks, rank->job);
         arrput(ranks, rank);
@@ -109,8 +108,6 @@ static void take_inspection(struct inquiry *inquiry, struct frame *frame)
     for (size_t i = 0; i < inspection->n_collectives; i++)
         if (inspection->collectives[i]->fence)
             arrput(inquiry->collectives, inspection->collectives[i]);
-    if (inspection->has_helper)
-        ask(inquiry, PORT_PMIX, &frame->message.from.daemon, 1);
 }
 
 static void on_reply(void *context, struct frame *frame)
@@ -125,8 +122,7 @@ static void on_reply(void *context, struct frame *frame)
 void inquiry_start(struct head *head, struct job *top, struct frame *request,
                    inquiry_callback *done)
 {
-    uint32_t *ids = top ? job_ids_below(top) : job_ids(head, false),
-             *daemons = daemons_of(head, ids);
+    uint32_t *ids = top ? job_ids_below(top) : job_ids(head, false);
     struct inquiry *inquiry = NEW(struct inquiry);
     *inquiry = (struct inquiry){.head = head,
                                 .top = top ? top->id : 0,
@@ -135,9 +131,9 @@ void inquiry_start(struct head *head, struct job *top, struct frame *request,
                                 .done = done,
                                 .deadline = loop_timer(finish, inquiry)};
     LIST_INSERT_HEAD(&head->inquiries, inquiry, peers);
-    FOR_EACH (daemon, daemons)
-        hmput(inquiry->silent, *daemon, true);
+    uint32_t *daemons = choose_daemons(inquiry, ids);
     ask(inquiry, PORT_NODE, daemons, arrlenu(daemons));
+    ask(inquiry, PORT_PMIX, daemons, arrlenu(daemons));
     loop_event_after(inquiry->deadline, daemons ? TIMEOUT_MS : 0);
     arrfree(ids);
     arrfree(daemons);

@@ -1,5 +1,5 @@
-/* Asks the daemons what their ranks are doing. Each node gets an Inspect and replies with an
- * Inspection; if that says a PMIx helper runs there, the helper is asked too. */
+/* Asks the daemons what their ranks are doing. Each node and each PMIx helper gets an Inspect and
+ * replies with an Inspection. */
 #pragma once
 
 #include "head/jobs.h"

@@ -190,6 +190,7 @@ void job_finished_on(struct job *job, struct job_node *node)
         return;
     job_launched_on(job, node);
     node->finished = true;
+    (void)hmdel(hosts_all(job->head)[node->daemon].jobs, job->id);
     slots_give_back(job, node);
     loop_event_soon(job->head->schedule);
     fences_skip_node(job, node);
@@ -199,13 +200,15 @@ void job_finished_on(struct job *job, struct job_node *node)
 
 /* ---- The actions ---- */
 
-static void create_nodes(struct run *run)
+static void create_nodes(struct job *job)
 {
+    struct run *run = job->run;
     const Layout *layout = run->launch.layout;
     arrsetcap(run->nodes, layout->n_hosts);
     for (size_t i = 0; i < layout->n_hosts; i++) {
         arrput(run->nodes, (struct job_node){.daemon = layout->hosts[i]->daemon});
         hmput(run->node_of, layout->hosts[i]->daemon, &run->nodes[i]);
+        hmput(hosts_all(job->head)[layout->hosts[i]->daemon].jobs, job->id, true);
     }
     run->unlaunched = run->unfinished = (uint32_t)layout->n_hosts;
 }
@@ -214,7 +217,7 @@ static void launch(struct job *job, struct job_event event)
 {
     struct run *run = job->run;
     slots_take(job);
-    create_nodes(run);
+    create_nodes(job);
     uint32_t host_count, slots = hosts_total_slots(job->head, &host_count);
     /* A program that was started on a host without slots has one of its own. */
     const struct run *root = job->family->root->run;

@@ -88,7 +88,7 @@ static void reply_hosts(struct head *head, struct frame *request,
     for (size_t position = 0; position < arrlenu(hosts_all(head)); position++) {
         struct host *host = hosts_listed_at(head, position);
         /* No slots: a launching host that is not in the list, or one that never came up. */
-        if (host->replaced || (!host->slots && host->state >= HOST_UP))
+        if (host->replaced_by || (!host->slots && host->state >= HOST_UP))
             continue;
         HostInfo *info =
             PB_IN(&arena, host_info, .name = host->wanted.name, .daemon = host->daemon,

@@ -133,7 +133,8 @@ struct run {
     uint64_t window;
     const struct error *start_error;
     struct loop_event *next_signal;
-    uint32_t *known_to_pmix; /* daemons */
+    uint32_t *known_to_pmix;    /* daemons */
+    struct collective **fences; /* those that name it */
     bool has_names;
     /* For failures.c and missing_ranks.c. */
     struct frame *held_abort; /* a RankFailed that does not count yet */
@@ -171,8 +172,11 @@ struct head {
         } * value;
     } * watchers;
     struct watcher *
-        *pending_watchers;      /* those that want every job, or one that does not exist yet */
-    struct collective **fences; /* oldest first */
+        *pending_watchers; /* those that want every job, or one that does not exist yet */
+    struct {
+        char *key;
+        struct collective **value; /* oldest first */
+    } * fences;
     struct published *names;
     struct lookup **lookups; /* those that wait for their names, oldest first */
     LIST_HEAD(, delivery) deliveries;

@@ -76,6 +76,10 @@ void subscriptions_take_watch(struct head *head, struct frame *request)
 static void drop_owner(struct family *family, bool died)
 {
     struct job *root = family->root;
+    const struct host *origin = &hosts_all(root->head)[family->origin];
+    if (origin->state == HOST_LOST && !root->family_status && !family->outlives_owner)
+        job_fail(root, STATUS_RUNTIME, "job %u lost host %s, which took its output: %s", root->id,
+                 origin->wanted.name, origin->loss);
     family_disown(family);
     output_resume(family);
     if (family->recorder.port && (died || root->unfinished) && !root->family_status)

@@ -41,7 +41,7 @@ static void inspect(struct node *node, const struct frame *request)
 {
     uint32_t wanted = request->envelope->inspect->job;
     struct arena arena = {0};
-    Inspection *inspection = PB(inspection, .has_helper = pmix_host_is_running(node->pmix));
+    Inspection *inspection = PB(inspection);
     FOR_EACH (job, node->jobs)
         if (!wanted || (*job)->id == wanted)
             add_ranks(inspection, &arena, *job);

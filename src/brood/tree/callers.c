@@ -3,7 +3,6 @@
 #include "base/containers.h"
 #include "base/loop.h"
 #include "base/random.h"
-#include "base/text.h"
 #include "tree/self.h"
 
 struct caller {
@@ -12,10 +11,12 @@ struct caller {
     void (*has_password)(struct caller *caller, const char *password);
     char *host; /* NULL until its Hello */
     char challenge[PROOF_SIZE];
-    LIST_ENTRY(caller) among_all;
 };
 
-static LIST_HEAD(, caller) callers;
+static struct {
+    char *key;
+    struct caller *value;
+} * by_challenge;
 
 const char *caller_host(const struct caller *caller)
 {
@@ -25,7 +26,8 @@ const char *caller_host(const struct caller *caller)
 struct link *caller_accept(struct caller *caller)
 {
     struct link *link = caller->link;
-    LIST_REMOVE(caller, among_all);
+    if (*caller->challenge)
+        (void)shdel(by_challenge, caller->challenge);
     loop_event_destroy(caller->deadline);
     free(caller->host);
     free(caller);
@@ -54,6 +56,7 @@ static void on_frame(void *context, struct frame *frame)
         return;
     }
     random_hex(caller->challenge, sizeof caller->challenge);
+    shput(by_challenge, caller->challenge, caller);
     link_send(caller->link, &(struct message){.body = PB(welcome, .challenge = caller->challenge)});
 }
 
@@ -76,14 +79,9 @@ void callers_take(struct stream *stream,
     caller->has_password = has_password;
     caller->deadline = loop_timer(on_deadline, caller);
     loop_event_after(caller->deadline, self.dvm->start_timeout_ms);
-    LIST_INSERT_HEAD(&callers, caller, among_all);
 }
 
 struct caller *callers_find(const char *challenge)
 {
-    struct caller *caller;
-    LIST_FOREACH (caller, &callers, among_all)
-        if (*challenge && text_equal(caller->challenge, challenge))
-            return caller;
-    return NULL;
+    return shget(by_challenge, challenge);
 }

@@ -5,7 +5,9 @@
 
 #include "base/containers.h"
 #include "topology/shape.h"
+#include "tree/branch.h"
 #include "tree/direct.h"
+#include "tree/root.h"
 #include "tree/router.h"
 #include "tree/self.h"
 #include "tree/tree.h"
@@ -19,9 +21,16 @@ enum {
 static struct {
     const struct tree_handlers *handlers;
     struct endpoint *endpoint;
+    struct root *root;     /* for the head's daemon */
+    struct branch *branch; /* for any other */
     struct neighbour **all;
+    struct {
+        uint32_t key;
+        struct neighbour *value;
+    } * children; /* those not lost */
     struct neighbour *parent;
     const char *parent_host;
+    const Listening *head;         /* NULL if that is the parent, or has no port */
     struct neighbour *not_awaited; /* gets no Shutdown: its sender, or else the parent */
     bool stops_dvm;                /* a Shutdown has come, rather than a signal */
     char *loss;
@@ -38,6 +47,11 @@ struct neighbour **neighbours_all(void)
 struct neighbour *neighbour_parent(void)
 {
     return tree.parent;
+}
+
+struct endpoint *tree_endpoint(void)
+{
+    return tree.endpoint;
 }
 
 bool tree_is_leaving(void)
@@ -66,9 +80,8 @@ void tree_release(void)
 
 static void remove_neighbour(struct neighbour *neighbour)
 {
-    for (ptrdiff_t i = 0; i < arrlen(tree.all); i++)
-        if (tree.all[i] == neighbour)
-            arrdelswap(tree.all, i);
+    arrlast(tree.all)->place = neighbour->place;
+    arrdelswap(tree.all, neighbour->place);
     if (tree.parent == neighbour)
         tree.parent = NULL;
     if (tree.not_awaited == neighbour)
@@ -83,7 +96,11 @@ static void remove_neighbour(struct neighbour *neighbour)
 /* Returns the daemons that were reached through it. */
 static uint32_t *disconnect(struct neighbour *neighbour)
 {
-    uint32_t *below = neighbour->link ? router_forget_link(neighbour->link) : NULL;
+    uint32_t *below = NULL;
+    if (tree.root)
+        root_forget_link(tree.root, neighbour->daemon, neighbour->link);
+    else if (neighbour->link)
+        below = branch_forget_link(tree.branch, neighbour->link);
     loop_event_destroy(neighbour->greeting_readable);
     neighbour->greeting_readable = NULL;
     arrfree(neighbour->greeting_line);
@@ -92,13 +109,8 @@ static uint32_t *disconnect(struct neighbour *neighbour)
     return below;
 }
 
-static void report_lost(struct neighbour *child, const char *reason, const uint32_t *below)
+static void report_lost(struct neighbour *child, const char *reason, uint32_t *below)
 {
-    uint32_t *daemons = NULL;
-    arrput(daemons, child->daemon);
-    FOR_EACH (daemon, below)
-        if (*daemon != child->daemon)
-            arrput(daemons, *daemon);
     char *text = NULL;
     text_append(&text, "%s", reason);
     struct agent_process *agent = child->process ? child->process : child->scheduler_agent;
@@ -106,32 +118,81 @@ static void report_lost(struct neighbour *child, const char *reason, const uint3
         agent_process_describe(agent, &text);
     if (child->scheduler_agent && direct_failure())
         text_append(&text, "; on %s, %s", self.host, direct_failure());
-    endpoint_send(tree.endpoint, HEAD,
-                  PB(lost, .daemons = daemons, .n_daemons = arrlenu(daemons), .reason = text),
-                  NULL);
-    arrfree(daemons);
+    Lost *lost = PB(lost, .daemon = child->daemon, .reason = text, .below = below,
+                    .n_below = arrlenu(below), .left = child->left);
+    if (tree.root)
+        root_take_lost(tree.root, HEAD_DAEMON, lost);
+    else
+        endpoint_send(tree.endpoint, HEAD, lost, NULL);
     arrfree(text);
+}
+
+static void end_agent(struct neighbour *neighbour)
+{
+    if (neighbour->scheduler_agent && !neighbour->agent_is_shared)
+        agent_process_stop(neighbour->scheduler_agent, SIGTERM);
+    if (neighbour->process && neighbour->up && agent_process_let_go(neighbour->process))
+        neighbour->process = NULL;
+    if (neighbour->process)
+        agent_process_stop(neighbour->process, SIGTERM);
+}
+
+/* With a NULL `reason`, the head is not told. */
+static void give_up(struct neighbour *neighbour, const char *reason)
+{
+    bool was_child = !neighbour->lost && !neighbour->is_parent;
+    uint32_t *below = disconnect(neighbour);
+    neighbour->lost = true;
+    if (was_child && neighbour_find(neighbour->daemon) == neighbour)
+        (void)hmdel(tree.children, neighbour->daemon);
+    if (was_child && reason && !tree.leaving) {
+        report_lost(neighbour, reason, below);
+        start_children_waiting_for(neighbour->daemon);
+    }
+    arrfree(below);
+    loop_event_enable(neighbour->deadline, false);
+    end_agent(neighbour);
+}
+
+static void adopt_parent(struct link *link, const char *host);
+
+static void on_rejoined(struct link *link)
+{
+    const char *head_host = tree.head->host;
+    tree.head = NULL;
+    if (tree.leaving) {
+        link_destroy(link);
+        return;
+    }
+    char *loss = tree.loss;
+    tree.loss = link ? NULL : xprintf("%s; nor could it join the head on %s", loss, head_host);
+    free(loss);
+    if (!link) {
+        tree.handlers->must_leave();
+        return;
+    }
+    adopt_parent(link, head_host);
+    branch_resume(tree.branch);
+}
+
+static void on_parent_lost(const char *reason)
+{
+    if (!tree.leaving)
+        tree.loss = xprintf("%s lost host %s: %s", self.host, tree.parent_host, reason);
+    if (tree.head && !tree.leaving && !tree.stops_dvm)
+        rejoin_call(tree.head->contact, on_rejoined);
+    else
+        tree.handlers->must_leave();
 }
 
 void neighbour_lose(struct neighbour *neighbour, const char *reason)
 {
     bool was_parent = neighbour->is_parent;
-    uint32_t *below = disconnect(neighbour);
-    if (!neighbour->lost && !was_parent && !tree.leaving)
-        report_lost(neighbour, reason, below);
-    if (was_parent && !tree.leaving)
-        tree.loss = xprintf("%s lost host %s: %s", self.host, tree.parent_host, reason);
-    arrfree(below);
-    neighbour->lost = true;
-    loop_event_enable(neighbour->deadline, false);
-    if (neighbour->scheduler_agent && !neighbour->agent_is_shared)
-        agent_process_stop(neighbour->scheduler_agent, SIGTERM);
-    if (neighbour->process)
-        agent_process_stop(neighbour->process, SIGTERM);
-    else
+    give_up(neighbour, reason);
+    if (!neighbour->process)
         remove_neighbour(neighbour);
     if (was_parent)
-        tree.handlers->must_leave();
+        on_parent_lost(reason);
 }
 
 static void on_stderr_awaited(void *context)
@@ -154,7 +215,7 @@ void neighbour_agent_ended(void *context)
         neighbour->process = NULL;
         return;
     }
-    neighbour_lose(neighbour, reason_for_end(neighbour));
+    give_up(neighbour, reason_for_end(neighbour));
     agent_process_destroy(neighbour->process);
     remove_neighbour(neighbour);
 }
@@ -183,18 +244,30 @@ void neighbour_send(struct neighbour *neighbour, const void *body)
     link_send(neighbour->link, &(struct message){.from = my_port(PORT_TREE), .body = body});
 }
 
-static void learn_routes(struct neighbour *child, const struct frame *frame)
+static void note_hello(struct neighbour *child, uint32_t daemon)
 {
-    const Envelope *envelope = frame->envelope;
-    if (envelope->body_case == ENVELOPE__BODY_HELLO) {
-        router_set_route(frame->message.from.daemon, child->link);
-        child->up = true;
-        child->scheduler_agent = NULL;
-        loop_event_enable(child->deadline, false);
-    } else if (envelope->body_case == ENVELOPE__BODY_LOST) {
-        for (size_t i = 0; i < envelope->lost->n_daemons; i++)
-            router_set_route(envelope->lost->daemons[i], NULL);
-    }
+    struct neighbour *started = neighbour_find(daemon);
+    if (!started || started->up)
+        return;
+    started->scheduler_agent = NULL;
+    started->up = started == child;
+    loop_event_enable(started->deadline, false);
+    /* It had called the head, and has joined another. */
+    if (!started->up)
+        neighbour_lose(started, NULL);
+    start_children_waiting_for(daemon);
+}
+
+static void pass_on(struct neighbour *neighbour, struct frame *frame)
+{
+    if (!neighbour->is_parent)
+        upgrade_consider(neighbour);
+    if (tree.root)
+        root_take(tree.root, neighbour->link, frame);
+    else
+        branch_take(tree.branch, neighbour->link, frame);
+    if (frame->envelope->body_case == ENVELOPE__BODY_HELLO)
+        note_hello(neighbour, frame->message.from.daemon);
 }
 
 static void take_shutdown(const Shutdown *shutdown)
@@ -221,17 +294,14 @@ static void on_frame(void *context, struct frame *frame)
         take_shutdown(frame->envelope->shutdown);
         break;
     case ENVELOPE__BODY_CLOSE_LINK:
+        neighbour->left = true;
         neighbour_lose(neighbour, reason_for_end(neighbour));
         break;
     case ENVELOPE__BODY_CONTACT:
         upgrade_connect(frame->envelope->contact);
         break;
     default:
-        if (!neighbour->is_parent) {
-            learn_routes(neighbour, frame);
-            upgrade_consider(neighbour);
-        }
-        router_forward(frame);
+        pass_on(neighbour, frame);
     }
 }
 
@@ -254,6 +324,7 @@ static struct neighbour *add_neighbour(void)
 {
     struct neighbour *neighbour = NEW(struct neighbour);
     neighbour->deadline = loop_timer(on_deadline, neighbour);
+    neighbour->place = arrlenu(tree.all);
     arrput(tree.all, neighbour);
     heartbeat_start();
     return neighbour;
@@ -264,16 +335,14 @@ struct neighbour *neighbour_add_child(uint32_t daemon, const char *stage)
     struct neighbour *child = add_neighbour();
     child->daemon = daemon;
     child->stage = stage;
+    hmput(tree.children, daemon, child);
     loop_event_after(child->deadline, start_timeout_ms());
     return child;
 }
 
 struct neighbour *neighbour_find(uint32_t daemon)
 {
-    FOR_EACH (neighbour, tree.all)
-        if ((*neighbour)->daemon == daemon && !(*neighbour)->is_parent && !(*neighbour)->lost)
-            return *neighbour;
-    return NULL;
+    return hmget(tree.children, daemon);
 }
 
 void neighbour_adopt(struct neighbour *neighbour, struct link *link)
@@ -289,18 +358,39 @@ void neighbour_welcome(struct neighbour *child, const StartDaemon *start, Agent 
     link_flush(child->link);
 }
 
+static bool take_newcomer(struct link *link, struct frame *first)
+{
+    Envelope__BodyCase kind = first->envelope->body_case;
+    uint32_t daemon = first->message.from.daemon;
+    bool is_new = kind == ENVELOPE__BODY_HELLO && first->envelope->hello->parent == self.daemon;
+    bool rejoins = kind == ENVELOPE__BODY_REJOIN && tree.root;
+    if (tree.leaving || neighbour_find(daemon) ||
+        !(is_new || (rejoins && root_rejoin(tree.root, link, first))))
+        return false;
+    struct neighbour *child = neighbour_add_child(daemon, DAEMON_NOT_READY);
+    neighbour_adopt(child, link);
+    if (is_new)
+        pass_on(child, first);
+    else
+        note_hello(child, daemon);
+    return true;
+}
+
+const Listening *tree_listen(struct error *error)
+{
+    static Listening port = LISTENING__INIT;
+    port.contact = (Contact *)upgrade_listen(take_newcomer, error);
+    port.host = (char *)self.host;
+    return port.contact ? &port : NULL;
+}
+
 static void on_tree_frame(void *context, struct frame *frame)
 {
-    const Envelope *envelope = frame->envelope;
-    bool may_start = !tree.leaving && address_equal(frame->message.from, HEAD);
-    if (envelope->body_case == ENVELOPE__BODY_SHUTDOWN)
-        take_shutdown(envelope->shutdown);
-    else if (envelope->body_case == ENVELOPE__BODY_START_DAEMON && may_start)
-        tree_start_child(envelope->start_daemon);
-    else if (envelope->body_case == ENVELOPE__BODY_START_DAEMONS && may_start)
-        tree_start_by_scheduler(envelope->start_daemons->scheduler,
-                                envelope->start_daemons->daemons,
-                                envelope->start_daemons->n_daemons);
+    struct address from = frame->message.from;
+    if (frame->envelope->body_case == ENVELOPE__BODY_SHUTDOWN)
+        take_shutdown(frame->envelope->shutdown);
+    else if (!tree.leaving && from.daemon == HEAD_DAEMON && from.port <= PORT_HEAD)
+        start_take(frame);
 }
 
 void tree_init(const struct tree_handlers *handlers)
@@ -308,17 +398,27 @@ void tree_init(const struct tree_handlers *handlers)
     tree.handlers = handlers;
     tree.endpoint = endpoint_create(my_port(PORT_TREE), router_transport, on_tree_frame, NULL);
     port_open_endpoint(PORT_TREE, tree.endpoint);
+    if (self.daemon == HEAD_DAEMON)
+        tree.root = router_open_root();
 }
 
-void tree_join(struct link *link, const char *parent_host)
+static void adopt_parent(struct link *link, const char *host)
 {
-    tree.parent_host = parent_host;
+    tree.parent_host = host;
     tree.parent = add_neighbour();
     tree.parent->is_parent = tree.parent->up = true;
     neighbour_adopt(tree.parent, link);
-    router_set_parent(tree.parent->link);
+    branch_set_parent(tree.branch, link);
+}
+
+void tree_join(struct link *link, const char *parent_host, const StartDaemon *start)
+{
+    tree.head = start ? start->head : NULL;
+    tree.branch = router_open_branch(tree.head != NULL);
+    adopt_parent(link, parent_host);
     endpoint_send(tree.endpoint, HEAD,
-                  PB(hello, .shape = (Shape *)shape_of_this_host(), .pid = (uint32_t)getpid()),
+                  PB(hello, .shape = (Shape *)shape_of_this_host(), .pid = (uint32_t)getpid(),
+                     .parent = start ? start->parent : HEAD_DAEMON),
                   NULL);
 }
 
@@ -335,7 +435,7 @@ void tree_leave(void)
         struct neighbour *neighbour = tree.all[i];
         if (neighbour == tree.not_awaited)
             continue;
-        if (neighbour->up && neighbour->link)
+        if (neighbour->up && neighbour->link && (tree.stops_dvm || tree.root))
             neighbour_send(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
         else
             neighbour_lose(neighbour, "");
@@ -347,6 +447,7 @@ void tree_close_link(void (*done)(void))
 {
     if (tree.parent && !tree.stops_dvm) {
         tree.on_parent_closed = done;
+        branch_flush(tree.branch);
         neighbour_send(tree.parent, PB(close_link));
     } else {
         done();

@@ -2,15 +2,17 @@
 #pragma once
 
 #include "base/loop.h"
-#include "link/link.h"
+#include "link/endpoint.h"
 #include "tree/agent_process.h"
 
 #define DAEMON_NOT_READY "brood had started there, but its daemon was not ready"
 
 struct neighbour {
     uint32_t daemon;
+    size_t place; /* in neighbours_all() */
     bool is_parent;
     bool up;                               /* its Hello has come */
+    bool left;                             /* it has sent CloseLink */
     bool lost;                             /* the head has been told */
     struct link *link;                     /* NULL until a child calls back, and once closed */
     struct agent_process *process;         /* this child's own remote shell, until that ends */
@@ -49,6 +51,23 @@ void neighbour_agent_ended(void *context);
 void tree_hold(void);
 void tree_release(void);
 bool tree_is_leaving(void);
+
+/* The endpoint at PORT_TREE. */
+struct endpoint *tree_endpoint(void);
+/* Opens the port on which other daemons join this one. The result lasts until the next call. */
+const Listening *tree_listen(struct error *error);
+
+/* start.c */
+/* A StartDaemon, StartDaemons or Listen. */
+void start_take(const struct frame *frame);
+
+/* start_scheduler.c */
+/* The daemon has come up, or has failed to. */
+void start_children_waiting_for(uint32_t daemon);
+
+/* rejoin.c */
+/* `done` gets the link over which the head has taken this daemon as its child, or NULL. */
+void rejoin_call(const Contact *head, void (*done)(struct link *link));
 
 /* heartbeat.c */
 void heartbeat_start(void);

@@ -2,6 +2,8 @@
 
 #include "base/containers.h"
 #include "base/loop.h"
+#include "tree/branch.h"
+#include "tree/root.h"
 #include "tree/self.h"
 
 struct self self;
@@ -17,17 +19,18 @@ struct request_id {
     uint64_t tag;
 };
 
-static struct {
+struct open_request {
     struct request_id key;
-    const struct link *value;
+};
+
+/* By what must reply: a port of this daemon, or another daemon with the port 0. */
+static struct {
+    struct address key;
+    struct open_request *value;
 } * open_requests;
 
-static struct {
-    uint32_t key;
-    struct link *value;
-} * routes;
-
-static struct link *parent;
+static struct root *root;
+static struct branch *branch;
 
 /* Messages from one part of this daemon to another. */
 static struct frame **inbox;
@@ -58,24 +61,50 @@ static bool is_here(uint32_t daemon)
     return daemon == self.daemon || daemon == LOCAL_DAEMON;
 }
 
-static void fail_request(struct request_id id)
+static struct address in_full(struct address address)
 {
-    struct message reply = {
-        id.to, id.from, id.tag,
-        PB(reply, .status = STATUS_RUNTIME, .text = "the process that was asked has gone")};
-    (void)hmdel(open_requests, id);
-    /* Its sender may have no route any more, and link_towards() would then not let it go up. */
-    if (parent && !is_here(id.from.daemon) && !hmget(routes, id.from.daemon))
-        link_send(parent, &reply);
-    else
-        router_send(&reply);
+    return is_here(address.daemon) ? my_port(address.port) : address;
 }
 
-static void fail_requests_on(const struct link *link)
+static struct address replier_at(struct address address)
 {
-    for (ptrdiff_t i = hmlen(open_requests) - 1; i >= 0; i--)
-        if (open_requests[i].value == link)
-            fail_request(open_requests[i].key);
+    return is_here(address.daemon) ? my_port(address.port) : (struct address){address.daemon, 0};
+}
+
+static void fail_request(struct request_id id)
+{
+    router_send(&(struct message){
+        id.to, id.from, id.tag,
+        PB(reply, .status = STATUS_RUNTIME, .text = "the process that was asked has gone")});
+}
+
+static void fail_requests_to(struct address replier)
+{
+    struct open_request *requests = hmget(open_requests, replier);
+    (void)hmdel(open_requests, replier);
+    for (ptrdiff_t i = 0; i < hmlen(requests); i++)
+        fail_request(requests[i].key);
+    hmfree(requests);
+}
+
+static void note_request(const struct message *request, struct address to, bool can_arrive)
+{
+    struct open_request open = {{in_full(request->from), in_full(to), request->tag}};
+    if (!can_arrive) {
+        fail_request(open.key);
+        return;
+    }
+    struct open_request *requests = hmget(open_requests, replier_at(to));
+    hmputs(requests, open);
+    hmput(open_requests, replier_at(to), requests);
+}
+
+static void note_reply(const struct message *reply)
+{
+    struct request_id id = {in_full(reply->to), in_full(reply->from), reply->tag};
+    struct open_request *requests = hmget(open_requests, replier_at(reply->from));
+    if (requests)
+        (void)hmdel(requests, id);
 }
 
 void port_close(uint32_t port)
@@ -84,79 +113,41 @@ void port_close(uint32_t port)
     (void)hmdel(ports, port);
     if (closed.endpoint)
         port_open_endpoint(port, closed.endpoint);
-    fail_requests_on(closed.link);
+    fail_requests_to(my_port(port));
     router_send(&(struct message){my_port(port), HEAD, .body = PB(gone)});
 }
 
-void router_set_route(uint32_t daemon, struct link *link)
+static void send_to_other_daemon(const struct message *message, bool is_request)
 {
-    if (link)
-        hmput(routes, daemon, link);
+    if (root && is_request)
+        note_request(message, message->to, root_reaches(root, message->to.daemon));
+    if (root)
+        root_send(root, message);
     else
-        (void)hmdel(routes, daemon);
-}
-
-void router_set_parent(struct link *link)
-{
-    parent = link;
-}
-
-uint32_t *router_forget_link(const struct link *link)
-{
-    uint32_t *daemons = NULL;
-    for (ptrdiff_t i = 0; i < hmlen(routes); i++)
-        if (routes[i].value == link)
-            arrput(daemons, routes[i].key);
-    FOR_EACH (daemon, daemons)
-        router_set_route(*daemon, NULL);
-    if (link == parent)
-        parent = NULL;
-    fail_requests_on(link);
-    return daemons;
-}
-
-/* Only messages from below may go up, or one for a lost daemon would travel to and fro. */
-static struct link *link_towards(const struct message *message, uint32_t daemon)
-{
-    struct link *down = hmget(routes, daemon);
-    bool from_below = is_here(message->from.daemon) || hmget(routes, message->from.daemon);
-    return down ? down : from_below ? parent : NULL;
-}
-
-static struct address in_full(struct address address)
-{
-    return is_here(address.daemon) ? my_port(address.port) : address;
-}
-
-/* `link` is NULL if there is no way to `to`. The loss of the parent ends this daemon anyway. */
-static void note_request(const struct message *request, struct address to, const struct link *link)
-{
-    struct request_id id = {in_full(request->from), in_full(to), request->tag};
-    if (!link)
-        fail_request(id);
-    else if (link != parent)
-        hmput(open_requests, id, link);
+        branch_send(branch, message);
 }
 
 /* Sends the message if its route is a link. Otherwise returns the port that handles it, if any. */
 static const struct port *send_over_link(const struct message *message)
 {
-    const struct port *port =
-        is_here(message->to.daemon) ? hmgetp_null(ports, message->to.port) : NULL;
-    struct link *link = port                          ? port->link
-                        : is_here(message->to.daemon) ? NULL
-                                                      : link_towards(message, message->to.daemon);
-    if (message_is_reply(message))
-        (void)hmdel(open_requests, ((struct request_id){in_full(message->to),
-                                                        in_full(message->from), message->tag}));
-    else if (message->tag && (link || !port))
-        note_request(message, message->to, link);
-    if (link)
-        link_send(link, message);
-    return link ? NULL : port;
+    bool is_request = message->tag && !message_is_reply(message);
+    if (message->tag && !is_request)
+        note_reply(message);
+    if (!is_here(message->to.daemon)) {
+        send_to_other_daemon(message, is_request);
+        return NULL;
+    }
+    const struct port *port = hmgetp_null(ports, message->to.port);
+    if (port && !port->link)
+        return port;
+    if (port)
+        link_send(port->link, message);
+    if (is_request)
+        note_request(message, message->to, port);
+    return NULL;
 }
 
-static void deliver(struct frame *frame)
+static void deliver(void *context, struct frame *frame)
 {
     const struct port *port = send_over_link(&frame->message);
     if (port)
@@ -168,7 +159,7 @@ static void empty_inbox(void *context)
     struct frame **frames = inbox;
     inbox = NULL;
     FOR_EACH (frame, frames) {
-        deliver(*frame);
+        deliver(NULL, *frame);
         frame_release(*frame);
     }
     arrfree(frames);
@@ -184,51 +175,22 @@ static void router_send(const struct message *message)
     loop_event_soon(inbox_filled);
 }
 
-/* Sends one Multicast over each link that leads to some of the daemons. Returns whether this one is
- * among them. */
-static bool send_multicast(struct message wrapper, const uint32_t *daemons, size_t count)
-{
-    struct {
-        struct link *key;
-        uint32_t *value;
-    } *groups = NULL;
-    bool includes_me = false;
-    for (size_t i = 0; i < count; i++) {
-        includes_me |= is_here(daemons[i]);
-        struct link *link = hmget(routes, daemons[i]);
-        if (wrapper.tag && !is_here(daemons[i]))
-            note_request(&wrapper, (struct address){daemons[i], wrapper.to.port}, link);
-        if (!link)
-            continue;
-        uint32_t *group = hmget(groups, link);
-        arrput(group, daemons[i]);
-        hmput(groups, link, group);
-    }
-    for (ptrdiff_t i = 0; i < hmlen(groups); i++) {
-        uint32_t *group = groups[i].value;
-        wrapper.body = PB(multicast, .daemons = group, .n_daemons = arrlenu(group));
-        link_send(groups[i].key, &wrapper);
-        arrfree(group);
-    }
-    hmfree(groups);
-    return includes_me;
-}
-
 static void multicast(void *context, const struct message *message, const uint32_t *daemons,
                       size_t count)
 {
-    struct message inner = *message;
-    inner.to.daemon = count == 1 ? daemons[0] : LOCAL_DAEMON;
-    if (count == 1) {
-        router_send(&inner);
-        return;
+    struct message one = *message;
+    one.to.daemon = count == 1 ? daemons[0] : self.daemon;
+    bool includes_me = false;
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        includes_me |= is_here(daemons[i]);
+        if (message->tag && !is_here(daemons[i]))
+            note_request(message, (struct address){daemons[i], message->to.port},
+                         root_reaches(root, daemons[i]));
     }
-    struct blob *packed = frame_pack(&inner);
-    if (send_multicast(
-            (struct message){message->from, message->to, message->tag, .payload = packed}, daemons,
-            count))
-        router_send(&inner);
-    blob_release(packed);
+    if (count > 1)
+        root_multicast(root, message, daemons, count);
+    if (count == 1 || includes_me)
+        router_send(&one);
 }
 
 static void send_one(void *context, const struct message *message)
@@ -246,32 +208,27 @@ static void attach(uint32_t port, struct link *link)
 
 const struct transport router_transport = {send_one, multicast, attach};
 
-static void forward_multicast(const struct frame *frame)
+static void on_daemon_lost(void *context, uint32_t daemon, const char *reason)
 {
-    const Multicast *wanted = frame->envelope->multicast;
-    const struct blob *packed = frame->message.payload;
-    if (!packed || !send_multicast(frame->message, wanted->daemons, wanted->n_daemons))
-        return;
-    struct frame *inner = frame_unpack(packed->data, packed->length);
-    if (inner) {
-        inner->message.to.daemon = self.daemon;
-        deliver(inner);
-    }
-    frame_release(inner);
+    fail_requests_to((struct address){daemon, 0});
+    router_send(&(struct message){my_port(PORT_TREE), HEAD,
+                                  .body = PB(lost, .daemon = daemon, .reason = (char *)reason)});
 }
 
-void router_forward(struct frame *frame)
+struct root *router_open_root(void)
 {
-    if (frame->envelope->body_case == ENVELOPE__BODY_MULTICAST)
-        forward_multicast(frame);
-    else
-        deliver(frame);
+    return root = root_create(self.dvm, (struct root_handlers){deliver, on_daemon_lost});
+}
+
+struct branch *router_open_branch(bool may_rejoin)
+{
+    return branch = branch_create(self.daemon, may_rejoin, deliver, NULL);
 }
 
 void router_forward_from(uint32_t port, struct frame *frame)
 {
     frame->message.from = my_port(port);
-    deliver(frame);
+    deliver(NULL, frame);
 }
 
 struct address my_port(uint32_t port)

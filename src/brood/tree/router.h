@@ -1,8 +1,9 @@
-/* Takes a message to its endpoint: a port of this daemon, or the next link towards another one.
- * Messages between two endpoints stay in order.
+/* Takes a message to its endpoint: a port of this daemon, or another daemon by way of the head's
+ * (root.h, branch.h). Messages between two endpoints stay in order.
  *
- * The router tracks each request that it sends down a link, until the reply comes back. If the link
- * dies first, or there is no route to the endpoint, the router replies with an error. */
+ * A daemon tracks the requests that it gives to another process of its host, and the head's daemon
+ * also those for other daemons, until the reply comes back. If the process or daemon is lost first,
+ * or there is no such endpoint, the router replies with an error. */
 
 #pragma once
 
@@ -19,14 +20,10 @@ uint32_t ports_unused(uint32_t count);
 /* Also tells the head, with Gone. */
 void port_close(uint32_t port);
 
-/* Where messages for a daemon go. Those without a route go to the parent. NULL removes a route. */
-void router_set_route(uint32_t daemon, struct link *link);
-void router_set_parent(struct link *link);
-/* Removes all routes over a link, and returns a growing array of their daemons. */
-uint32_t *router_forget_link(const struct link *link);
+/* A daemon calls one of these before it has a link to another. The result lasts. */
+struct root *router_open_root(void);
+struct branch *router_open_branch(bool may_rejoin);
 
-/* Passes on a frame that came from another daemon. */
-void router_forward(struct frame *frame);
 /* Passes on a frame that came from the process behind a port of this daemon. */
 void router_forward_from(uint32_t port, struct frame *frame);
 

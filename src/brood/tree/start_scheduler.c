@@ -8,6 +8,11 @@
  *     daemon, on the agent's stdout the challenge; only the agent's own task can write there
  *     head, on the connection       the DVM and its secret
  *
+ * A daemon that is to have another parent gets that last message once the parent is up and has
+ * opened its port. It connects there with the secret and says Hello, and when that arrives the head
+ * closes the first connection. If the parent is lost or cannot be reached, the head stays its
+ * parent.
+ *
  * An agent whose streams are private files has a password in the Invitation instead. */
 #include <string.h>
 #include <unistd.h>
@@ -47,6 +52,19 @@ struct launch {
 static LIST_HEAD(, launch) launches;
 static const Contact *contact;
 
+/* A daemon that the head has admitted, and that is to join another. */
+struct transfer {
+    struct arena arena;
+    StartDaemon *start;
+    Agent agent;
+};
+
+/* By the number of the parent that is not up yet. */
+static struct {
+    uint32_t key;
+    struct transfer **value;
+} * waiting;
+
 static void lose_child(const struct launch *launch, size_t index, const char *reason)
 {
     struct neighbour *child = neighbour_find(launch->children[index]->daemon);
@@ -66,6 +84,60 @@ static ptrdiff_t find_child(struct launch *launch, const char *host)
     return launch->count == 1 ? 0 : host_index_find(&launch->index, host);
 }
 
+/* With a NULL `parent`, it stays with the head. */
+static void finish_transfer(struct transfer *transfer, Listening *parent)
+{
+    struct neighbour *child = neighbour_find(transfer->start->daemon);
+    struct error ignored;
+    if (child && child->link && child->scheduler_agent) {
+        transfer->start->head = parent ? (Listening *)tree_listen(&ignored) : NULL;
+        child->stage = DAEMON_NOT_READY;
+        neighbour_send(child, PB(welcome, .dvm = (Dvm *)self.dvm, .you = transfer->start,
+                                 .parent_host = (char *)self.host, .agent = transfer->agent,
+                                 .parent = parent));
+    }
+    arena_clear(&transfer->arena);
+    free(transfer);
+}
+
+static void on_parents_port(void *transfer, struct frame *reply)
+{
+    bool listens = reply->envelope->body_case == ENVELOPE__BODY_LISTENING;
+    finish_transfer(transfer, listens ? reply->envelope->listening : NULL);
+}
+
+/* The router replies with an error for a parent that is not up. */
+static void ask_parent(struct transfer *transfer)
+{
+    endpoint_request(tree_endpoint(), (struct address){transfer->start->parent, PORT_TREE},
+                     (struct request){PB(listen), NULL, on_parents_port, transfer});
+}
+
+void start_children_waiting_for(uint32_t daemon)
+{
+    struct transfer **transfers = hmget(waiting, daemon);
+    (void)hmdel(waiting, daemon);
+    FOR_EACH (transfer, transfers)
+        ask_parent(*transfer);
+    arrfree(transfers);
+}
+
+static void begin_transfer(struct neighbour *child, const StartDaemon *start, Agent agent)
+{
+    struct transfer *transfer = NEW(struct transfer);
+    transfer->start = PB_COPY(&transfer->arena, (StartDaemon *)start);
+    transfer->agent = agent;
+    child->stage = "its daemon had called back, and waited for its parent";
+    const struct neighbour *parent = neighbour_find(start->parent);
+    if (!parent || parent->up) {
+        ask_parent(transfer);
+        return;
+    }
+    struct transfer **transfers = hmget(waiting, start->parent);
+    arrput(transfers, transfer);
+    hmput(waiting, start->parent, transfers);
+}
+
 static void admit(struct launch *launch, struct caller *caller)
 {
     ptrdiff_t index = find_child(launch, caller_host(caller));
@@ -77,7 +149,10 @@ static void admit(struct launch *launch, struct caller *caller)
     *launch->password = '\0';
     child->stage = DAEMON_NOT_READY;
     neighbour_adopt(child, caller_accept(caller));
-    neighbour_welcome(child, launch->children[index], launch->agent);
+    if (launch->children[index]->parent == HEAD_DAEMON)
+        neighbour_welcome(child, launch->children[index], launch->agent);
+    else
+        begin_transfer(child, launch->children[index], launch->agent);
 }
 
 static void check_password(struct caller *caller, const char *password)

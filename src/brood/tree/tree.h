@@ -2,23 +2,25 @@
  *
  * Shutdown spreads from the head, or from the daemon that a command sends it to. Each passes it to
  * its other neighbours and exits after they have, so the end of a link means that all beyond it is
- * clean. A daemon that leaves by itself shuts down only its children. It then sends its parent
- * CloseLink, and exits when that closes the link. The parent reports it to the head as Lost. */
+ * clean. A daemon that leaves by itself closes the links of its children, which call the head
+ * (rejoin.c). It then sends its parent CloseLink, and exits when that closes the link. The parent
+ * reports it to the head as Lost. */
 #pragma once
 
 #include "link/link.h"
 
 struct tree_handlers {
-    /* The daemon must go: it was told to, or has lost its parent. */
+    /* The daemon must go: it was told to, or has lost its parent and found no other. */
     void (*must_leave)(void);
     /* After tree_leave(): every neighbour that is waited for has gone. */
     void (*left)(void);
 };
 
 void tree_init(const struct tree_handlers *handlers);
-/* Joins the parent at the other end of the link, and says hello to the head. */
-void tree_join(struct link *link, const char *parent_host);
-/* Passes Shutdown to every neighbour but the one that sent it; if none did, only to children. */
+/* Joins the parent at the other end of the link, and says hello to the head. It borrows `start`,
+ * which is NULL if that parent is the head. */
+void tree_join(struct link *link, const char *parent_host, const StartDaemon *start);
+/* If the DVM stops, passes Shutdown to every neighbour but the one that sent it. */
 void tree_leave(void);
 /* After `left`. Calls `done` once the parent has read all output, or at once if it need not. */
 void tree_close_link(void (*done)(void));

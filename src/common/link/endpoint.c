@@ -214,5 +214,6 @@ bool message_is_reply(const struct message *message)
     const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message->body)->descriptor;
     return message->tag && (type == &reply__descriptor || type == &job_list__descriptor ||
                             type == &host_list__descriptor || type == &found__descriptor ||
-                            type == &inspection__descriptor || type == &launch__descriptor);
+                            type == &inspection__descriptor || type == &launch__descriptor ||
+                            type == &listening__descriptor);
 }

@@ -2,9 +2,9 @@
  *
  * An endpoint sends messages to the addresses of other endpoints. A request is a message with a
  * tag, and gets exactly one reply with that tag from each endpoint that it went to. If it cannot
- * get there, because it is too large, its endpoint is gone, or a link on the way dies while it is
- * open, the reply is an error. The sender's own link is covered by endpoint_fail_all(), all others
- * by tree/router.h. */
+ * get there, because it is too large, or its endpoint or that one's daemon is gone before it has
+ * replied, the reply is an error. The sender's own link is covered by endpoint_fail_all(), all
+ * others by tree/router.h. */
 #pragma once
 
 #include "link/link.h"

@@ -13,7 +13,8 @@ static Envelope wrap(const struct message *message)
     const ProtobufCMessage *body = message->body;
     Envelope envelope =
         *PB(envelope, .from_daemon = message->from.daemon, .from_port = message->from.port,
-            .to_daemon = message->to.daemon, .to_port = message->to.port, .tag = message->tag);
+            .to_daemon = message->to.daemon, .to_port = message->to.port, .tag = message->tag,
+            .sequence = message->sequence, .ack = message->ack);
     for (unsigned i = 0; i < envelope__descriptor.n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &envelope__descriptor.fields[i];
         if (field->descriptor == body->descriptor) {
@@ -80,7 +81,9 @@ struct frame *frame_unpack_envelope(const void *envelope, size_t size, struct bl
                                       .to = {in->to_daemon, in->to_port},
                                       .tag = in->tag,
                                       .body = in->reply,
-                                      .payload = blob_hold(payload)};
+                                      .payload = blob_hold(payload),
+                                      .sequence = in->sequence,
+                                      .ack = in->ack};
     return frame;
 }
 
@@ -108,6 +111,15 @@ struct frame *frame_from_message(const struct message *message)
     return frame;
 }
 
+struct frame *frame_share(struct frame *lender, struct message message)
+{
+    struct frame *frame = NEW(struct frame);
+    *frame =
+        (struct frame){message, lender->envelope, .lender = frame_hold(lender), .references = 1};
+    blob_hold(message.payload);
+    return frame;
+}
+
 struct frame *frame_hold(struct frame *frame)
 {
     frame->references++;
@@ -119,6 +131,7 @@ void frame_release(struct frame *frame)
     if (!frame || --frame->references)
         return;
     blob_release(frame->message.payload);
+    frame_release(frame->lender);
     arena_clear(&frame->arena);
     free(frame);
 }

@@ -47,6 +47,7 @@ struct message {
     uint64_t tag;
     const void *body; /* any message that Envelope's `body` lists */
     struct blob *payload;
+    uint64_t sequence, ack; /* only the router sets these */
 };
 
 /* What is received. */
@@ -54,6 +55,7 @@ struct frame {
     struct message message;
     Envelope *envelope; /* switch on its body_case; the body is never missing */
     struct arena arena;
+    struct frame *lender;   /* of the envelope, or NULL if that is in the arena */
     atomic_uint references; /* a command writes output on a second thread */
 };
 
@@ -71,6 +73,9 @@ struct frame *frame_unpack_envelope(const void *envelope, size_t size, struct bl
 struct frame *frame_unpack(const void *data, size_t size);
 /* The frame that a reader of this message would get. */
 struct frame *frame_from_message(const struct message *message);
+
+/* A frame for `message`, whose body is that of `lender`, without a copy of it. */
+struct frame *frame_share(struct frame *lender, struct message message);
 
 /* A receiver only borrows a frame unless it holds it. */
 struct frame *frame_hold(struct frame *frame);

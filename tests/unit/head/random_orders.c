@@ -175,7 +175,7 @@ static void lose_host(uint32_t daemon)
             arrdel(world.parts, i);
     FOR_EACH (command, world.commands)
         command->gone |= command->address.daemon == daemon;
-    deliver((struct address){0, PORT_TREE}, 0, PB(lost, .daemons = &daemon, .n_daemons = 1));
+    deliver((struct address){0, PORT_TREE}, 0, PB(lost, .daemon = daemon));
 }
 
 static void hang_up(struct command *command)

@@ -1,79 +1,68 @@
-/* The router of daemon 1, between the head and daemon 33. */
-#include <signal.h>
-#include <sys/socket.h>
-
-#include "base/containers.h"
-#include "base/loop.h"
+/* The router of the head's daemon, with daemon 33 below daemon 1. */
 #include "tree/router.h"
+
+#include "../head/fake_loop.h"
+#include "fake_links.h"
+#include "tree/root.h"
 #include "tree/self.h"
 #include "unit.h"
 
-static uint64_t failed_tags;
+static unsigned failures, losses;
 
 static void take_as_head(void *context, struct frame *frame)
 {
-    struct error error;
-    assert_true(frame_is_error(frame, &error));
-    failed_tags |= frame->message.tag;
-    if (failed_tags == 3)
-        loop_stop();
+    losses += frame->envelope->body_case == ENVELOPE__BODY_LOST;
 }
 
-static void on_closed(void *context, const char *reason)
+static void on_reply(void *context, struct frame *frame)
 {
+    failures += frame_is_error(frame, &(struct error){0});
 }
 
-static void on_timeout(void *context)
+static void say_hello(struct root *root, struct link *link, uint32_t daemon, uint32_t parent)
 {
-    loop_stop();
-}
-
-static void create_links(struct link *ends[2])
-{
-    static const struct link_handlers handlers = {take_as_head, on_closed};
-    int fds[2];
-    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
-    for (int i = 0; i < 2; i++)
-        ends[i] = link_create(stream_from_fds(fds[i], fds[i]), &handlers, NULL);
-}
-
-static void forward_request(uint64_t tag)
-{
-    struct frame *frame =
-        frame_from_message(&(struct message){HEAD, {33, PORT_NODE}, tag, PB(sync_jobs)});
-    router_forward(frame);
+    struct frame *frame = frame_from_message(&(struct message){
+        {daemon, PORT_TREE}, HEAD, .body = PB(hello, .parent = parent), .sequence = parent != 0});
+    root_take(root, link, frame);
     frame_release(frame);
 }
 
-static void requests_from_above_fail_before_and_after_a_child_is_lost(void **state)
+static void ask(struct endpoint *head, uint32_t daemon)
 {
-    struct link *up[2], *down[2];
-    create_links(up);
-    create_links(down);
-    self.daemon = 1;
-    router_set_parent(up[0]);
-    router_set_route(33, down[0]);
-    forward_request(1);
-    uint32_t *lost = router_forget_link(down[0]);
-    link_destroy(down[1]);
-    link_destroy(down[0]);
-    forward_request(2);
-    struct loop_event *deadline = loop_timer(on_timeout, NULL);
-    loop_event_after(deadline, 10000);
-    loop_run();
-    assert_int_equal(failed_tags, 3);
-    loop_event_destroy(deadline);
-    link_destroy(up[0]);
-    link_destroy(up[1]);
-    arrfree(lost);
+    endpoint_request(head, (struct address){daemon, PORT_NODE},
+                     (struct request){PB(inspect), NULL, on_reply});
+    pass_time(0);
+}
+
+static void a_request_fails_when_its_daemon_is_lost_and_not_while_that_may_come_back(void **state)
+{
+    static Dvm dvm = DVM__INIT;
+    dvm.link_timeout_ms = 60000;
+    self.dvm = &dvm;
+    struct root *root = router_open_root();
+    struct endpoint *head = endpoint_create(HEAD, router_transport, take_as_head, NULL);
+    port_open_endpoint(PORT_HEAD, head);
+    struct link *link = create_links(HEAD_DAEMON, 1);
+    say_hello(root, link, 1, HEAD_DAEMON);
+    say_hello(root, link, 33, 1);
+    ask(head, 1);
+    ask(head, 33);
+    root_take_lost(root, HEAD_DAEMON, PB(lost, .daemon = 1, .reason = "killed"));
+    ask(head, 33);
+    assert_true(failures == 1 && losses == 1);
+    pass_time(dvm.link_timeout_ms);
+    assert_true(failures == 3 && losses == 2);
+    ask(head, 33);
+    ask(head, 34);
+    assert_int_equal(failures, 5);
+    endpoint_destroy(head);
+    destroy_links();
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(requests_from_above_fail_before_and_after_a_child_is_lost),
+        cmocka_unit_test(a_request_fails_when_its_daemon_is_lost_and_not_while_that_may_come_back),
     };
-    signal(SIGPIPE, SIG_IGN);
-    loop_init(LOOP_MANY_DESCRIPTORS);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
