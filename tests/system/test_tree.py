@@ -63,7 +63,7 @@ def lines_by_host(output):
 @pytest.mark.parametrize(
     ("agent", "fate"),
     [
-        *(("ssh", fate) for fate in ("killed", "crashed", "silent", "terminated", "moved")),
+        *(("ssh", fate) for fate in ("killed", "crashed", "silent", "terminated", "moved", "walled")),
         ("on-node", "killed"),
         ("srun", "killed"),
     ],
@@ -74,6 +74,10 @@ def test_jobs_below_a_lost_daemon_lose_and_repeat_no_byte(start_tree, cluster, a
     node2, inner = cluster["node2"], pid_of(dvm, "node2")
     if fate == "moved":
         move_link(dvm, "node4")
+    if fate == "walled":
+        only_ssh = "tcp dport != 22 tcp flags syn / syn,ack"
+        cluster["node4"].firewall(outgoing=f"{only_ssh} drop")
+        cluster["node5"].firewall(outgoing=f"{only_ssh} reject with tcp reset")
     victim = dvm.start("run", "--host", "node2:1", "--grace", 0.1, *STUBBORN)
     first, rest = 'read -r line; echo "$BROOD_HOST $line"', 'exec sed "s/^/$BROOD_HOST /"'
     rank = sh(first, until("go"), "touch going.$BROOD_HOST", rest)
@@ -155,7 +159,7 @@ def test_when_the_head_dies_every_level_cleans_up_and_leaves(start_tree, cluster
     job = dvm.on("node4").start("run", *STUBBORN)
     job.wait_for("up", count=8)
     os.kill(daemon_on(cluster["node1"]), signal.SIGKILL)
-    assert "nor could it join the head on node1" in job.wait(status=125).message
+    assert "nor could it join the head on node1" in job.wait(status=125, timeout=20).message
     cluster.assert_clean()
 
 

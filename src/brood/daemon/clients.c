@@ -10,6 +10,7 @@
 #include "tree/helpers.h"
 #include "tree/router.h"
 #include "tree/self.h"
+#include "tree/tree.h"
 
 enum {
     /* Commands take at most this part of the daemon's descriptors. More go to a brood-relay. */
@@ -45,12 +46,6 @@ static void forward(uint32_t from_port, struct frame *frame)
     /* The other ports trust their senders to be parts of a daemon. */
     if (port == PORT_HEAD || port == PORT_TREE || port == PORT_RECORDER)
         router_forward_from(from_port, frame);
-}
-
-static void on_frame(void *context, struct frame *frame)
-{
-    const struct client *client = context;
-    forward(client->port, frame);
 }
 
 static void accept_again(const struct client *relay)
@@ -93,6 +88,19 @@ static void on_closed(void *context, const char *reason)
     if (client->gone)
         client->gone();
     free(client);
+}
+
+static void on_frame(void *context, struct frame *frame)
+{
+    struct client *client = context;
+    struct link *link = client->link;
+    if (frame->envelope->body_case != ENVELOPE__BODY_REJOIN) {
+        forward(client->port, frame);
+        return;
+    }
+    client->link = NULL;
+    on_closed(client, NULL);
+    tree_take_login(link);
 }
 
 void clients_add(struct stream *stream, void (*gone)(void))

@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "daemon/daemon.h"
+#include "daemon/relink.h"
 #include "daemon/serve.h"
 #include "formats/host_name.h"
 #include "formats/own_names.h"
@@ -185,6 +186,8 @@ void daemon_join(void)
     /* Before signals are blocked, so that any of them ends a wait that has no other end. */
     first_welcome = greet_and_await_welcome();
     const Invitation *invitation = first_welcome->invitation;
+    if (!invitation && first_welcome->you->runs)
+        relink_daemon(first_welcome);
     if (!invitation && first_welcome->you->head)
         leave_parents_session();
     pid_t daemon = keeper_fork(invitation ? invitation->tmpdir : first_welcome->dvm->tmpdir);

@@ -112,6 +112,11 @@ struct job {
     struct delta *packed;                /* see job_pack() */
 };
 
+struct name_key {
+    char *key;
+    bool value;
+};
+
 /* What is only needed until a job has exited. */
 struct run {
     struct frame *request;
@@ -135,7 +140,8 @@ struct run {
     struct loop_event *next_signal;
     uint32_t *known_to_pmix;    /* daemons */
     struct collective **fences; /* those that name it */
-    bool has_names;
+    struct name_key *names;     /* those that it has published */
+    struct lookup **lookups;    /* its own that wait */
     /* For failures.c and missing_ranks.c. */
     struct frame *held_abort; /* a RankFailed that does not count yet */
     bool called_init, exited_before_init;
@@ -178,7 +184,12 @@ struct head {
         struct collective **value; /* oldest first */
     } * fences;
     struct published *names;
-    struct lookup **lookups; /* those that wait for their names, oldest first */
+    struct {
+        char *key;
+        struct lookup **value; /* oldest first */
+    } * lookups;               /* those that wait, each under one name that it lacks */
+    struct name_key *tools_names;
+    struct lookup **tools_lookups;
     LIST_HEAD(, delivery) deliveries;
     LIST_HEAD(, inquiry) inquiries;
     struct address *trace_readers;

@@ -31,6 +31,8 @@ static struct {
     struct neighbour *parent;
     const char *parent_host;
     const Listening *head;         /* NULL if that is the parent, or has no port */
+    bool by_login;                 /* the remote shell has started this daemon */
+    bool cut_off;                  /* it leaves since it has no way to the head */
     struct neighbour *not_awaited; /* gets no Shutdown: its sender, or else the parent */
     bool stops_dvm;                /* a Shutdown has come, rather than a signal */
     char *loss;
@@ -156,6 +158,12 @@ static void give_up(struct neighbour *neighbour, const char *reason)
 
 static void adopt_parent(struct link *link, const char *host);
 
+static void leave_without_parent(void)
+{
+    tree.cut_off = true;
+    tree.handlers->must_leave();
+}
+
 static void on_rejoined(struct link *link)
 {
     const char *head_host = tree.head->host;
@@ -168,31 +176,31 @@ static void on_rejoined(struct link *link)
     tree.loss = link ? NULL : xprintf("%s; nor could it join the head on %s", loss, head_host);
     free(loss);
     if (!link) {
-        tree.handlers->must_leave();
+        leave_without_parent();
         return;
     }
     adopt_parent(link, head_host);
     branch_resume(tree.branch);
 }
 
-static void on_parent_lost(const char *reason)
+static void on_parent_lost(const char *reason, bool was_cut_off)
 {
     if (!tree.leaving)
         tree.loss = xprintf("%s lost host %s: %s", self.host, tree.parent_host, reason);
     if (tree.head && !tree.leaving && !tree.stops_dvm)
-        rejoin_call(tree.head->contact, on_rejoined);
+        rejoin_begin(tree.head->contact, tree.by_login && !was_cut_off, on_rejoined);
     else
-        tree.handlers->must_leave();
+        leave_without_parent();
 }
 
 void neighbour_lose(struct neighbour *neighbour, const char *reason)
 {
-    bool was_parent = neighbour->is_parent;
+    bool was_parent = neighbour->is_parent, has_left = neighbour->left;
     give_up(neighbour, reason);
     if (!neighbour->process)
         remove_neighbour(neighbour);
     if (was_parent)
-        on_parent_lost(reason);
+        on_parent_lost(reason, has_left);
 }
 
 static void on_stderr_awaited(void *context)
@@ -258,6 +266,15 @@ static void note_hello(struct neighbour *child, uint32_t daemon)
     start_children_waiting_for(daemon);
 }
 
+/* The first frame of a login that start_link_to() has begun. */
+static void take_rejoin(struct neighbour *child, struct frame *frame)
+{
+    if (tree.root && !child->up && root_rejoin(tree.root, child->link, frame))
+        note_hello(child, child->daemon);
+    else
+        neighbour_lose(child, NULL);
+}
+
 static void pass_on(struct neighbour *neighbour, struct frame *frame)
 {
     if (!neighbour->is_parent)
@@ -296,6 +313,9 @@ static void on_frame(void *context, struct frame *frame)
     case ENVELOPE__BODY_CLOSE_LINK:
         neighbour->left = true;
         neighbour_lose(neighbour, reason_for_end(neighbour));
+        break;
+    case ENVELOPE__BODY_REJOIN:
+        take_rejoin(neighbour, frame);
         break;
     case ENVELOPE__BODY_CONTACT:
         upgrade_connect(frame->envelope->contact);
@@ -364,9 +384,11 @@ static bool take_newcomer(struct link *link, struct frame *first)
     uint32_t daemon = first->message.from.daemon;
     bool is_new = kind == ENVELOPE__BODY_HELLO && first->envelope->hello->parent == self.daemon;
     bool rejoins = kind == ENVELOPE__BODY_REJOIN && tree.root;
-    if (tree.leaving || neighbour_find(daemon) ||
-        !(is_new || (rejoins && root_rejoin(tree.root, link, first))))
+    struct neighbour *known = neighbour_find(daemon);
+    if (tree.leaving || !(rejoins ? root_rejoin(tree.root, link, first) : is_new && !known))
         return false;
+    if (known)
+        neighbour_lose(known, NULL); /* a login, which is no longer needed */
     struct neighbour *child = neighbour_add_child(daemon, DAEMON_NOT_READY);
     neighbour_adopt(child, link);
     if (is_new)
@@ -399,7 +421,7 @@ void tree_init(const struct tree_handlers *handlers)
     tree.endpoint = endpoint_create(my_port(PORT_TREE), router_transport, on_tree_frame, NULL);
     port_open_endpoint(PORT_TREE, tree.endpoint);
     if (self.daemon == HEAD_DAEMON)
-        tree.root = router_open_root();
+        tree.root = router_open_root(start_link_to);
 }
 
 static void adopt_parent(struct link *link, const char *host)
@@ -414,12 +436,31 @@ static void adopt_parent(struct link *link, const char *host)
 void tree_join(struct link *link, const char *parent_host, const StartDaemon *start)
 {
     tree.head = start ? start->head : NULL;
+    tree.by_login = start && !start->allocated;
     tree.branch = router_open_branch(tree.head != NULL);
     adopt_parent(link, parent_host);
     endpoint_send(tree.endpoint, HEAD,
                   PB(hello, .shape = (Shape *)shape_of_this_host(), .pid = (uint32_t)getpid(),
                      .parent = start ? start->parent : HEAD_DAEMON),
                   NULL);
+}
+
+void tree_take_login(struct link *link)
+{
+    if (tree.parent && tree.head)
+        neighbour_lose(tree.parent, "the head has given it up");
+    rejoin_over(link);
+}
+
+static void leave_neighbour(struct neighbour *neighbour)
+{
+    bool is_linked = neighbour->up && neighbour->link;
+    if (is_linked && (tree.stops_dvm || tree.root))
+        neighbour_send(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
+    else if (is_linked && tree.cut_off)
+        neighbour_send(neighbour, PB(close_link));
+    else
+        neighbour_lose(neighbour, NULL);
 }
 
 void tree_leave(void)
@@ -431,15 +472,9 @@ void tree_leave(void)
         tree.not_awaited = tree.parent;
         tree.loss = xprintf("the daemon on %s was ended", self.host);
     }
-    for (ptrdiff_t i = arrlen(tree.all) - 1; i >= 0; i--) {
-        struct neighbour *neighbour = tree.all[i];
-        if (neighbour == tree.not_awaited)
-            continue;
-        if (neighbour->up && neighbour->link && (tree.stops_dvm || tree.root))
-            neighbour_send(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
-        else
-            neighbour_lose(neighbour, "");
-    }
+    for (ptrdiff_t i = arrlen(tree.all) - 1; i >= 0; i--)
+        if (tree.all[i] != tree.not_awaited)
+            leave_neighbour(tree.all[i]);
     tree_release();
 }
 

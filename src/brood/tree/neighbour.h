@@ -60,6 +60,8 @@ const Listening *tree_listen(struct error *error);
 /* start.c */
 /* A StartDaemon, StartDaemons or Listen. */
 void start_take(const struct frame *frame);
+/* Logs in to the host of a daemon that has lost its parent, if that is how it was started. */
+void start_link_to(void *context, uint32_t daemon);
 
 /* start_scheduler.c */
 /* The daemon has come up, or has failed to. */
@@ -67,7 +69,9 @@ void start_children_waiting_for(uint32_t daemon);
 
 /* rejoin.c */
 /* `done` gets the link over which the head has taken this daemon as its child, or NULL. */
-void rejoin_call(const Contact *head, void (*done)(struct link *link));
+void rejoin_begin(const Contact *head, bool awaits_login, void (*done)(struct link *link));
+/* Takes a link that leads to the head, and closes it unless that is still wanted. */
+void rejoin_over(struct link *link);
 
 /* heartbeat.c */
 void heartbeat_start(void);

@@ -11,6 +11,7 @@ enum {
     LONGEST_CALL_MS = 10000,
     /* For a daemon whose link has ended while its parent lives. Most often it is dead. */
     BROKEN_LINK_MS = 2000,
+    PART_BEFORE_ABSENT = 20, /* of the time for a call */
 };
 
 struct member {
@@ -22,8 +23,8 @@ struct member {
     bool lost, may_rejoin, is_owed_ack;
     uint64_t last_multicast;
     struct sequence sequence;
-    struct loop_event *deadline; /* while it is cut off */
-    char *reason;                /* for its loss at that deadline */
+    struct loop_event *deadline, *absence; /* while it is cut off */
+    char *reason;                          /* for its loss at that deadline */
 };
 
 struct root {
@@ -38,6 +39,12 @@ struct root {
 uint32_t root_call_timeout_ms(const Dvm *dvm)
 {
     return MIN(dvm->link_timeout_ms, LONGEST_CALL_MS);
+}
+
+/* The ends of a silent link give it up a few heartbeats apart. */
+uint32_t root_login_timeout_ms(const Dvm *dvm)
+{
+    return dvm->link_timeout_ms / 4 + root_call_timeout_ms(dvm);
 }
 
 static struct member *find(const struct root *root, uint32_t daemon)
@@ -146,7 +153,8 @@ static void plan_ack(struct member *member)
 static void end_wait(struct member *member)
 {
     loop_event_destroy(member->deadline);
-    member->deadline = NULL;
+    loop_event_destroy(member->absence);
+    member->deadline = member->absence = NULL;
     free(member->reason);
     member->reason = NULL;
 }
@@ -161,18 +169,32 @@ static void await_call(struct member *member, uint64_t timeout_ms, const char *r
     loop_event_after(member->deadline, member->may_rejoin ? timeout_ms : 0);
 }
 
+static void on_absent(void *context)
+{
+    const struct member *member = context;
+    if (member->root->handlers.absent)
+        member->root->handlers.absent(member->root->handlers.context, member->daemon);
+}
+
+/* The parent may only be cut off itself, and then lets its children go when it has given up. */
+static void await_orphan(struct member *member)
+{
+    const Dvm *dvm = member->root->dvm;
+    await_call(member, (uint64_t)root_login_timeout_ms(dvm) + root_call_timeout_ms(dvm),
+               "its parent was lost, and it has not reached the head");
+    member->absence = loop_timer(on_absent, member);
+    loop_event_after(member->absence, root_call_timeout_ms(dvm) / PART_BEFORE_ABSENT);
+}
+
 static void lose(struct member *member, const char *reason)
 {
     const struct root *root = member->root;
-    /* Its children find a silent link a few heartbeats apart. Or it tries to call the head itself,
-     * and lets them go only when that has failed. */
-    uint64_t timeout_ms = root->dvm->link_timeout_ms / 4 + 2ULL * root_call_timeout_ms(root->dvm);
     member->lost = true;
     member->link = NULL;
     sequence_clear(&member->sequence);
     FOR_EACH (child, member->children)
         if ((*child)->parent == member && !(*child)->lost)
-            await_call(*child, timeout_ms, "its parent was lost, and it has not called the head");
+            await_orphan(*child);
     root->handlers.lost(root->handlers.context, member->daemon, reason);
     end_wait(member);
 }

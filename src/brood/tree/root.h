@@ -17,11 +17,14 @@ struct root_handlers {
     frame_handler *deliver;
     /* Once for a daemon that was up, and for each that is reported not to have started. */
     void (*lost)(void *context, uint32_t daemon, const char *reason);
+    /* May be NULL. Its parent was lost a moment ago, and it has not called yet. */
+    void (*absent)(void *context, uint32_t daemon);
     void *context;
 };
 
-/* How long a daemon tries to reach the head. */
+/* How long a daemon tries to connect to the head, and how long it waits for the head's login. */
 uint32_t root_call_timeout_ms(const Dvm *dvm);
+uint32_t root_login_timeout_ms(const Dvm *dvm);
 
 struct root *root_create(const Dvm *dvm, struct root_handlers handlers);
 void root_destroy(struct root *root);

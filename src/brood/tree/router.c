@@ -215,9 +215,9 @@ static void on_daemon_lost(void *context, uint32_t daemon, const char *reason)
                                   .body = PB(lost, .daemon = daemon, .reason = (char *)reason)});
 }
 
-struct root *router_open_root(void)
+struct root *router_open_root(void (*absent)(void *context, uint32_t daemon))
 {
-    return root = root_create(self.dvm, (struct root_handlers){deliver, on_daemon_lost});
+    return root = root_create(self.dvm, (struct root_handlers){deliver, on_daemon_lost, absent});
 }
 
 struct branch *router_open_branch(bool may_rejoin)

@@ -20,8 +20,9 @@ uint32_t ports_unused(uint32_t count);
 /* Also tells the head, with Gone. */
 void port_close(uint32_t port);
 
-/* A daemon calls one of these before it has a link to another. The result lasts. */
-struct root *router_open_root(void);
+/* A daemon calls one of these before it has a link to another. The result lasts. `absent` is
+ * as in root.h. */
+struct root *router_open_root(void (*absent)(void *context, uint32_t daemon));
 struct branch *router_open_branch(bool may_rejoin);
 
 /* Passes on a frame that came from the process behind a port of this daemon. */

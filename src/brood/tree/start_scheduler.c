@@ -50,6 +50,10 @@ struct launch {
 };
 
 static LIST_HEAD(, launch) launches;
+static struct {
+    char *key;
+    struct launch *value;
+} * by_password;
 static const Contact *contact;
 
 /* A daemon that the head has admitted, and that is to join another. */
@@ -138,6 +142,12 @@ static void begin_transfer(struct neighbour *child, const StartDaemon *start, Ag
     hmput(waiting, start->parent, transfers);
 }
 
+static void forget_password(struct launch *launch)
+{
+    (void)shdel(by_password, launch->password);
+    *launch->password = '\0';
+}
+
 static void admit(struct launch *launch, struct caller *caller)
 {
     ptrdiff_t index = find_child(launch, caller_host(caller));
@@ -146,7 +156,7 @@ static void admit(struct launch *launch, struct caller *caller)
         caller_drop(caller);
         return;
     }
-    *launch->password = '\0';
+    forget_password(launch);
     child->stage = DAEMON_NOT_READY;
     neighbour_adopt(child, caller_accept(caller));
     if (launch->children[index]->parent == HEAD_DAEMON)
@@ -157,14 +167,11 @@ static void admit(struct launch *launch, struct caller *caller)
 
 static void check_password(struct caller *caller, const char *password)
 {
-    struct launch *launch;
-    LIST_FOREACH (launch, &launches, among_all) {
-        if (text_equal(launch->password, password)) {
-            admit(launch, caller);
-            return;
-        }
-    }
-    caller_drop(caller);
+    struct launch *launch = shget(by_password, password);
+    if (launch)
+        admit(launch, caller);
+    else
+        caller_drop(caller);
 }
 
 static void on_connection(struct stream *stream)
@@ -237,6 +244,7 @@ static void on_key(void)
 static void destroy(struct launch *launch)
 {
     LIST_REMOVE(launch, among_all);
+    forget_password(launch);
     fd_close(&launch->input);
     host_index_clear(&launch->index);
     arena_clear(&launch->arena);
@@ -266,8 +274,10 @@ static struct launch *create(Agent agent, StartDaemon **children, size_t count)
         launch->children[i] = PB_COPY(arena, children[i]);
         host_index_add(&launch->index, children[i]->allocated->name, i);
     }
-    if (agent_of(agent)->streams_are_deferred)
+    if (agent_of(agent)->streams_are_deferred) {
         random_hex(launch->password, sizeof launch->password);
+        shput(by_password, launch->password, launch);
+    }
     LIST_INSERT_HEAD(&launches, launch, among_all);
     tree_hold();
     return launch;

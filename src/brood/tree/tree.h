@@ -20,6 +20,8 @@ void tree_init(const struct tree_handlers *handlers);
 /* Joins the parent at the other end of the link, and says hello to the head. It borrows `start`,
  * which is NULL if that parent is the head. */
 void tree_join(struct link *link, const char *parent_host, const StartDaemon *start);
+/* Takes a link from a login of the head to this host. */
+void tree_take_login(struct link *link);
 /* If the DVM stops, passes Shutdown to every neighbour but the one that sent it. */
 void tree_leave(void);
 /* After `left`. Calls `done` once the parent has read all output, or at once if it need not. */

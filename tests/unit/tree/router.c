@@ -39,7 +39,7 @@ static void a_request_fails_when_its_daemon_is_lost_and_not_while_that_may_come_
     static Dvm dvm = DVM__INIT;
     dvm.link_timeout_ms = 60000;
     self.dvm = &dvm;
-    struct root *root = router_open_root();
+    struct root *root = router_open_root(NULL);
     struct endpoint *head = endpoint_create(HEAD, router_transport, take_as_head, NULL);
     port_open_endpoint(PORT_HEAD, head);
     struct link *link = create_links(HEAD_DAEMON, 1);
