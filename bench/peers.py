@@ -1,6 +1,7 @@
 """brood beside Hydra, mpirun and prun on the same work. A floor is that work with no launcher."""
 
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -29,6 +30,17 @@ from bed import (
 from race import race, race_output
 
 RUN = f"{BROOD} run --rsh {CHEAP_SHELL}"
+# The tests of programs/suite.c, with their numbers of ranks.
+SUITE = {
+    "ring": 2,
+    "reduce": 4,
+    "nonblocking": 2,
+    "datatype": 2,
+    "split": 4,
+    "topology": 3,
+    "window": 2,
+    "file": 2,
+}
 
 
 def bench_32_hosts() -> None:
@@ -41,19 +53,14 @@ def bench_32_hosts() -> None:
     )
 
 
-def hello(library: Library, title: str, rounds: int, setting: str = "", option: str = "") -> None:
+def hello(library: Library, title: str, rounds: int, setting: str = "") -> None:
     program = library.program("hello")
     race(
         f"MPI hello, 2 ranks, {library.title}, {title}",
         rounds,
-        brood=f"{setting} {BROOD} run {option} -n 2 {program}",
+        brood=f"{setting} {BROOD} run -n 2 {program}",
         native=f"{setting} {library.launcher()} -n 2 {program}",
     )
-
-
-def bench_hello_without_probing() -> None:
-    for library in (OPEN_MPI_4, OPEN_MPI_5):
-        hello(library, "fabric probing off", 21, setting=library.no_probing)
 
 
 def bench_hello_with_defaults() -> None:
@@ -61,20 +68,52 @@ def bench_hello_with_defaults() -> None:
         hello(library, "default settings", 11)
 
 
-def bench_hello_no_fabric() -> None:
-    for library in (OPEN_MPI_4, OPEN_MPI_5, MPICH_5):
-        hello(library, "--no-fabric against default settings", 5, option="--no-fabric")
+def bench_hello_without_probing() -> None:
+    for library in (OPEN_MPI_4, OPEN_MPI_5):
+        hello(library, "fabric probing off on both sides", 21, library.no_probing)
 
 
-def bench_spawn() -> None:
+def spawn(library: Library, title: str, rounds: int, setting: str = "") -> None:
+    job = f"node1:1,node2:2 -n 1 {library.program('spawner')} 1 2 node2"
+    host_option = "-hosts" if library is MPICH_5 else "--host"
+    race(
+        f"Spawning two workers onto another host, {library.title}, {title}",
+        rounds,
+        brood=f"{setting} {RUN} --host {job}",
+        native=f"{setting} {library.launcher()} {host_option} {job}",
+    )
+
+
+def bench_spawn_with_defaults() -> None:
+    for library in (OPEN_MPI_4, OPEN_MPI_5):
+        spawn(library, "default settings", 7)
+
+
+def bench_spawn_without_probing() -> None:
     for library in (OPEN_MPI_4, OPEN_MPI_5, MPICH_5):
-        job = f"-n 1 {library.program('spawner')} 1 2 node2"
-        host_option = "-hosts" if library is MPICH_5 else "--host"
+        spawn(library, "fabric probing off on both sides", 15, library.no_probing)
+
+
+def ctest(folder: Path, launcher: str, program: str) -> str:
+    """The command that runs programs/suite.c, test by test, through that launcher."""
+    folder.mkdir()
+    (folder / "CTestTestfile.cmake").write_text(
+        "".join(
+            f"add_test({name} {launcher} -n {n} {program} {name})\n" for name, n in SUITE.items()
+        )
+    )
+    command = installed(shutil.which("ctest") or "/usr/bin/ctest")
+    return f"env --chdir={folder} {command} --no-tests=error"
+
+
+def bench_test_suite() -> None:
+    for number, library in enumerate((OPEN_MPI_4, OPEN_MPI_5, MPICH_5)):
+        program = library.program("suite")
         race(
-            f"Spawning two workers onto another host, {library.title}, fabric probing off",
-            15,
-            brood=f"{library.no_probing} {RUN} --host node1:1,node2:2 {job}",
-            native=f"{library.no_probing} {library.launcher()} {host_option} node1:1,node2:2 {job}",
+            f"{len(SUITE)} small MPI tests under CTest, {library.title}, default settings",
+            3,
+            brood=ctest(Path(f"brood-{number}"), f"{BROOD} run", program),
+            native=ctest(Path(f"native-{number}"), library.launcher(), program),
         )
 
 
