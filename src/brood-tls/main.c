@@ -14,6 +14,11 @@
 #include "link/helper.h"
 #include "process/child.h"
 
+enum {
+    /* With the default, a large frame of output takes three turns of the sender and the reader. */
+    SOCKET_BUFFER = 512 * 1024
+};
+
 static struct loop_event *daemon_closed;
 
 /* OpenSSL's own clean-up would only keep the daemon waiting. */
@@ -40,6 +45,8 @@ static void on_peer(struct stream *peer)
         peer->close(peer);
         return;
     }
+    for (int i = 0; i < 2; i++)
+        setsockopt(ends[i], SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER}, sizeof(int));
     /* If the daemon does not get its end, the relay finds it closed. */
     handover_send(HELPER_LINK_FD, ends[1]);
     close(ends[1]);

@@ -14,7 +14,8 @@
 
 enum {
     RECORD_SIZE = 16 * 1024,
-    /* OpenSSL would send each record by itself, at three times the cost in the kernel. */
+    /* OpenSSL would send and receive each record by itself, at three times the cost in the kernel.
+     */
     BATCH_SIZE = 256 * 1024,
 };
 
@@ -112,7 +113,7 @@ static ssize_t write_tls(struct stream *stream, const struct iovec *parts, int c
 
 static bool buffered_tls(struct stream *stream)
 {
-    return SSL_has_pending(ssl_of(stream));
+    return SSL_has_pending(ssl_of(stream)) || BIO_pending(SSL_get_rbio(ssl_of(stream))) > 0;
 }
 
 static void destroy(struct tls_stream *tls)
@@ -135,7 +136,7 @@ static void close_tls(struct stream *stream)
 static BIO *buffer_before(BIO *next, long size)
 {
     BIO *buffer = next ? BIO_new(BIO_f_buffer()) : NULL;
-    if (buffer && BIO_set_write_buffer_size(buffer, size) > 0)
+    if (buffer && BIO_set_buffer_size(buffer, size) > 0)
         return BIO_push(buffer, next);
     BIO_free(buffer);
     BIO_free(next);
@@ -143,14 +144,13 @@ static BIO *buffer_before(BIO *next, long size)
 }
 
 /* What is written passes a buffer that joins small frames into a record, then the cipher, then a
- * buffer that joins the records of a batch. */
+ * buffer that joins the records of a batch. That one also serves for reading. */
 static bool attach_socket(struct tls_stream *tls, int fd)
 {
     BIO *records = buffer_before(BIO_new_socket(fd, BIO_NOCLOSE), BATCH_SIZE + RECORD_SIZE);
-    SSL_set0_wbio(tls->ssl, records);
+    SSL_set_bio(tls->ssl, records, records);
     tls->plain = buffer_before(BIO_new(BIO_f_ssl()), RECORD_SIZE);
-    return records && tls->plain && SSL_set_rfd(tls->ssl, fd) &&
-           BIO_set_ssl(BIO_next(tls->plain), tls->ssl, BIO_NOCLOSE) > 0;
+    return records && tls->plain && BIO_set_ssl(BIO_next(tls->plain), tls->ssl, BIO_NOCLOSE) > 0;
 }
 
 struct stream *tls_open(int fd, bool as_server, const char *secret)
