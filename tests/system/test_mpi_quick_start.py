@@ -35,6 +35,7 @@ ln -s pts/ptmx hidden.$$/dev/ptmx
 for name in null zero random urandom shm pts; do mount --bind /dev/$name hidden.$$/dev/$name; done
 mount --rbind hidden.$$/dev /dev
 mount --bind hidden.$$/class /sys/class
+[ ! -d /proc/driver ] || mount -t tmpfs none /proc/driver
 """
 
 
@@ -73,6 +74,12 @@ def components(text):
     )
     assert found.selected, text
     return found
+
+
+@pytest.fixture
+def bare(cluster, brood):
+    """`brood run` on a host with no devices."""
+    return lambda *words, env: cluster["node1"].run(machine(), brood.path, "run", *words, env=env)
 
 
 @pytest.fixture
@@ -139,7 +146,7 @@ def test_a_provider_that_needs_no_fabric_keeps_libfabric_in(compare):
 
 @for_libraries(*OPEN_MPI)
 @pytest.mark.parametrize("way", ["file", "variable"])
-def test_a_wrapper_may_set_the_path_that_brood_has_set(brood, mpi, way):
+def test_a_wrapper_may_set_the_path_that_brood_has_set(bare, mpi, way):
     """It leads to a site's file that no daemon sees, or has a variable of its own."""
     Path("components").mkdir()
     own = "/usr/lib/*/openmpi/lib/openmpi3" if mpi.name == "openmpi4" else "lib/openmpi"
@@ -154,7 +161,7 @@ def test_a_wrapper_may_set_the_path_that_brood_has_set(brood, mpi, way):
         "variable": f"OMPI_MCA_mca_base_component_path={Path.cwd()}/components",
     }[way]
     module = script("module", f'{setting} exec "$@"')
-    result = brood("run", "-n", 2, module, mpi.program("mpi_transports"), env=VERBOSE)
+    result = bare("-n", 2, module, mpi.program("mpi_transports"), env=VERBOSE)
     assert not components(result.err).opened & (SLOW | {"vader"})
     assert "smcuda" not in result.err
 
@@ -172,12 +179,9 @@ def test_ucx_stays_beside_a_gpu(compare):
 
 @for_libraries(*OPEN_MPI)
 def test_each_host_of_a_growing_dvm_decides_for_itself(start_dvm, mpi):
-    fabric = machine(device="infiniband")
-    login = script(
-        "login",
-        f'host=$1; shift; [ $host != node3 ] || exec enter-node $host {fabric} sh -c "$*"\n'
-        'exec on-node $host "$*"',
-    )
+    machine("node2")
+    machine("node3", device="infiniband")
+    login = script("login", f'host=$1; shift; exec enter-node $host {Path.cwd()}/$host sh -c "$*"')
     dvm = start_dvm("--rsh", login, "-H", "node2")
     dvm("hosts", "--add", "node3")
     lines = dvm("run", "--label", "-n", 2, mpi.program("mpi_transports"), env=VERBOSE).err.split(
@@ -193,12 +197,18 @@ def test_each_host_of_a_growing_dvm_decides_for_itself(start_dvm, mpi):
 
 @for_libraries(*OPEN_MPI)
 @pytest.mark.parametrize("language", ["python", "r"])
-def test_an_interpreter_is_spared_too(brood, mpi, language):
+def test_an_interpreter_is_spared_too(bare, mpi, language):
     command = {
         "python": (mpi.python, "-c", "from mpi4py import MPI"),
         "r": (mpi.rscript, "-e", "library(Rmpi); invisible(mpi.finalize())"),
     }[language]
-    assert not components(brood("run", "-n", 1, *command, env=VERBOSE).err).opened & SLOW
+    assert not components(bare("-n", 1, *command, env=VERBOSE).err).opened & SLOW
+
+
+@for_libraries(*OPEN_MPI)
+def test_a_tool_interface_sees_the_settings_as_they_were_made(bare, mpi):
+    result = bare("-n", 2, mpi.program("mpi_tool_interface"), env={"OMPI_MCA_btl": "^ofi"})
+    assert (result.lines, result.err) == (["^ofi"] * 2, "")
 
 
 @for_libraries("openmpi4")
@@ -218,7 +228,7 @@ def test_ucx_picks_the_same_transports_without_its_hooks(cluster, brood, mpi):
     settings = dict.fromkeys(mpi.env) | {"UCX_LOG_LEVEL": "info"}
     job = ("-n", 2, "env", "UCX_MEM_LOG_LEVEL=info", mpi.program("mpi_transports"))
     ours, native = (
-        cluster["node1"].run(*launcher, *job, env=settings)
+        cluster["node1"].run(machine(), *launcher, *job, env=settings)
         for launcher in ((brood.path, "run"), mpi.launcher)
     )
     ours, native = ours.out + ours.err, native.out + native.err

@@ -1,14 +1,20 @@
 #include "node/survey.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "base/loop.h"
 #include "base/text.h"
 #include "formats/mca_file.h"
 #include "model/variables.h"
 #include "node/daemon_env.h"
 #include "topology/devices.h"
+
+enum {
+    DEVICES_VALID_MS = 1000
+};
 
 static const char *value_for_ranks(const Context *context, const char *name)
 {
@@ -146,15 +152,31 @@ static bool any_file_sets_ucx_memory(struct survey *survey, const JobSpec *spec)
            search(survey, value_for_ranks(context, "PATH"), beside, sets_ucx_memory);
 }
 
+/* Looking takes a tenth of a short job's time, but a driver may be loaded while a daemon runs. */
+static void check_devices(struct survey *survey)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static uint64_t valid_until_ms;
+    static bool has_fabric, may_register_memory;
+    pthread_mutex_lock(&lock);
+    if (clock_ms() >= valid_until_ms) {
+        valid_until_ms = clock_ms() + DEVICES_VALID_MS;
+        has_fabric = devices_include_fabric();
+        may_register_memory = !has_fabric && devices_may_register_memory();
+    }
+    survey->has_fabric = has_fabric;
+    survey->may_register_memory = may_register_memory;
+    pthread_mutex_unlock(&lock);
+}
+
 static void check_transports(struct survey *survey, const JobSpec *spec)
 {
-    survey->has_fabric = devices_include_fabric();
+    check_devices(survey);
     if (survey->has_fabric)
         return;
     const char *home = value_for_ranks(spec->context, "HOME");
     survey->has_own_components =
         home && access(arena_printf(&survey->arena, "%s/.openmpi/components", home), F_OK) == 0;
-    survey->may_register_memory = devices_may_register_memory();
     survey->has_ucx_memory_setting = any_file_sets_ucx_memory(survey, spec);
 }
 
