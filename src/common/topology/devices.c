@@ -20,7 +20,8 @@ bool devices_include_fabric(void)
 
 bool devices_include_gpu(void)
 {
-    return any_exists("/dev/{nvidiactl,kfd,dxg}");
+    /* NVIDIA's files in /dev may be made only when a program first uses the GPU. */
+    return any_exists("/dev/{nvidiactl,kfd,dxg}") || any_exists("/proc/driver/nvidia");
 }
 
 bool devices_may_register_memory(void)
