@@ -155,7 +155,7 @@ def program():
 
 @pytest.fixture
 def mpi(request, cluster):
-    """An MPI library, whose quick-start settings all commands get. See support/libraries.py."""
+    """An MPI library, whose settings all commands get. See support/libraries.py."""
     library = libraries.find_library(request.param)
     cluster.env.update(library.env)
     return library

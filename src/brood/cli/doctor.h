@@ -38,9 +38,6 @@ enum topic {
     TOPIC_COUNT,
 };
 
-/* The finding of a host for which --no-fabric is safe. */
-#define NO_FABRIC "no InfiniBand, Omni-Path, EFA or Slingshot device, and no GPU"
-
 int command_doctor(struct invocation *invocation);
 /* `version` and `directory` are the doctor's own. */
 int command_doctor_probe(const char *version, const char *directory);

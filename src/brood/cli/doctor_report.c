@@ -55,20 +55,16 @@ static void print_shared(struct arena *arena, const DvmSpec *dvm, const struct f
 int doctor_report(struct arena *arena, const DvmSpec *dvm, struct finding *findings, size_t count)
 {
     size_t problems = 0;
-    bool no_fabric = false;
     qsort(findings, count, sizeof *findings, compare_findings);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && compare_contents(&findings[first], &findings[end]) == 0)
             end++;
         print_shared(arena, dvm, &findings[first], end - first);
         problems += findings[first].verdict == PROBLEM;
-        no_fabric |= text_equal(findings[first].text, NO_FABRIC) && end - first == dvm->n_hosts;
     }
     if (problems)
         printf("\nFound %zu problem%s.\n", problems, text_plural(problems));
     else
         printf("\nFound no problem on %zu host%s.\n", dvm->n_hosts, text_plural(dvm->n_hosts));
-    if (no_fabric)
-        puts("Here --no-fabric, or BROOD_NO_FABRIC=1, is safe, and MPI programs start sooner.");
     return problems ? STATUS_FAILURE : 0;
 }

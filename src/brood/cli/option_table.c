@@ -206,7 +206,7 @@ const struct option options[] = {
     {"-pmi-port", NULL, JOB, "Offer PMI at a TCP port, for wrappers that close descriptors",
      set_toggle, TO(context.pmi_port), .kind = DIALECT},
     {"--no-fabric", NULL, JOB,
-     "Start sooner, by keeping MPI from probing for network hardware (also $BROOD_NO_FABRIC=1)",
+     "Keep MPI from probing for network hardware, even where there is some (also $BROOD_NO_FABRIC=1)",
      set_toggle, TO(context.no_fabric)},
 
     TITLE("Input and output"),
