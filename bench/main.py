@@ -9,12 +9,13 @@ from types import ModuleType
 import alone
 import commands
 import endurance
+import large
 import peers
 import scale
 import soak
 from bed import IN_CLUSTER, WORK, MissingError
 
-GROUPS = (alone, peers, commands, endurance, soak, scale)
+GROUPS = (alone, peers, commands, endurance, soak, scale, large)
 
 
 def benchmarks_of(group: ModuleType) -> dict[str, Callable[[], None]]:

@@ -4,6 +4,7 @@
 #include <pmix_server.h>
 
 #include "base/loop.h"
+#include "brood-pmix/rank_table.h"
 #include "link/frame.h"
 
 /* A connected client or tool. */
@@ -18,19 +19,27 @@ struct pull_request {
     size_t handler; /* the tool's own number for it */
 };
 
+struct get_request {
+    pmix_proc_t owner;
+    char *key; /* NULL for all */
+};
+
 struct log_request {
     pmix_proc_t source;
     pmix_info_t *data, *directives;
     size_t data_count, directive_count;
 };
 
-/* An interceptor that is given a request must end it with request_pass_on() or request_reply(). */
+/* An interceptor that is given a request must end it by passing it on or replying to it. */
 struct interceptors {
     /* Before each message of a tool. */
     void (*tool_message)(struct pmix_peer_t *peer, const pmix_proc_t *name, int fd);
     /* Before the socket of a client or tool is closed. */
     void (*closing)(int fd);
-    /* A collective of these processes, or a request for the data of one or for its own job's. */
+    /* The first request of PMIx_Init, for the description of the sender's job. */
+    void (*init)(struct peer_request *request);
+    void (*get)(struct peer_request *request);
+    /* A collective of these processes. */
     void (*needs_jobs)(struct peer_request *request, const pmix_proc_t *procs, size_t count);
     void (*pull)(struct peer_request *request, const struct pull_request *pull);
     void (*end_pull)(struct peer_request *request, size_t number);
@@ -53,11 +62,40 @@ void internals_add_connection(int fd);
 /* The sender of the message that is being handled. Valid in interceptors and in the spawn upcall.
  */
 struct pmix_peer_t *internals_caller(void);
+pmix_proc_t request_sender(const struct peer_request *request);
+const struct get_request *request_as_get(const struct peer_request *request);
 void request_pass_on(struct peer_request *request);
 /* `number` is what a successful pull will be ended by, and otherwise NULL. */
 void request_reply(struct peer_request *request, pmix_status_t status, const size_t *number);
+/* To a get: these keys of its owner. */
+void request_reply_with_keys(struct peer_request *request, const pmix_info_t *infos, size_t count);
+/* To an init: what libpmix has of the job, and the table's remote ranks. */
+void request_reply_with_job(struct peer_request *request, const struct rank_table *table);
+void request_refuse_init(struct peer_request *request);
 /* Given the context of a spawn upcall, keeps libpmix from subscribing the caller to the output. */
 void internals_skip_subscription(void *spawn_context);
+
+/* Where a client's libpmix looks for the description of its job. */
+enum store_kind {
+    STORE_HASH,
+    STORE_SHMEM2,
+    STORE_DS21,
+};
+
+struct store_file {
+    const char *path;
+    char *bytes; /* a growing array */
+    size_t size; /* zeros fill the rest */
+};
+
+enum store_kind request_store(const struct peer_request *request);
+/* A growing array of the files of the sender's store, other than `hash`, in the order to write
+ * them. They hold what libpmix has of its job, and the remote ranks of `table` unless that is NULL.
+ */
+struct store_file *store_lay_out(struct arena *arena, const struct peer_request *request,
+                                 const struct rank_table *table, const char *folder);
+/* To an init, once they are written. */
+void shmem2_reply(struct peer_request *request, const struct store_file *files);
 
 /* Whether all that was queued for the peer has been written. */
 bool peer_is_drained(const struct pmix_peer_t *peer);

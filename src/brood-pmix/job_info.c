@@ -3,10 +3,16 @@
 #include <hwloc.h>
 
 #include "base/containers.h"
+#include "brood-pmix/rank_table.h"
 #include "brood-pmix/server.h"
 #include "brood-pmix/uplink.h"
-#include "model/layout.h"
+#include "model/large_job.h"
 #include "model/namespace.h"
+
+enum {
+    /* Of a large job. Each host costs a rank of libpmix 4 a kilobyte, and time for each other. */
+    MOST_DESCRIBED_HOSTS = 1024
+};
 
 struct app_tally {
     uint32_t size, leader;
@@ -16,11 +22,10 @@ struct builder {
     struct arena *arena;
     const LocalJob *job;
     const Layout *layout;
-    int own_host; /* -1 if no rank runs here */
-    uint32_t *host_of_rank;
-    uint32_t *placed;       /* for each host, its ranks so far */
-    char **ranks_of_host;   /* the same as a list; growing arrays */
-    struct app_tally *apps; /* likewise so far */
+    const struct rank_table *table;
+    bool large;
+    char **ranks_of_host;   /* a list for each host; growing arrays */
+    struct app_tally *apps; /* their ranks so far */
     pmix_info_t *infos;
 };
 
@@ -58,28 +63,22 @@ static char *unbound_locality(void)
     return locality;
 }
 
-static void add_rank(struct builder *builder, uint32_t rank, uint32_t app)
+static void add_rank(struct builder *builder, uint32_t rank)
 {
-    uint32_t host = builder->host_of_rank[rank];
-    uint32_t local_rank = builder->placed[host]++;
-    text_append(&builder->ranks_of_host[host], "%s%u", local_rank ? "," : "", rank);
-    if (!builder->apps[app].size)
-        builder->apps[app].leader = rank;
-    pmix_info_t infos[] = {
-        INFO_RANK(PMIX_RANK, rank),
-        INFO_U32(PMIX_APPNUM, app),
-        INFO_RANK(PMIX_APP_RANK, builder->apps[app].size++),
-        INFO(PMIX_LOCAL_RANK, PMIX_UINT16, uint16, (uint16_t)local_rank),
-        INFO(PMIX_NODE_RANK, PMIX_UINT16, uint16, (uint16_t)local_rank),
-        INFO_U32(PMIX_NODEID, host),
-        INFO_TEXT(PMIX_HOSTNAME, builder->layout->hosts[host]->name),
-        INFO_TEXT(PMIX_CPUSET, NULL),
-        INFO_TEXT(PMIX_LOCALITY_STRING, NULL),
-    };
-    size_t count = COUNT_OF(infos) - 2;
-    if ((int)host == builder->own_host) {
-        const char *cpus =
-            local_rank < builder->job->n_cpus ? builder->job->cpus[local_rank] : NULL;
+    struct rank_place place = builder->table->ranks[rank];
+    text_append(&builder->ranks_of_host[place.host], "%s%u", place.local_rank ? "," : "", rank);
+    if (!builder->apps[place.app].size++)
+        builder->apps[place.app].leader = rank;
+    bool remote = rank_is_remote(builder->table, rank);
+    /* libpmix fails every PMIx_Init if it has nothing about the last rank. */
+    if (remote && builder->large && rank + 1 < builder->layout->size)
+        return;
+    pmix_info_t infos[RANK_KEYS + 2];
+    size_t count = RANK_KEYS;
+    rank_describe(builder->table, rank, infos);
+    if (!remote) {
+        const LocalJob *job = builder->job;
+        const char *cpus = place.local_rank < job->n_cpus ? job->cpus[place.local_rank] : NULL;
         char *locality = cpus ? locality_of(builder->arena, cpus) : unbound_locality();
         if (cpus)
             infos[count++] = INFO_TEXT(PMIX_CPUSET, arena_printf(builder->arena, "hwloc:%s", cpus));
@@ -115,9 +114,28 @@ static void add_maps(struct builder *builder)
         text_append(&ranks, "%s%s", i ? ";" : "raw:", builder->ranks_of_host[i]);
         arrfree(builder->ranks_of_host[i]);
     }
-    ADD(builder, INFO_U32(PMIX_NUM_NODES, (uint32_t)builder->layout->n_hosts));
     ADD(builder, INFO_TEXT(PMIX_NODE_MAP, text_keep(builder->arena, hosts)));
     ADD(builder, INFO_TEXT(PMIX_PROC_MAP, text_keep(builder->arena, ranks)));
+}
+
+/* Says the same, except that from the maps libpmix would also make a record of each rank. */
+static void add_hosts(struct builder *builder)
+{
+    const Layout *layout = builder->layout;
+    char *names = NULL;
+    for (uint32_t i = 0; i < layout->n_hosts; i++) {
+        char *ranks = text_keep(builder->arena, builder->ranks_of_host[i]);
+        text_append(&names, "%s%s", i ? "," : "", layout->hosts[i]->name);
+        if (layout->n_hosts > MOST_DESCRIBED_HOSTS && (int)i != builder->table->own_host)
+            continue;
+        pmix_info_t infos[] = {INFO_TEXT(PMIX_HOSTNAME, layout->hosts[i]->name),
+                               INFO_U32(PMIX_NODEID, i), INFO_TEXT(PMIX_LOCAL_PEERS, ranks),
+                               INFO_RANK(PMIX_LOCALLDR, (pmix_rank_t)strtoul(ranks, NULL, 10)),
+                               INFO_U32(PMIX_LOCAL_SIZE, layout->hosts[i]->ranks)};
+        ADD(builder,
+            INFO_ARRAY(PMIX_NODE_INFO_ARRAY, nest(builder->arena, infos, COUNT_OF(infos))));
+    }
+    ADD(builder, INFO_TEXT(PMIX_NODE_LIST, text_keep(builder->arena, names)));
 }
 
 static void add_whole_job(struct builder *builder)
@@ -130,6 +148,7 @@ static void add_whole_job(struct builder *builder)
         INFO_TEXT(PMIX_JOBID, namespace_format(builder->arena, setup->unique, launch->job)));
     ADD(builder, INFO_U32(PMIX_JOB_SIZE, builder->layout->size));
     ADD(builder, INFO_U32(PMIX_MAX_PROCS, builder->layout->size));
+    ADD(builder, INFO_U32(PMIX_NUM_NODES, (uint32_t)builder->layout->n_hosts));
     if (launch->parent && launch->parent->job) {
         pmix_proc_t *parent = ARENA_ARRAY(builder->arena, pmix_proc_t, 1);
         *parent = proc_to_pmix(launch->parent->job, launch->parent->rank);
@@ -151,21 +170,22 @@ static void add_own_host(struct builder *builder, const char *folder)
 pmix_info_t *job_info_build(struct arena *arena, const LocalJob *job, const char *folder)
 {
     const Layout *layout = job->launch->layout;
+    size_t app_count = job->launch->spec->n_apps;
     struct builder builder = {.arena = arena,
                               .job = job,
                               .layout = layout,
-                              .own_host = layout_find_daemon(layout, setup->daemon),
-                              .host_of_rank = layout_host_of_ranks(arena, layout),
-                              .placed = ARENA_ARRAY(arena, uint32_t, layout->n_hosts),
+                              .table = rank_table_create(arena, layout, app_count),
+                              .large = job_is_large(layout),
                               .ranks_of_host = ARENA_ARRAY(arena, char *, layout->n_hosts),
-                              .apps =
-                                  ARENA_ARRAY(arena, struct app_tally, job->launch->spec->n_apps)};
+                              .apps = ARENA_ARRAY(arena, struct app_tally, app_count)};
     add_whole_job(&builder);
-    for (size_t i = 0; i < layout->n_spans; i++)
-        for (uint32_t offset = 0; offset < layout->spans[i]->count; offset++)
-            add_rank(&builder, layout->spans[i]->first + offset, layout->spans[i]->app);
+    for (uint32_t rank = 0; rank < layout->size; rank++)
+        add_rank(&builder, rank);
     add_apps(&builder);
-    add_maps(&builder);
+    if (builder.large)
+        add_hosts(&builder);
+    else
+        add_maps(&builder);
     if (folder)
         add_own_host(&builder, folder);
     return builder.infos;

@@ -6,6 +6,7 @@
 #include "brood-pmix/internals.h"
 #include "brood-pmix/job_info.h"
 #include "brood-pmix/uplink.h"
+#include "model/large_job.h"
 #include "model/layout.h"
 #include "process/job_folders.h"
 
@@ -19,9 +20,10 @@ struct job {
     uint32_t number;
     struct arena arena;
     const Layout *layout; /* NULL until libpmix is given the job */
-    bool ready;           /* libpmix has taken it in, and its folders exist */
-    struct need **needs;  /* until then */
-    uint64_t tag;         /* the tag of the Describe or SyncJobs that is under way */
+    const struct rank_table *large_ranks;
+    bool ready;          /* libpmix has taken it in, and its folders exist */
+    struct need **needs; /* until then */
+    uint64_t tag;        /* the tag of the Describe or SyncJobs that is under way */
     struct frame *description;
 };
 
@@ -117,6 +119,8 @@ static void register_job(struct job *job, const LocalJob *borrowed, bool runs_he
     const uint32_t *ranks = count ? layout_ranks_on_host(arena, job->layout, host) : NULL;
     registration->job = job->number;
     registration->has_folders = count > 0;
+    if (job_is_large(job->layout))
+        job->large_ranks = rank_table_create(&job->arena, job->layout, local->launch->spec->n_apps);
     registration->infos =
         job_info_build(arena, local, count ? job_folder(arena, setup->folder, job->number) : NULL);
     pmix_proc_t proc = proc_to_pmix(job->number, EVERY_RANK);
@@ -179,6 +183,12 @@ void jobs_need(const pmix_proc_t *procs, size_t count, loop_callback *callback, 
         }
     }
     count_down(need);
+}
+
+const struct rank_table *jobs_large_ranks(uint32_t number)
+{
+    const struct job *job = hmget(jobs, number);
+    return job && job->ready ? job->large_ranks : NULL;
 }
 
 bool jobs_find_daemon(const Proc *proc, uint32_t *daemon)

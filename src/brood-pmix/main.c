@@ -21,6 +21,7 @@
 #include "brood-pmix/server.h"
 #include "brood-pmix/shutdown.h"
 #include "brood-pmix/spawn.h"
+#include "brood-pmix/stores.h"
 #include "brood-pmix/uplink.h"
 #include "process/child.h"
 
@@ -33,6 +34,7 @@ static void receive(void *context, struct frame *frame)
         break;
     case ENVELOPE__BODY_FORGET:
         modex_fail_job(envelope->forget->job);
+        stores_forget(envelope->forget->job);
         jobs_forget(envelope->forget->job);
         break;
     case ENVELOPE__BODY_FENCE_DONE:
@@ -100,6 +102,8 @@ int main(void)
 {
     static const struct interceptors interceptors = {.tool_message = tools_add,
                                                      .closing = on_closing,
+                                                     .init = stores_take_init,
+                                                     .get = stores_take_get,
                                                      .needs_jobs = await_jobs,
                                                      .pull = pulls_begin,
                                                      .end_pull = pulls_end,

@@ -16,7 +16,7 @@ static void set_environment(void)
      * does, and excludes no module. accept.c refuses other users, whichever module a client uses.
      */
     setenv("PMIX_MCA_psec", "^nonesuch", true);
-    /* The store that the ranks' environment names. */
+    /* stores.c serves the clients that read another. */
     setenv("PMIX_MCA_gds", "hash", true);
     /* No output passes through libpmix's cache, for which 0 would mean no limit. */
     setenv("PMIX_MCA_pmix_max_iof_cache", "1", true);

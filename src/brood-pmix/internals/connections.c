@@ -70,6 +70,7 @@ void internals_add_connection(int fd)
     connection->protocol = pmix_ptl_base.listener.protocol;
     connection->sd = fd;
     pmix_ptl_base.listener.cbfunc(-1, EV_WRITE, connection);
+    store_note_handshake(fd);
 }
 
 static bool is_registered(const pmix_namespace_t *nspace)
@@ -100,7 +101,7 @@ static void sweep_closed_peers(void *unused)
         pmix_proc_t name = name_of(peer);
         if (!is_registered(peer->nptr)) {
             pmix_pointer_array_set_item(&pmix_server_globals.clients, i, NULL);
-            PMIX_RELEASE(peer);
+            peer_release(peer);
         } else if (!proc_from_pmix(&name).job && !has_connected_peer(&name)) {
             internals_deregister(name.nspace);
         }

@@ -5,12 +5,6 @@
 #include "base/text.h"
 #include "brood-pmix/internals/private.h"
 
-struct peer_request {
-    pmix_peer_t *peer;
-    pmix_ptl_hdr_t header;
-    pmix_buffer_t body;
-};
-
 static pmix_peer_t *caller;
 
 static bool take(struct peer_request *request, void *value, pmix_data_type_t type, size_t count)
@@ -56,35 +50,6 @@ static bool skip_directives(struct peer_request *request)
     return taken;
 }
 
-static void put_many(pmix_peer_t *peer, pmix_buffer_t *message, const void *values,
-                     pmix_data_type_t type, size_t count)
-{
-    pmix_status_t status;
-    PMIX_BFROPS_PACK(status, peer, message, values, (int32_t)count, type);
-    if (status != PMIX_SUCCESS)
-        die("libpmix cannot pack a message: %s", PMIx_Error_string(status));
-}
-
-static void put(pmix_peer_t *peer, pmix_buffer_t *message, const void *value, pmix_data_type_t type)
-{
-    put_many(peer, message, value, type, 1);
-}
-
-static void queue_message(pmix_peer_t *peer, pmix_ptl_tag_t tag, pmix_buffer_t *message)
-{
-    pmix_status_t status;
-    PMIX_SERVER_QUEUE_REPLY(status, peer, tag, message);
-    if (status != PMIX_SUCCESS)
-        PMIX_RELEASE(message);
-}
-
-static void request_destroy(struct peer_request *request)
-{
-    PMIX_DESTRUCT(&request->body);
-    PMIX_RELEASE(request->peer);
-    free(request);
-}
-
 void request_pass_on(struct peer_request *request)
 {
     caller = request->peer;
@@ -99,14 +64,14 @@ void request_pass_on(struct peer_request *request)
             collective->local = false;
 }
 
-void request_reply(struct peer_request *request, pmix_status_t status, const size_t *number)
+pmix_proc_t request_sender(const struct peer_request *request)
 {
-    pmix_buffer_t *reply = PMIX_NEW(pmix_buffer_t);
-    put(request->peer, reply, &status, PMIX_STATUS);
-    if (number)
-        put(request->peer, reply, number, PMIX_SIZE);
-    queue_message(request->peer, request->header.tag, reply);
-    request_destroy(request);
+    return name_of(request->peer);
+}
+
+const struct get_request *request_as_get(const struct peer_request *request)
+{
+    return &request->get;
 }
 
 /* Open MPI disconnects an intracommunicator by a fence whose sorted list names each member twice,
@@ -147,13 +112,16 @@ static bool intercept_collective(struct peer_request *request, pmix_cmd_t comman
 static bool intercept_get(struct peer_request *request)
 {
     char *nspace = NULL;
-    if (!take(request, &nspace, PMIX_STRING, 1))
-        return false;
-    pmix_proc_t owner;
-    PMIX_LOAD_PROCID(&owner, nspace, PMIX_RANK_WILDCARD);
+    pmix_rank_t rank;
+    bool taken = take(request, &nspace, PMIX_STRING, 1) &&
+                 take(request, &rank, PMIX_PROC_RANK, 1) && skip_directives(request);
+    if (taken) {
+        PMIX_LOAD_PROCID(&request->get.owner, nspace, rank);
+        take(request, &request->get.key, PMIX_STRING, 1); /* it may be missing */
+        intercept->get(request);
+    }
     free(nspace);
-    intercept->needs_jobs(request, &owner, 1);
-    return true;
+    return taken;
 }
 
 static bool intercept_pull(struct peer_request *request, struct arena *arena)
@@ -207,14 +175,6 @@ static bool intercept_event(struct peer_request *request)
     return true;
 }
 
-/* The first request of PMIx_Init, which must not return before the job's folders exist. */
-static bool intercept_init(struct peer_request *request)
-{
-    pmix_proc_t name = name_of(request->peer);
-    intercept->needs_jobs(request, &name, 1);
-    return true;
-}
-
 /* False if the request is malformed. */
 static bool dispatch(struct peer_request *request, struct arena *arena)
 {
@@ -237,7 +197,8 @@ static bool dispatch(struct peer_request *request, struct arena *arena)
     case PMIX_NOTIFY_CMD:
         return intercept_event(request);
     case PMIX_REQ_CMD:
-        return intercept_init(request);
+        intercept->init(request);
+        return true;
     default:
         request_pass_on(request);
         return true;

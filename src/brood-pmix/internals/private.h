@@ -11,6 +11,8 @@
  *   So these three messages of its protocol, which all versions share, are handled here.
  * - It counts a collective's local members when the first arrives, so their jobs must be registered
  *   by then, and it hides collectives that are incomplete or have no member elsewhere.
+ * - The stores that it shares with clients hold 2 kB for each rank of a job, and the one that its
+ *   version 4 reads is gone. So those are written here.
  * - It removes the files that clients name on its event loop, where that may wait.
  * - It keeps the record of every peer that was ever connected, and leaks a job's description each
  *   time that it sends it to a rank of another job. */
@@ -30,6 +32,13 @@
 #define FOR_EACH_ITEM(item, list, type)                                                            \
     for (type *item = (type *)pmix_list_get_first(list); item != (type *)pmix_list_get_end(list);  \
          item = (type *)pmix_list_get_next(item))
+
+struct peer_request {
+    pmix_peer_t *peer;
+    pmix_ptl_hdr_t header;
+    pmix_buffer_t body;
+    struct get_request get;
+};
 
 extern const struct interceptors *intercept;
 
@@ -51,3 +60,21 @@ void messages_take(pmix_peer_t *peer, pmix_ptl_hdr_t *header, pmix_buffer_t *bod
 
 /* packer.c */
 void use_tidy_packer(pmix_namespace_t *job);
+
+/* replies.c */
+void put(pmix_peer_t *peer, pmix_buffer_t *message, const void *value, pmix_data_type_t type);
+void put_many(pmix_peer_t *peer, pmix_buffer_t *message, const void *values, pmix_data_type_t type,
+              size_t count);
+void put_key(pmix_peer_t *peer, pmix_buffer_t *message, const char *key, const pmix_value_t *value);
+/* Releases `inner`. Without a key, its bytes are put by themselves. */
+void put_nested(pmix_peer_t *peer, pmix_buffer_t *message, const char *key, pmix_buffer_t *inner);
+/* These two take the buffer over. */
+void queue_message(pmix_peer_t *peer, pmix_ptl_tag_t tag, pmix_buffer_t *message);
+void request_send_reply(struct peer_request *request, pmix_buffer_t *reply);
+void peer_release(pmix_peer_t *peer);
+void request_destroy(struct peer_request *request);
+
+/* store.c */
+void store_start(void);
+/* Right after libpmix has read it. */
+void store_note_handshake(int fd);

@@ -14,6 +14,7 @@ static void start_on_loop(evutil_socket_t fd, short what, void *unused)
 {
     loop_adopt(pmix_globals.evbase);
     connections_start();
+    store_start();
     FOR_EACH_ITEM (receiver, &pmix_ptl_base.posted_recvs, pmix_ptl_posted_recv_t)
         if (receiver->cbfunc == pmix_server_message_handler)
             receiver->cbfunc = messages_take;

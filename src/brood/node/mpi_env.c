@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
+#include "node/pmix_store.h"
 #include "node/quick_start.h"
 #include "process/scratch.h"
 
@@ -29,7 +30,7 @@ static void point_at_pmix(struct env *env, const struct local_job *job)
     /* A client has `none` only if the user asks for it. One who asks by a variable gets any. */
     if (!env_get(env, "PMIX_MCA_psec"))
         env_preset(env, "PMIX_SECURITY_MODE", "native,none");
-    env_preset(env, "PMIX_GDS_MODULE", "hash");
+    pmix_store_preset(env, job);
     env_preset(env, "PMIX_BFROP_BUFFER_TYPE", "PMIX_BFROP_BUFFER_NON_DESC");
     env_preset(env, "PMIX_HOSTNAME", job->node->self.host);
     env_preset(env, "PMIX_VERSION", BROOD_PMIX_VERSION);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/work.h"
+#include "model/large_job.h"
 #include "model/layout.h"
 #include "model/signals.h"
 #include "node/ending.h"
@@ -12,6 +13,7 @@
 #include "node/jobs.h"
 #include "node/output_send.h"
 #include "node/pmi_port.h"
+#include "node/pmix_store.h"
 #include "node/rank_output.h"
 #include "node/rank_stdin.h"
 #include "node/reports.h"
@@ -32,6 +34,7 @@ struct preparation {
     struct local_job *job; /* NULL once that has given up */
     struct frame *frame;
     bool needs_cpu_table;
+    const struct self *identity;
     struct survey survey;
     struct error failure;
 };
@@ -198,7 +201,9 @@ static void plan_job(struct child_plan *plan, const struct local_job *job)
 static void read_files(void *context)
 {
     struct preparation *preparation = context;
-    survey_take(&preparation->survey, preparation->frame->envelope->launch->spec);
+    const Launch *launch = preparation->frame->envelope->launch;
+    pmix_store_make_files(launch, preparation->identity);
+    survey_take(&preparation->survey, launch->spec);
     if (preparation->needs_cpu_table)
         cpu_table_of_this_host(&preparation->failure);
 }
@@ -276,6 +281,7 @@ static struct local_job *create_job(struct node *node, struct frame *frame)
                               .stdin_pipe = {-1}};
     }
     job->pmi = pmi_job_create(node->pmi, launch, host, numbers, &pmi_events);
+    job->known_to_pmix = job_is_large(launch->layout); /* it has files to be removed */
     job->oversubscribed = is_oversubscribed(job);
     arrput(node->jobs, job);
     return job;
@@ -289,7 +295,7 @@ void local_job_start(struct node *node, struct frame *frame)
     job->awaits_binding = cpu_binding_level(job->launch->spec->mapping, shape_of_this_host(),
                                             job->count) != LEVEL__NONE;
     struct preparation *preparation = job->starter->preparation = NEW(struct preparation);
-    *preparation = (struct preparation){job, frame_hold(frame), job->awaits_binding};
+    *preparation = (struct preparation){job, frame_hold(frame), job->awaits_binding, &node->self};
     work_start(read_files, on_prepared, preparation);
 }
 

@@ -51,8 +51,8 @@ def program(name, pmix=None):
     """The path of a program without MPI. One named pmix_* is linked with the system's libpmix, or
     with that of the conda-forge environment `pmix`: "openmpi5" has version 5, "pmix6" version 6."""
     if pmix:
-        prefix = conda_prefix(pmix)
-        return compile_program(name, flags=(f"-I{prefix}/include", *link_flags(prefix, "pmix")))
+        headers = package_flags("--cflags", "pmix")  # those environments have none
+        return compile_program(name, flags=(*headers, *link_flags(conda_prefix(pmix), "pmix")))
     if name.startswith("pmix_"):
         return compile_program(name, flags=package_flags("--cflags", "--libs", "pmix"))
     return compile_program(name)

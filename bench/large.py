@@ -1,0 +1,246 @@
+"""The largest DVMs, jobs and queues that this machine holds.
+
+$BROOD_BENCH_HOSTS and $BROOD_BENCH_JOBS set the most hosts, and the length of the queue.
+"""
+
+import ctypes
+import os
+import resource
+import shlex
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bed import (
+    BROOD,
+    CHEAP_SHELL,
+    CONDA,
+    ENVIRONMENT,
+    compiled,
+    daemons,
+    dvm,
+    hydra,
+    installed,
+    output,
+    pmix_helpers,
+    pmix_program,
+    usage,
+)
+from race import RunError, time_once
+
+PR_SET_CHILD_SUBREAPER = 36
+# What a simulated host takes with one rank, leaving room for others.
+TASKS_FOR_A_HOST = 6
+KB_FOR_A_HOST = 2000
+PEER_DEADLINE = 15
+LARGE_JOB = 100_000
+
+
+def host_counts() -> list[int]:
+    tasks = min(
+        int(Path(f"/proc/sys/kernel/{name}").read_text()) for name in ("pid_max", "threads-max")
+    )
+    free_kb = int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0])
+    fitting = min(10_000, tasks // TASKS_FOR_A_HOST, free_kb // KB_FOR_A_HOST) // 1000 * 1000
+    most = int(os.environ.get("BROOD_BENCH_HOSTS", fitting))
+    return [count for count in (100, 300, 1000, 2000) if count < most] + [most]
+
+
+def cpu_ms(pid: int) -> float:
+    """Of a process that runs."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
+
+
+def reap_orphans() -> float:
+    """Waits for all descendants, and returns the CPU milliseconds of all that have ever ended."""
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    spent = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (spent.ru_utime + spent.ru_stime) * 1000
+
+
+@contextmanager
+def adopting_orphans() -> Iterator[None]:
+    libc = ctypes.CDLL(None)
+    libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        yield
+    finally:
+        libc.prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+
+
+def life_of_dvm(count: int, fence: str, spawner: str) -> str:
+    before = reap_orphans()
+    times = {"start": time_once(f"{BROOD} start --simulate-hosts {count} -ppn 1", 600)}
+    try:
+        run = f"{BROOD} run --dvm default"
+        times["a job with a fence"] = time_once(f"{run} {fence} 1", 600)
+        times["a spawn"] = time_once(f"{run} -n 1 {spawner} {count - 1}", 600)
+        head = daemons()[0]
+        head_ms, head_usage = cpu_ms(head), usage([head])
+    finally:
+        times["stop"] = time_once(f"{BROOD} stop --force", 600)
+    total_ms = reap_orphans() - before
+    return (
+        ", ".join(f"{name} {ms:.0f} ms" for name, ms in times.items())
+        + f"; CPU time for each host {total_ms / count:.2f} ms, of which the head's"
+        + f" {head_ms / count:.3f} ms; the head has {head_usage}"
+    )
+
+
+def bench_hosts() -> None:
+    """The job has a rank on every host, and so has the spawned one with its parent."""
+    programs = compiled("pmi_fences"), compiled("pmi_spawn")
+    with adopting_orphans():
+        for count in host_counts():
+            print(f"{count} simulated hosts: {life_of_dvm(count, *programs)}", flush=True)
+
+
+def shell_to_nowhere() -> Path:
+    """A remote shell whose every host is this one under another name."""
+    shell = Path("rsh").resolve()
+    shell.write_text(
+        '#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\nhost=$1\nshift\n'
+        'exec unshare --uts sh -c "echo $host >/proc/sys/kernel/hostname; $*"\n'
+    )
+    shell.chmod(0o755)
+    return shell
+
+
+def best_time(command: str, deadline: float) -> float:
+    return min(time_once(command, deadline) for _ in range(2))
+
+
+def race_until_peer_fails(name: str, peer: str, work: str) -> None:
+    brood = f"{BROOD} run --rsh {shell_to_nowhere()} --hostfile hosts"
+    for count in host_counts():
+        Path("hosts").write_text("".join(f"far{i}\n" for i in range(count)))
+        try:
+            theirs = best_time(f"{peer} -n {count} {work}", PEER_DEADLINE)
+        except RunError:
+            print(f"{count} hosts: {name} fails, or takes more than {PEER_DEADLINE} s")
+            return
+        ours = best_time(f"{brood} -ppn 1 {work}", 600)
+        print(
+            f"A launch on {count} hosts: brood {ours:.0f} ms, {name} {theirs:.0f} ms,"
+            f" ratio {theirs / ours:.2f}",
+            flush=True,
+        )
+
+
+def bench_hydra() -> None:
+    """With a PMI fence."""
+    peer = f"{hydra()} -launcher rsh -launcher-exec {shell_to_nowhere()} -iface lo -f hosts"
+    race_until_peer_fails("Hydra", peer, f"{compiled('pmi_fences')} 1")
+
+
+def prrte(command: str) -> str:
+    return f"{installed(CONDA / 'openmpi5/bin' / command)} --allow-run-as-root"
+
+
+def bench_prrte() -> None:
+    """With two PMIx fences."""
+    peer = f"{prrte('prterun')} --prtemca plm_ssh_agent {shell_to_nowhere()} --hostfile hosts"
+    work = f"{pmix_program('pmix_fences')} 2"
+    race_until_peer_fails("PRRTE", f"{peer} --map-by node --bind-to none", work)
+
+
+def peak_kb(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+@contextmanager
+def first_rank_alone(launch: str, rank: str, other_daemon: int) -> Iterator[str]:
+    """Starts a large job whose other host stands still, and gives what its first rank says."""
+    os.kill(other_daemon, signal.SIGSTOP)
+    command = f"{launch} -n 1 {rank} : -n {LARGE_JOB - 1} false"
+    with subprocess.Popen(
+        shlex.split(command),
+        env=ENVIRONMENT,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    ) as job:
+        try:
+            said = job.stdout.readline().split() if job.stdout else []
+            if said[1:] != ["node2"]:
+                raise RuntimeError(f"{command}: its first rank says {said}")
+            yield f"a rank {int(said[0]) / 1000:.1f} MB"
+        finally:
+            os.kill(other_daemon, signal.SIGKILL)
+            job.kill()
+
+
+def resident_program(libpmix: int) -> str:
+    if libpmix == 4:
+        return pmix_program("pmix_resident")
+    lib = installed(CONDA / "openmpi5/lib")
+    flags = f"$(pkg-config --cflags pmix) -L{lib} -Wl,-rpath,{lib} -lpmix"
+    return compiled("pmix_resident", flags=flags)
+
+
+def bench_job() -> None:
+    for libpmix in (4, 5):
+        with dvm(f"--host node1:1,node2:{LARGE_JOB - 1}"):
+            head, other = daemons()
+            launch = f"{BROOD} run --dvm default"
+            with first_rank_alone(launch, resident_program(libpmix), other) as rank:
+                own = sum(map(peak_kb, [head, *pmix_helpers()]))
+                files = sum(path.stat().st_blocks for path in Path("/dev/shm").glob("brood-*/*/*"))
+        print(
+            f"{LARGE_JOB:,} ranks, libpmix {libpmix}: {rank}; the daemon and its helper at most"
+            f" {own / 1000:.0f} MB, and {files * 512 / 1e6:.1f} MB of shared files",
+            flush=True,
+        )
+
+
+def bench_job_under_prrte() -> None:
+    """Its head takes 4 GB."""
+    start = (
+        f"{prrte('prte')} --prtemca plm_ssh_agent {CHEAP_SHELL}"
+        f" --host node1:1,node2:{LARGE_JOB - 1}"
+    )
+    with subprocess.Popen(
+        shlex.split(start), env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as head:
+        try:
+            if not head.stdout or b"ready" not in head.stdout.readline():
+                raise RuntimeError("PRRTE has not started")
+            other = int(output("pgrep -nx prted"))
+            launch = f"{prrte('prun')} --pid {head.pid} --bind-to none --map-by slot"
+            with first_rank_alone(launch, resident_program(5), other) as rank:
+                own = peak_kb(head.pid) / 1000
+        finally:
+            head.kill()
+    print(f"{LARGE_JOB:,} ranks under PRRTE: {rank}; its head at most {own:.0f} MB")
+
+
+def bench_queue() -> None:
+    jobs = int(os.environ.get("BROOD_BENCH_JOBS", 20_000))
+    variables = " ".join(f"NAME_{i}={'x' * 40}" for i in range(100))
+    Path("lines").write_text("".join(f"./solver case-{i}\n" for i in range(100_000)))
+    with dvm("--host node1:1"):
+        (head,) = daemons()
+        output(f"{BROOD} submit sleep 100000")
+        with subprocess.Popen(
+            shlex.split(f"env {variables} {BROOD} batch -q --dvm default lines"), env=ENVIRONMENT
+        ) as batch:
+            time.sleep(2)
+            print(f"A batch of 100,000 lines that waits: the head has {usage([head])}")
+            batch.kill()
+        before = usage([head]).resident_kb, cpu_ms(head)
+        submit = f"env {variables} {BROOD} submit ./solver"
+        output(f"seq -f case-%.0f {jobs} | xargs -n 1 -P 2 {submit} >/dev/null")
+        grown = usage([head]).resident_kb - before[0]
+        recorder = usage([int(output("pgrep -x brood-recorder"))])
+        print(
+            f"{jobs:,} queued jobs: the head has {usage([head])}, {grown * 1000 // jobs} bytes and"
+            f" {(cpu_ms(head) - before[1]) / jobs:.3f} ms of CPU time for each;"
+            f" brood-recorder has {recorder}"
+        )
