@@ -14,7 +14,7 @@
 
 /* Walks `item`, a pointer, over the elements of a growing array. */
 #define FOR_EACH(item, array)                                                                      \
-    for (__typeof__(&*(array)) item = (array); (item) && (item) < (array) + arrlen(array); (item)++)
+    for (__typeof__(*(array)) *item = (array); (item) && (item) < (array) + arrlen(array); (item)++)
 
 /* Gives back the room that a growing array has beyond its length. */
 #define ARRAY_TRIM(array) ((array) = array_trim(array, sizeof *(array)))
