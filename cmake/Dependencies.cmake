@@ -1,7 +1,6 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
-find_path(STB_INCLUDE stb_ds.h PATH_SUFFIXES stb REQUIRED)
 
 set(cache $ENV{XDG_CACHE_HOME})
 if(NOT cache)
@@ -19,7 +18,11 @@ function(brood_build_libraries set)
     message(FATAL_ERROR "scripts/build-libraries has failed")
   endif()
   set(libraries ${prefix} PARENT_SCOPE)
+  install(DIRECTORY ${prefix}/licences DESTINATION share/doc/brood)
 endfunction()
+
+brood_build_libraries(stb_ds)
+set(STB_INCLUDE ${libraries}/include)
 
 if(BROOD_PORTABLE)
   brood_build_libraries(all)

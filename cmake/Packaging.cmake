@@ -14,13 +14,6 @@ install(DIRECTORY docs examples DESTINATION share/doc/brood)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/brood)
 install(FILES LICENSE DESTINATION share/doc/brood RENAME copyright)
 
-# The licences of the libraries that are built from source, and that of stb_ds, which ends its header.
-install(DIRECTORY ${libraries}/licences DESTINATION share/doc/brood)
-file(READ ${STB_INCLUDE}/stb_ds.h header)
-string(REGEX MATCH "This software is available under 2 licenses.*--\n" licence "${header}")
-file(WRITE ${PROJECT_BINARY_DIR}/licences/stb_ds "${licence}")
-install(DIRECTORY ${PROJECT_BINARY_DIR}/licences DESTINATION share/doc/brood)
-
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The brood maintainers")

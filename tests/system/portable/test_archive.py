@@ -73,7 +73,7 @@ def test_the_licences_are_there(unpacked):
     sources = (REPOSITORY / "scripts/third-party-sources").read_text().splitlines()
     carried = {line.split()[0] for line in sources if not line.startswith(("#", "pmix"))}
     licences = unpacked / "share/doc/brood/licences"
-    assert {path.name for path in licences.iterdir()} == carried | {"libpmix", "stb_ds"}
+    assert {path.name for path in licences.iterdir()} == carried | {"libpmix"}
     assert all("copyright" in path.read_text().lower() for path in licences.iterdir())
 
 
