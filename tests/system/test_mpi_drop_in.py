@@ -84,6 +84,8 @@ def test_ctest_runs_the_tests_of_a_findmpi_project_eight_at_a_time(cluster, broo
 
 @for_libraries("openmpi4")
 def test_hpcc_runs_across_hosts(brood, mpi):
+    if not shutil.which("hpcc"):
+        pytest.skip("hpcc is not installed")
     # One value a line: a matrix of 200 in blocks of 40 on a grid of 1 x 2, then HPL's tuning.
     values = "- - HPL.out 8 1 200 1 40 0 1 1 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 - 0 0 0 0"
     Path("hpccinf.txt").write_text(values.replace(" ", "\n") + "\n")
