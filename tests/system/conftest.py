@@ -65,10 +65,10 @@ def pytest_collection_modifyitems(config, items):
     own, count = map(int, config.getoption("part").split("/"))
     sizes = [0] * count
     part_of = {}
-    for path, size in Counter(item.path for item in items).most_common():
-        part_of[path] = sizes.index(min(sizes))
-        sizes[part_of[path]] += size
-    items[:] = [item for item in items if part_of[item.path] == own - 1]
+    for module, size in Counter(item.module for item in items).most_common():
+        part_of[module] = sizes.index(min(sizes))
+        sizes[part_of[module]] += size
+    items[:] = [item for item in items if part_of[item.module] == own - 1]
 
 
 def pytest_configure(config):
