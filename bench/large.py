@@ -35,7 +35,8 @@ PR_SET_CHILD_SUBREAPER = 36
 # What a simulated host takes with one rank, leaving room for others.
 TASKS_FOR_A_HOST = 6
 KB_FOR_A_HOST = 2000
-PEER_DEADLINE = 15
+PEER_DEADLINE = 30
+LONG_RUN_MS = 4000
 LARGE_JOB = 100_000
 
 
@@ -101,29 +102,19 @@ def bench_hosts() -> None:
             print(f"{count} simulated hosts: {life_of_dvm(count, *programs)}", flush=True)
 
 
-def shell_to_nowhere() -> Path:
-    """A remote shell whose every host is this one under another name."""
-    shell = Path("rsh").resolve()
-    shell.write_text(
-        '#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\nhost=$1\nshift\n'
-        'exec unshare --uts sh -c "echo $host >/proc/sys/kernel/hostname; $*"\n'
-    )
-    shell.chmod(0o755)
-    return shell
-
-
 def best_time(command: str, deadline: float) -> float:
-    return min(time_once(command, deadline) for _ in range(2))
+    first = time_once(command, deadline)
+    return first if first > LONG_RUN_MS else min(first, time_once(command, deadline))
 
 
 def race_until_peer_fails(name: str, peer: str, work: str) -> None:
-    brood = f"{BROOD} run --rsh {shell_to_nowhere()} --hostfile hosts"
+    brood = f"{BROOD} run --rsh {compiled('far_shell')} --hostfile hosts"
     for count in host_counts():
         Path("hosts").write_text("".join(f"far{i}\n" for i in range(count)))
         try:
             theirs = best_time(f"{peer} -n {count} {work}", PEER_DEADLINE)
-        except RunError:
-            print(f"{count} hosts: {name} fails, or takes more than {PEER_DEADLINE} s")
+        except RunError as error:
+            print(f"{count} hosts, within {PEER_DEADLINE} s: {name}:{str(error).split(':')[-1]}")
             return
         ours = best_time(f"{brood} -ppn 1 {work}", 600)
         print(
@@ -135,7 +126,7 @@ def race_until_peer_fails(name: str, peer: str, work: str) -> None:
 
 def bench_hydra() -> None:
     """With a PMI fence."""
-    peer = f"{hydra()} -launcher rsh -launcher-exec {shell_to_nowhere()} -iface lo -f hosts"
+    peer = f"{hydra()} -launcher rsh -launcher-exec {compiled('far_shell')} -iface lo -f hosts"
     race_until_peer_fails("Hydra", peer, f"{compiled('pmi_fences')} 1")
 
 
@@ -145,7 +136,7 @@ def prrte(command: str) -> str:
 
 def bench_prrte() -> None:
     """With two PMIx fences."""
-    peer = f"{prrte('prterun')} --prtemca plm_ssh_agent {shell_to_nowhere()} --hostfile hosts"
+    peer = f"{prrte('prterun')} --prtemca plm_ssh_agent {compiled('far_shell')} --hostfile hosts"
     work = f"{pmix_program('pmix_fences')} 2"
     race_until_peer_fails("PRRTE", f"{peer} --map-by node --bind-to none", work)
 
@@ -155,20 +146,21 @@ def peak_kb(pid: int) -> int:
 
 
 @contextmanager
-def first_rank_alone(launch: str, rank: str, other_daemon: int) -> Iterator[str]:
+def first_rank_alone(launch: str, rank: str, size: int, other_daemon: int) -> Iterator[str]:
     """Starts a large job whose other host stands still, and gives what its first rank says."""
     os.kill(other_daemon, signal.SIGSTOP)
-    command = f"{launch} -n 1 {rank} : -n {LARGE_JOB - 1} false"
+    report = Path("report").resolve()
+    report.write_text("")
+    command = f"{launch} -n 1 {rank} {report} : -n {size - 1} false"
+    quiet = subprocess.DEVNULL
     with subprocess.Popen(
-        shlex.split(command),
-        env=ENVIRONMENT,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        text=True,
+        shlex.split(command), env=ENVIRONMENT, stdin=quiet, stdout=quiet, stderr=quiet
     ) as job:
         try:
-            said = job.stdout.readline().split() if job.stdout else []
+            deadline = time.monotonic() + PEER_DEADLINE
+            while not report.read_text() and time.monotonic() < deadline:
+                time.sleep(0.05)
+            said = report.read_text().split()
             if said[1:] != ["node2"]:
                 raise RuntimeError(f"{command}: its first rank says {said}")
             yield f"a rank {int(said[0]) / 1000:.1f} MB"
@@ -185,12 +177,12 @@ def resident_program(libpmix: int) -> str:
     return compiled("pmix_resident", flags=flags)
 
 
-def bench_job() -> None:
+def bench_ranks() -> None:
     for libpmix in (4, 5):
         with dvm(f"--host node1:1,node2:{LARGE_JOB - 1}"):
             head, other = daemons()
             launch = f"{BROOD} run --dvm default"
-            with first_rank_alone(launch, resident_program(libpmix), other) as rank:
+            with first_rank_alone(launch, resident_program(libpmix), LARGE_JOB, other) as rank:
                 own = sum(map(peak_kb, [head, *pmix_helpers()]))
                 files = sum(path.stat().st_blocks for path in Path("/dev/shm").glob("brood-*/*/*"))
         print(
@@ -200,12 +192,10 @@ def bench_job() -> None:
         )
 
 
-def bench_job_under_prrte() -> None:
-    """Its head takes 4 GB."""
-    start = (
-        f"{prrte('prte')} --prtemca plm_ssh_agent {CHEAP_SHELL}"
-        f" --host node1:1,node2:{LARGE_JOB - 1}"
-    )
+def bench_head_of_prrte() -> None:
+    """With fewer ranks, as it takes 40 kB for each."""
+    size = 30_000
+    start = f"{prrte('prte')} --prtemca plm_ssh_agent {CHEAP_SHELL} --host node1:1,node2:{size - 1}"
     with subprocess.Popen(
         shlex.split(start), env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as head:
@@ -214,11 +204,11 @@ def bench_job_under_prrte() -> None:
                 raise RuntimeError("PRRTE has not started")
             other = int(output("pgrep -nx prted"))
             launch = f"{prrte('prun')} --pid {head.pid} --bind-to none --map-by slot"
-            with first_rank_alone(launch, resident_program(5), other) as rank:
+            with first_rank_alone(launch, resident_program(5), size, other) as rank:
                 own = peak_kb(head.pid) / 1000
         finally:
             head.kill()
-    print(f"{LARGE_JOB:,} ranks under PRRTE: {rank}; its head at most {own:.0f} MB")
+    print(f"{size:,} ranks under PRRTE: {rank}; its head at most {own:.0f} MB")
 
 
 def bench_queue() -> None:

@@ -1,14 +1,15 @@
-/* Prints its resident kB after PMIx_Init, and the host of the job's last rank. Then it waits. */
+/* pmix_resident FILE: writes there its resident kB after PMIx_Init, and the host of the job's last
+ * rank. Then it waits. */
 #include <pmix.h>
 #include <stdio.h>
 #include <unistd.h>
 
-int main(void)
+int main(int argc, char **argv)
 {
     pmix_proc_t proc;
     pmix_value_t *size, *host;
     char line[100];
-    if (PMIx_Init(&proc, NULL, 0) != PMIX_SUCCESS)
+    if (argc < 2 || !freopen(argv[1], "w", stdout) || PMIx_Init(&proc, NULL, 0) != PMIX_SUCCESS)
         return 2;
     FILE *file = fopen("/proc/self/statm", "r");
     if (!file || !fgets(line, sizeof line, file))
