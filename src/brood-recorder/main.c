@@ -27,7 +27,8 @@ struct recorder {
     uint64_t submit_tag;
     struct file_user user;
     struct frame *request; /* until it has its reply */
-    struct writer *writer; /* from then on */
+    struct blob *record;   /* from then on: what a writer needs of that, packed */
+    struct writer *writer; /* made on first use, so that a queued job is small */
     struct arena arena;
 };
 
@@ -53,6 +54,7 @@ static void destroy(struct recorder *recorder)
     endpoint_cancel(all.daemon.endpoint, recorder->submit_tag);
     writer_destroy(recorder->writer);
     frame_release(recorder->request);
+    blob_release(recorder->record);
     arena_clear(&recorder->arena);
     free(recorder);
     if (all.leaving && !hmlen(all.by_id))
@@ -79,9 +81,23 @@ static void on_written(void *context)
     destroy(recorder);
 }
 
-static void take_reply(void *context, struct frame *frame)
+static struct writer *writer_of(struct recorder *recorder)
 {
     static const struct writer_events events = {on_consumed, on_write_failure, on_written};
+    if (recorder->writer)
+        return recorder->writer;
+    const Record *record = pb_unpack(&recorder->arena, &record__descriptor, recorder->record->data,
+                                     recorder->record->length);
+    uint32_t job = recorder->user.job;
+    struct sink *sink = sink_create_detached(
+        record->format, job, recorder->user.submitted_us, record->submit->spec->cwd,
+        arena_printf(&recorder->arena, "brood-%s-%u", record->dvm_name, job),
+        written_files_for(&recorder->user));
+    return recorder->writer = writer_create(sink, &events, recorder);
+}
+
+static void take_reply(void *context, struct frame *frame)
+{
     struct recorder *recorder = context;
     const Reply *reply = frame->envelope->reply;
     const Record *record = recorder->request->envelope->record;
@@ -91,12 +107,11 @@ static void take_reply(void *context, struct frame *frame)
         return;
     }
     recorder->user.job = reply->job;
-    struct sink *sink = sink_create_detached(
-        PB_COPY(&recorder->arena, record->format), reply->job, recorder->user.submitted_us,
-        record->submit->spec->cwd,
-        arena_printf(&recorder->arena, "brood-%s-%u", record->dvm_name, reply->job),
-        written_files_for(&recorder->user));
-    recorder->writer = writer_create(sink, &events, recorder);
+    const Record *needed =
+        PB(record, .format = record->format, .dvm_name = record->dvm_name,
+           .submit = PB(submit, .spec = PB(job_spec, .cwd = record->submit->spec->cwd)));
+    recorder->record = blob_create(record__get_packed_size(needed));
+    record__pack(needed, (uint8_t *)recorder->record->data);
     frame_release(recorder->request);
     recorder->request = NULL;
 }
@@ -133,8 +148,8 @@ static void leave(const char *reason)
     loop_event_after(all.leaving, 0);
     for (ptrdiff_t i = hmlen(all.by_id) - 1; i >= 0; i--) {
         struct recorder *recorder = all.by_id[i].value;
-        if (recorder->writer)
-            writer_finish(recorder->writer);
+        if (recorder->record)
+            writer_finish(writer_of(recorder));
         else
             destroy(recorder);
     }
@@ -144,17 +159,17 @@ static void leave(const char *reason)
 static void on_frame(void *context, struct frame *frame)
 {
     const Envelope *envelope = frame->envelope;
-    const struct recorder *recorder;
+    struct recorder *recorder;
     if (envelope->body_case == ENVELOPE__BODY_RECORD) {
         begin(frame);
     } else if (envelope->body_case == ENVELOPE__BODY_AWAITED) {
         written_files_note_wait(envelope->awaited->job);
     } else if (envelope->body_case == ENVELOPE__BODY_OUTPUT &&
                (recorder = hmget(all.by_id, envelope->output->watcher))) {
-        writer_put(recorder->writer, frame);
+        writer_put(writer_of(recorder), frame);
     } else if (envelope->body_case == ENVELOPE__BODY_ENDED &&
                (recorder = hmget(all.by_id, envelope->ended->watcher))) {
-        writer_finish(recorder->writer);
+        writer_finish(writer_of(recorder));
     } else if (envelope->body_case == ENVELOPE__BODY_SHUTDOWN) {
         link_pause(all.daemon.link);
         leave(NULL);

@@ -190,7 +190,8 @@ void daemon_join(void)
         relink_daemon(first_welcome);
     if (!invitation && first_welcome->you->head)
         leave_parents_session();
-    pid_t daemon = keeper_fork(invitation ? invitation->tmpdir : first_welcome->dvm->tmpdir);
+    pid_t daemon = keeper_fork(invitation ? invitation->tmpdir : first_welcome->dvm->tmpdir,
+                               invitation || !first_welcome->dvm->simulated);
     if (daemon)
         keeper_stand_by(daemon, NULL);
     serve_prepare();

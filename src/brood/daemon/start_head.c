@@ -104,7 +104,7 @@ static _Noreturn void be_persistent(const DvmSpec *spec, int creator)
     if (pipe2(log, O_CLOEXEC) < 0)
         die("cannot make a pipe: %m");
     fcntl(log[1], F_SETPIPE_SZ, LOG_PIPE_SIZE);
-    pid_t head = keeper_fork(spec->tmpdir);
+    pid_t head = keeper_fork(spec->tmpdir, true);
     if (head == 0) {
         close(log[0]);
         be_head(spec, CREATOR_FD, log[1]);
@@ -121,7 +121,7 @@ int daemon_start_head(const DvmSpec *spec, pid_t *head)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         die("cannot make a socket: %m");
     bool persistent = text_given(spec->name);
-    pid_t pid = persistent ? fork() : keeper_fork(spec->tmpdir);
+    pid_t pid = persistent ? fork() : keeper_fork(spec->tmpdir, true);
     if (pid < 0)
         die("cannot start a daemon: %m");
     if (pid == 0) {

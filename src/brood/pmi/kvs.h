@@ -5,12 +5,13 @@
 #include "base/blob.h"
 #include "base/memory.h"
 
+/* Every daemon gets the keys of all ranks, so they stay in the bytes that brought them. */
 struct kvs {
-    struct {
-        char *key;
-        char *value;
-    } * entries;
-    char *fresh; /* KEY NUL VALUE NUL for each put since the last barrier */
+    struct blob **blobs; /* of pairs, each KEY NUL VALUE NUL */
+    const char **table;  /* the current pairs by the hash of their keys, with gaps */
+    size_t table_size, count;
+    size_t bytes, outdated_bytes;
+    char *fresh; /* a pair for each put since the last barrier */
 };
 
 /* For a key that every daemon has anyway. */
@@ -22,5 +23,5 @@ const char *kvs_get(struct kvs *kvs, const char *key);
 /* What was put since the last call. */
 struct blob *kvs_take_new(struct kvs *kvs);
 /* Takes in what kvs_take_new() gave on any number of daemons, end to end. Accepts NULL. */
-void kvs_merge(struct kvs *kvs, const struct blob *data);
+void kvs_merge(struct kvs *kvs, struct blob *data);
 void kvs_clear(struct kvs *kvs);

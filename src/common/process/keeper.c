@@ -47,7 +47,7 @@ static void reset_signals(void)
         signal(number, SIG_DFL);
 }
 
-pid_t keeper_fork(const char *tmpdir)
+pid_t keeper_fork(const char *tmpdir, bool own_host)
 {
     scratch_choose(tmpdir);
     signal(SIGCHLD, SIG_DFL);
@@ -56,7 +56,8 @@ pid_t keeper_fork(const char *tmpdir)
     if (pid < 0)
         die("cannot start a daemon: %m");
     if (pid > 0) {
-        scratch_remove_abandoned();
+        if (own_host)
+            scratch_remove_abandoned();
         return pid;
     }
     reset_signals();

@@ -2,12 +2,14 @@
  * a private DVM's head is the command that made it. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* As fork(). The child is the daemon: it leads a new session, with every signal at its default
  * and those that it will catch blocked, and gets SIGHUP when the keeper dies. `tmpdir` is for
- * scratch_choose(). */
-pid_t keeper_fork(const char *tmpdir);
+ * scratch_choose(). With `own_host`, the keeper removes what dead daemons have left there; were
+ * simulated hosts to do so, each would read the notes of all the others. */
+pid_t keeper_fork(const char *tmpdir, bool own_host);
 /* Waits for the daemon to end, cleans up if it could not, and returns its wait status. */
 int keeper_collect(pid_t daemon);
 /* For a process with nothing else to do: passes TERM, INT and HUP on, collects, and exits. With

@@ -1,6 +1,7 @@
 #include "process/scratch.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
@@ -132,7 +133,11 @@ void scratch_expect_segment(const char *name)
 void scratch_remove_segment(const char *name)
 {
     char *note = xprintf(SEGMENT_NOTE "%s", name);
-    shm_unlink(name);
+    /* Most were never made, and even a removal that fails locks /dev/shm for all others. */
+    int fd = shm_open(name, O_RDONLY | O_NONBLOCK, 0);
+    if (fd >= 0 || errno != ENOENT)
+        shm_unlink(name);
+    fd_close(&fd);
     unlinkat(scratch.locked_fd, note, 0);
     free(note);
 }
