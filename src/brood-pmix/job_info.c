@@ -7,6 +7,7 @@
 #include "brood-pmix/server.h"
 #include "brood-pmix/uplink.h"
 #include "model/large_job.h"
+#include "model/layout.h"
 #include "model/namespace.h"
 
 enum {
@@ -110,7 +111,7 @@ static void add_maps(struct builder *builder)
 {
     char *hosts = NULL, *ranks = NULL;
     for (size_t i = 0; i < builder->layout->n_hosts; i++) {
-        text_append(&hosts, "%s%s", i ? "," : "raw:", builder->layout->hosts[i]->name);
+        text_append(&hosts, "%s%s", i ? "," : "raw:", layout_host_name(builder->layout, i));
         text_append(&ranks, "%s%s", i ? ";" : "raw:", builder->ranks_of_host[i]);
         arrfree(builder->ranks_of_host[i]);
     }
@@ -125,13 +126,13 @@ static void add_hosts(struct builder *builder)
     char *names = NULL;
     for (uint32_t i = 0; i < layout->n_hosts; i++) {
         char *ranks = text_keep(builder->arena, builder->ranks_of_host[i]);
-        text_append(&names, "%s%s", i ? "," : "", layout->hosts[i]->name);
+        text_append(&names, "%s%s", i ? "," : "", layout_host_name(layout, i));
         if (layout->n_hosts > MOST_DESCRIBED_HOSTS && (int)i != builder->table->own_host)
             continue;
-        pmix_info_t infos[] = {INFO_TEXT(PMIX_HOSTNAME, layout->hosts[i]->name),
+        pmix_info_t infos[] = {INFO_TEXT(PMIX_HOSTNAME, layout_host_name(layout, i)),
                                INFO_U32(PMIX_NODEID, i), INFO_TEXT(PMIX_LOCAL_PEERS, ranks),
                                INFO_RANK(PMIX_LOCALLDR, (pmix_rank_t)strtoul(ranks, NULL, 10)),
-                               INFO_U32(PMIX_LOCAL_SIZE, layout->hosts[i]->ranks)};
+                               INFO_U32(PMIX_LOCAL_SIZE, layout->host_ranks[i])};
         ADD(builder,
             INFO_ARRAY(PMIX_NODE_INFO_ARRAY, nest(builder->arena, infos, COUNT_OF(infos))));
     }

@@ -33,7 +33,7 @@ void rank_describe(const struct rank_table *table, uint32_t rank, pmix_info_t in
     infos[0] = INFO_RANK(PMIX_RANK, rank);
     infos[1] = INFO_U32(PMIX_APPNUM, place.app);
     infos[2] = INFO_U32(PMIX_NODEID, place.host);
-    infos[3] = INFO_TEXT(PMIX_HOSTNAME, table->layout->hosts[place.host]->name);
+    infos[3] = INFO_TEXT(PMIX_HOSTNAME, layout_host_name(table->layout, place.host));
     infos[4] = INFO_RANK(PMIX_APP_RANK, place.app_rank);
     infos[5] = INFO(PMIX_LOCAL_RANK, PMIX_UINT16, uint16, (uint16_t)place.local_rank);
     infos[6] = INFO(PMIX_NODE_RANK, PMIX_UINT16, uint16, (uint16_t)place.local_rank);

@@ -86,10 +86,10 @@ static void draw_hosts(struct drawing *drawing)
     struct table table = {.columns = 4};
     TABLE_ADD_EACH(&table, "HOST", "CORES", "SLOTS", "RANKS");
     for (uint32_t i = 0; i < drawing->layout->n_hosts; i++) {
-        const struct host_resources *resources = &drawing->hosts[drawing->layout->hosts[i]->daemon];
+        const struct host_resources *resources = &drawing->hosts[drawing->layout->hosts[i]];
         TABLE_ADD_EACH(
             &table, resources->name, arena_printf(&drawing->arena, "%u", resources->shape->cores),
-            slots_text(&drawing->arena, drawing->layout->hosts[i]->slots, resources->slots),
+            slots_text(&drawing->arena, drawing->layout->host_slots[i], resources->slots),
             ranks_text(drawing, i));
     }
     draw_table(drawing, &table);
@@ -104,7 +104,8 @@ static void draw_blocks(struct drawing *drawing)
     uint32_t start = 0;
     for (size_t i = 0; i < drawing->layout->n_blocks; i++) {
         const Block *block = drawing->layout->blocks[i];
-        const Layout *part = PB(layout, .hosts = drawing->layout->hosts + block->first_host,
+        const Layout *part = PB(layout, .names = drawing->layout->names,
+                                .name_starts = drawing->layout->name_starts + block->first_host,
                                 .n_hosts = block->hosts);
         uint32_t count = block->repeat * block->hosts * block->ranks_each;
         const char *again =
@@ -146,21 +147,22 @@ static bool is_like_this_host(const Shape *shape)
 
 static bool draw_cores(struct drawing *drawing, uint32_t index, Level level, struct error *error)
 {
-    const LayoutHost *host = drawing->layout->hosts[index];
-    fprintf(drawing->out, "\n%s: bound by %s\n", host->name, mapping_level_name(level));
-    if (!is_like_this_host(drawing->hosts[host->daemon].shape) ||
-        host->ranks > MOST_RANKS_IN_A_PICTURE)
+    uint32_t ranks = drawing->layout->host_ranks[index];
+    fprintf(drawing->out, "\n%s: bound by %s\n", layout_host_name(drawing->layout, index),
+            mapping_level_name(level));
+    if (!is_like_this_host(drawing->hosts[drawing->layout->hosts[index]].shape) ||
+        ranks > MOST_RANKS_IN_A_PICTURE)
         return true;
     const struct cpu_table *table = cpu_table_of_this_host(error);
     if (!table)
         return false;
     uint32_t *load = ARENA_ARRAY(&drawing->arena, uint32_t, table->count);
     const struct rank_cpus *cpus =
-        cpu_choose(&drawing->arena, table, drawing->spec->mapping, host->ranks, load, error);
+        cpu_choose(&drawing->arena, table, drawing->spec->mapping, ranks, load, error);
     if (!cpus)
         return false;
     core_picture_draw(drawing->out, table, level, cpus,
-                      layout_ranks_on_host(&drawing->arena, drawing->layout, index), host->ranks);
+                      layout_ranks_on_host(&drawing->arena, drawing->layout, index), ranks);
     return true;
 }
 
@@ -169,9 +171,8 @@ static bool draw_bindings(struct drawing *drawing, struct error *error)
     const Layout *layout = drawing->layout;
     size_t bound = 0;
     for (uint32_t i = 0; i < layout->n_hosts; i++) {
-        const LayoutHost *host = layout->hosts[i];
-        Level level = cpu_binding_level(drawing->spec->mapping, drawing->hosts[host->daemon].shape,
-                                        host->ranks);
+        Level level = cpu_binding_level(
+            drawing->spec->mapping, drawing->hosts[layout->hosts[i]].shape, layout->host_ranks[i]);
         if (level != LEVEL__NONE && ++bound <= MOST_PICTURES &&
             !draw_cores(drawing, i, level, error))
             return false;

@@ -206,9 +206,9 @@ static void create_nodes(struct job *job)
     const Layout *layout = run->launch.layout;
     arrsetcap(run->nodes, layout->n_hosts);
     for (size_t i = 0; i < layout->n_hosts; i++) {
-        arrput(run->nodes, (struct job_node){.daemon = layout->hosts[i]->daemon});
-        hmput(run->node_of, layout->hosts[i]->daemon, &run->nodes[i]);
-        hmput(hosts_all(job->head)[layout->hosts[i]->daemon].jobs, job->id, true);
+        arrput(run->nodes, (struct job_node){.daemon = layout->hosts[i]});
+        hmput(run->node_of, layout->hosts[i], &run->nodes[i]);
+        hmput(hosts_all(job->head)[layout->hosts[i]].jobs, job->id, true);
     }
     run->unlaunched = run->unfinished = (uint32_t)layout->n_hosts;
 }

@@ -20,7 +20,7 @@ static void list_ranks(struct arena *arena, JobInfo *info, struct inquiry *inqui
         if (!info->ranks[rank])
             info->ranks[rank] = PB_IN(arena, rank_info, .job = job->id, .rank = rank,
                                       .exited = job->run->nodes[host_of[rank]].finished);
-        info->ranks[rank]->host = layout->hosts[host_of[rank]]->name;
+        info->ranks[rank]->host = layout_host_name(layout, host_of[rank]);
         info->ranks[rank]->program =
             job->run->spec->apps[layout_span_of(layout, rank)->app]->argv[0];
     }

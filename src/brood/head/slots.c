@@ -243,8 +243,8 @@ void slots_take(struct job *job)
 {
     const Layout *layout = job->run->launch.layout;
     for (size_t i = 0; i < layout->n_hosts; i++) {
-        struct family_slots own = family_slots_on(job->family, layout->hosts[i]->daemon);
-        own.busy += layout->hosts[i]->slots;
+        struct family_slots own = family_slots_on(job->family, layout->hosts[i]);
+        own.busy += layout->host_slots[i];
         set_family_slots(job->family, own);
     }
     if (slots_to_reserve(job))
@@ -254,7 +254,7 @@ void slots_take(struct job *job)
 void slots_give_back(struct job *job, const struct job_node *node)
 {
     struct family_slots own = family_slots_on(job->family, node->daemon);
-    own.busy -= job->run->launch.layout->hosts[node - job->run->nodes]->slots;
+    own.busy -= job->run->launch.layout->host_slots[node - job->run->nodes];
     set_family_slots(job->family, own);
 }
 

@@ -54,7 +54,7 @@ void pmix_store_make_files(const Launch *launch, const struct self *identity)
     mkdir(folder, S_IRWXU);
     make_locks(arena_printf(&arena, "%s/smlockseg-%s", folder,
                             namespace_format(&arena, identity->dvm->unique, launch->job)),
-               layout->hosts[layout_find_daemon(layout, identity->daemon)]->ranks *
+               layout->host_ranks[layout_find_daemon(layout, identity->daemon)] *
                    LOCKS_FOR_EACH_RANK);
     make_file(arena_printf(&arena, "%s/" DSTORE_INDEX_FILE, folder), DSTORE_INDEX_SIZE, "", 0);
     arena_clear(&arena);

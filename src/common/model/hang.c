@@ -17,7 +17,7 @@ static char *name_ranks(struct arena *arena, const Layout *layout, const bool *c
         if (!chosen[rank])
             continue;
         ranks[rank_count++] = rank;
-        hosts[host_of[rank]] = layout->hosts[host_of[rank]]->name;
+        hosts[host_of[rank]] = layout_host_name(layout, host_of[rank]);
     }
     for (size_t i = 0; i < layout->n_hosts; i++)
         if (hosts[i])

@@ -25,14 +25,14 @@ uint32_t *layout_host_of_ranks(struct arena *arena, const Layout *layout)
 int layout_find_daemon(const Layout *layout, uint32_t daemon)
 {
     for (size_t i = 0; i < layout->n_hosts; i++)
-        if (layout->hosts[i]->daemon == daemon)
+        if (layout->hosts[i] == daemon)
             return (int)i;
     return -1;
 }
 
 uint32_t *layout_ranks_on_host(struct arena *arena, const Layout *layout, uint32_t host)
 {
-    uint32_t *ranks = ARENA_ARRAY(arena, uint32_t, layout->hosts[host]->ranks), *next = ranks;
+    uint32_t *ranks = ARENA_ARRAY(arena, uint32_t, layout->host_ranks[host]), *next = ranks;
     uint32_t start = 0;
     for (size_t i = 0; i < layout->n_blocks; i++) {
         const Block *block = layout->blocks[i];
@@ -48,6 +48,11 @@ uint32_t *layout_ranks_on_host(struct arena *arena, const Layout *layout, uint32
     return ranks;
 }
 
+char *layout_host_name(const Layout *layout, size_t host)
+{
+    return (char *)layout->names.data + layout->name_starts[host];
+}
+
 uint32_t layout_host_of(const Layout *layout, uint32_t rank)
 {
     Block *const *block = layout->blocks;
@@ -58,7 +63,7 @@ uint32_t layout_host_of(const Layout *layout, uint32_t rank)
 
 uint32_t layout_daemon_of(const Layout *layout, uint32_t rank)
 {
-    return layout->hosts[layout_host_of(layout, rank)]->daemon;
+    return layout->hosts[layout_host_of(layout, rank)];
 }
 
 static int compare_to_span(const void *key, const void *item)
@@ -129,7 +134,7 @@ char *layout_host_summary(struct arena *arena, const Layout *layout)
 {
     const char **names = xcalloc(layout->n_hosts, sizeof *names);
     for (size_t i = 0; i < layout->n_hosts; i++)
-        names[i] = layout->hosts[i]->name;
+        names[i] = layout_host_name(layout, i);
     char *summary = hostlist_compress(arena, names, layout->n_hosts);
     free(names);
     return summary;

@@ -7,8 +7,9 @@
 uint32_t *layout_host_of_ranks(struct arena *arena, const Layout *layout);
 /* The index of the daemon's host in layout->hosts, or -1. */
 int layout_find_daemon(const Layout *layout, uint32_t daemon);
-/* The layout->hosts[host]->ranks ranks of one host, ascending. */
+/* The layout->host_ranks[host] ranks of one host, ascending. */
 uint32_t *layout_ranks_on_host(struct arena *arena, const Layout *layout, uint32_t host);
+char *layout_host_name(const Layout *layout, size_t host);
 /* The index of one rank's host. */
 uint32_t layout_host_of(const Layout *layout, uint32_t rank);
 uint32_t layout_daemon_of(const Layout *layout, uint32_t rank);

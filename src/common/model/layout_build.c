@@ -57,12 +57,14 @@ static void add_block(struct arena *arena, Layout *layout, const Block *block)
         PB_APPEND(arena, layout, blocks, arena_copy(arena, block, sizeof *block));
 }
 
-static void add_host(struct arena *arena, Layout *layout, const struct host_resources *resources)
+static void add_host(struct arena *arena, Layout *layout, const struct host_resources *resources,
+                     char **names)
 {
-    LayoutHost *host = PB_NEW(arena, layout_host);
-    host->daemon = resources->daemon;
-    host->name = arena_strdup(arena, resources->name);
-    PB_APPEND(arena, layout, hosts, host);
+    PB_APPEND(arena, layout, hosts, resources->daemon);
+    PB_APPEND(arena, layout, host_ranks, 0);
+    PB_APPEND(arena, layout, host_slots, 0);
+    PB_APPEND(arena, layout, name_starts, (uint32_t)arrlen(*names));
+    bytes_append(names, resources->name, strlen(resources->name) + 1);
 }
 
 void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *host_of_rank,
@@ -70,20 +72,20 @@ void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *host_
 {
     /* Hosts are numbered as the ranks reach them, which keeps blocks long. 0 is for "not yet". */
     uint32_t *number_of_host = xcalloc(host_count, sizeof(uint32_t));
+    char *names = NULL;
     Block open = BLOCK__INIT;
     for (uint32_t rank = 0, run; rank < layout->size; rank += run) {
         uint32_t source = host_of_rank[rank];
         for (run = 1; rank + run < layout->size && host_of_rank[rank + run] == source;)
             run++;
         if (!number_of_host[source]) {
-            add_host(arena, layout, &hosts[source]);
+            add_host(arena, layout, &hosts[source], &names);
             number_of_host[source] = (uint32_t)layout->n_hosts;
         }
         uint32_t index = number_of_host[source] - 1;
-        LayoutHost *host = layout->hosts[index];
-        host->ranks += run;
+        uint32_t ranks = layout->host_ranks[index] += run;
         uint64_t rank_slots = mapping_rank_slots(mapping, hosts[source].cpus_per_slot);
-        host->slots = (uint32_t)MIN(host->ranks * rank_slots, INT32_MAX);
+        layout->host_slots[index] = (uint32_t)MIN(ranks * rank_slots, INT32_MAX);
         if (index != open.first_host + open.hosts || run != open.ranks_each) {
             add_block(arena, layout, &open);
             open = *PB(block, .first_host = index, .ranks_each = run, .repeat = 1);
@@ -91,6 +93,8 @@ void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *host_
         open.hosts++;
     }
     add_block(arena, layout, &open);
+    layout->names = (ProtobufCBinaryData){arrlenu(names), arena_copy(arena, names, arrlenu(names))};
+    arrfree(names);
     free(number_of_host);
 }
 

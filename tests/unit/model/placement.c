@@ -253,7 +253,7 @@ static void a_slot_may_be_a_task_of_several_cpus(void **state)
         resources[0].cpus_per_slot = 4;
         add_app(0, NULL);
         assert_string_equal(outcome(PLACE_QUEUED), rows[i][1]);
-        assert_int_equal(layout->hosts[0]->slots, 4);
+        assert_int_equal(layout->host_slots[0], 4);
     }
 }
 

@@ -51,9 +51,9 @@ static void check_views(void)
     uint32_t total = 0;
     for (uint32_t host = 0; host < layout->n_hosts; host++) {
         const uint32_t *ranks = layout_ranks_on_host(&arena, layout, host);
-        assert_true(layout->hosts[host]->ranks > 0);
-        assert_int_equal(layout_find_daemon(layout, layout->hosts[host]->daemon), host);
-        for (uint32_t i = 0; i < layout->hosts[host]->ranks; i++, total++) {
+        assert_true(layout->host_ranks[host] > 0);
+        assert_int_equal(layout_find_daemon(layout, layout->hosts[host]), host);
+        for (uint32_t i = 0; i < layout->host_ranks[host]; i++, total++) {
             assert_true(i == 0 || ranks[i] > ranks[i - 1]);
             assert_int_equal(host_of[ranks[i]], host);
             assert_int_equal(layout_host_of(layout, ranks[i]), host);
@@ -80,7 +80,8 @@ static void check_apps(void)
         assert_true(!spec->apps[i]->count || span->count == spec->apps[i]->count);
         for (uint32_t end = rank + span->count; rank < end; rank++) {
             assert_ptr_equal(layout_span_of(layout, rank), span);
-            assert_true(may_use(spec->apps[i], layout->hosts[layout_host_of(layout, rank)]->name));
+            assert_true(
+                may_use(spec->apps[i], layout_host_name(layout, layout_host_of(layout, rank))));
         }
     }
     assert_int_equal(rank, layout->size);
@@ -90,15 +91,14 @@ static void check_slots(enum place_mode mode)
 {
     Oversubscribe wish = spec->mapping->oversubscribe;
     for (size_t i = 0; i < layout->n_hosts; i++) {
-        const LayoutHost *host = layout->hosts[i];
-        const struct host_resources *resource = &resources[host->daemon];
+        uint32_t ranks = layout->host_ranks[i], slots = layout->host_slots[i];
+        const struct host_resources *resource = &resources[layout->hosts[i]];
         bool may_oversubscribe =
             mode == PLACE_NOW ? wish != OVERSUBSCRIBE__FORBID
                               : wish == OVERSUBSCRIBE__ALLOW && resource->free == resource->slots;
         assert_true(resource->slots > 0);
-        assert_int_equal(host->slots,
-                         host->ranks * mapping_rank_slots(spec->mapping, resource->cpus_per_slot));
-        assert_true(host->slots <= resource->free || may_oversubscribe);
+        assert_int_equal(slots, ranks * mapping_rank_slots(spec->mapping, resource->cpus_per_slot));
+        assert_true(slots <= resource->free || may_oversubscribe);
     }
     assert_true(!spec->mapping->nodes || layout->n_hosts == spec->mapping->nodes);
 }
