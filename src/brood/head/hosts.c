@@ -365,9 +365,11 @@ bool hosts_take_lost(struct head *head, const Lost *lost)
 void hosts_destroy(struct head *head)
 {
     FOR_EACH (host, head->hosts->all) {
-        while (arrlen(host->growths))
-            destroy_growth(head, host->growths[0]);
-        arrfree(host->growths);
+        struct growth **growths = host->growths;
+        host->growths = NULL;
+        FOR_EACH (growth, growths)
+            destroy_growth(head, *growth);
+        arrfree(growths);
         hmfree(host->jobs);
     }
     host_index_clear(&head->hosts->index);

@@ -73,7 +73,7 @@ static struct lookup ***lookups_of(struct head *head, struct run *run)
 static struct run *run_of(struct head *head, const Proc *proc)
 {
     const struct job *job = proc ? job_find(head, proc->job) : NULL;
-    return job_has_ranks(job) ? job->run : NULL;
+    return job && job_has_ranks(job) ? job->run : NULL;
 }
 
 /* For one that try_lookup() has not replied to, and so lacks a key. */
@@ -181,22 +181,24 @@ static bool is_published_by(const Name *name, uint32_t job, uint32_t rank)
 
 static void fail_lookups_of(struct head *head, struct run *run, uint32_t job, uint32_t rank)
 {
-    struct lookup ***lookups = lookups_of(head, run);
-    for (ptrdiff_t i = arrlen(*lookups) - 1; i >= 0; i--) {
-        const struct frame *request = (*lookups)[i]->request;
-        if (proc_is(request->envelope->lookup->asker, job, rank)) {
-            reply_errorf(head->endpoint, request, STATUS_FAILURE, "the asker has ended");
-            drop_lookup((*lookups)[i]);
-        }
+    struct lookup **all = *lookups_of(head, run), **failed = NULL;
+    FOR_EACH (lookup, all)
+        if (proc_is((*lookup)->request->envelope->lookup->asker, job, rank))
+            arrput(failed, *lookup);
+    FOR_EACH (lookup, failed) {
+        reply_errorf(head->endpoint, (*lookup)->request, STATUS_FAILURE, "the asker has ended");
+        drop_lookup(*lookup);
     }
+    arrfree(failed);
 }
 
 static void remove_all_of(struct head *head, struct run *run, uint32_t job, uint32_t rank)
 {
-    struct name_key **names = names_of(head, run);
-    for (ptrdiff_t i = shlen(*names) - 1; i >= 0; i--)
-        if (is_published_by(find(head, (*names)[i].key), job, rank))
-            remove_name(head, (*names)[i].key);
+    /* Removing one moves the last into its place, and never the array. */
+    const struct name_key *names = *names_of(head, run);
+    for (ptrdiff_t i = shlen(names) - 1; i >= 0; i--)
+        if (is_published_by(find(head, names[i].key), job, rank))
+            remove_name(head, names[i].key);
 }
 
 void names_take_unpublish(struct head *head, struct frame *request)
@@ -234,8 +236,11 @@ const Lookup *names_awaited_by(const struct job *job)
 
 void names_destroy(struct head *head)
 {
-    while (shlen(head->lookups))
-        drop_lookup(head->lookups->value[0]);
+    for (ptrdiff_t i = 0; i < shlen(head->lookups); i++) {
+        FOR_EACH (lookup, head->lookups[i].value)
+            destroy_lookup(*lookup);
+        arrfree(head->lookups[i].value);
+    }
     while (shlen(head->names)) {
         struct name_key **of_publisher = names_of(head, head->names->run);
         remove_name(head, head->names->key);

@@ -19,7 +19,6 @@ enum {
 };
 
 static struct {
-    const struct tree_handlers *handlers;
     struct endpoint *endpoint;
     struct root *root;     /* for the head's daemon */
     struct branch *branch; /* for any other */
@@ -30,15 +29,6 @@ static struct {
     } * children; /* those not lost */
     struct neighbour *parent;
     const char *parent_host;
-    const Listening *head;         /* NULL if that is the parent, or has no port */
-    bool by_login;                 /* the remote shell has started this daemon */
-    bool cut_off;                  /* it leaves since it has no way to the head */
-    struct neighbour *not_awaited; /* gets no Shutdown: its sender, or else the parent */
-    bool stops_dvm;                /* a Shutdown has come, rather than a signal */
-    char *loss;
-    unsigned holds;
-    bool leaving, left;
-    void (*on_parent_closed)(void);
 } tree;
 
 struct neighbour **neighbours_all(void)
@@ -56,43 +46,15 @@ struct endpoint *tree_endpoint(void)
     return tree.endpoint;
 }
 
-bool tree_is_leaving(void)
-{
-    return tree.leaving;
-}
-
-static void check_left(void)
-{
-    if (!tree.leaving || tree.left || tree.holds || arrlen(tree.all) != (tree.not_awaited != NULL))
-        return;
-    tree.left = true;
-    tree.handlers->left();
-}
-
-void tree_hold(void)
-{
-    tree.holds++;
-}
-
-void tree_release(void)
-{
-    tree.holds--;
-    check_left();
-}
-
 static void remove_neighbour(struct neighbour *neighbour)
 {
     arrlast(tree.all)->place = neighbour->place;
     arrdelswap(tree.all, neighbour->place);
     if (tree.parent == neighbour)
         tree.parent = NULL;
-    if (tree.not_awaited == neighbour)
-        tree.not_awaited = NULL;
     loop_event_destroy(neighbour->deadline);
+    leaving_forget(neighbour);
     free(neighbour);
-    check_left();
-    if (tree.on_parent_closed && !tree.parent)
-        tree.on_parent_closed();
 }
 
 /* Returns the daemons that were reached through it. */
@@ -147,7 +109,7 @@ static void give_up(struct neighbour *neighbour, const char *reason)
     neighbour->lost = true;
     if (was_child && neighbour_find(neighbour->daemon) == neighbour)
         (void)hmdel(tree.children, neighbour->daemon);
-    if (was_child && reason && !tree.leaving) {
+    if (was_child && reason && !tree_is_leaving()) {
         report_lost(neighbour, reason, below);
         start_children_waiting_for(neighbour->daemon);
     }
@@ -156,51 +118,14 @@ static void give_up(struct neighbour *neighbour, const char *reason)
     end_agent(neighbour);
 }
 
-static void adopt_parent(struct link *link, const char *host);
-
-static void leave_without_parent(void)
-{
-    tree.cut_off = true;
-    tree.handlers->must_leave();
-}
-
-static void on_rejoined(struct link *link)
-{
-    const char *head_host = tree.head->host;
-    tree.head = NULL;
-    if (tree.leaving) {
-        link_destroy(link);
-        return;
-    }
-    char *loss = tree.loss;
-    tree.loss = link ? NULL : xprintf("%s; nor could it join the head on %s", loss, head_host);
-    free(loss);
-    if (!link) {
-        leave_without_parent();
-        return;
-    }
-    adopt_parent(link, head_host);
-    branch_resume(tree.branch);
-}
-
-static void on_parent_lost(const char *reason, bool was_cut_off)
-{
-    if (!tree.leaving)
-        tree.loss = xprintf("%s lost host %s: %s", self.host, tree.parent_host, reason);
-    if (tree.head && !tree.leaving && !tree.stops_dvm)
-        rejoin_begin(tree.head->contact, tree.by_login && !was_cut_off, on_rejoined);
-    else
-        leave_without_parent();
-}
-
 void neighbour_lose(struct neighbour *neighbour, const char *reason)
 {
     bool was_parent = neighbour->is_parent, has_left = neighbour->left;
     give_up(neighbour, reason);
     if (!neighbour->process)
         remove_neighbour(neighbour);
-    if (was_parent)
-        on_parent_lost(reason, has_left);
+    if (was_parent && !leaving_is_due())
+        rejoin_begin(tree.parent_host, reason, has_left);
 }
 
 static void on_stderr_awaited(void *context)
@@ -287,14 +212,6 @@ static void pass_on(struct neighbour *neighbour, struct frame *frame)
         note_hello(neighbour, frame->message.from.daemon);
 }
 
-static void take_shutdown(const Shutdown *shutdown)
-{
-    tree.stops_dvm = true;
-    if (!tree.loss && *shutdown->loss)
-        tree.loss = xstrdup(shutdown->loss);
-    tree.handlers->must_leave();
-}
-
 static void on_frame(void *context, struct frame *frame)
 {
     struct neighbour *neighbour = context;
@@ -302,13 +219,7 @@ static void on_frame(void *context, struct frame *frame)
     case ENVELOPE__BODY_PING:
         break;
     case ENVELOPE__BODY_SHUTDOWN:
-        if (tree.leaving) {
-            /* Both sides have sent Shutdown, and each would wait for the other to leave. */
-            neighbour_lose(neighbour, "");
-            break;
-        }
-        tree.not_awaited = neighbour;
-        take_shutdown(frame->envelope->shutdown);
+        leaving_take_shutdown(neighbour, frame->envelope->shutdown);
         break;
     case ENVELOPE__BODY_CLOSE_LINK:
         neighbour->left = true;
@@ -385,7 +296,7 @@ static bool take_newcomer(struct link *link, struct frame *first)
     bool is_new = kind == ENVELOPE__BODY_HELLO && first->envelope->hello->parent == self.daemon;
     bool rejoins = kind == ENVELOPE__BODY_REJOIN && tree.root;
     struct neighbour *known = neighbour_find(daemon);
-    if (tree.leaving || !(rejoins ? root_rejoin(tree.root, link, first) : is_new && !known))
+    if (tree_is_leaving() || !(rejoins ? root_rejoin(tree.root, link, first) : is_new && !known))
         return false;
     if (known)
         neighbour_lose(known, NULL); /* a login, which is no longer needed */
@@ -410,14 +321,14 @@ static void on_tree_frame(void *context, struct frame *frame)
 {
     struct address from = frame->message.from;
     if (frame->envelope->body_case == ENVELOPE__BODY_SHUTDOWN)
-        take_shutdown(frame->envelope->shutdown);
-    else if (!tree.leaving && from.daemon == HEAD_DAEMON && from.port <= PORT_HEAD)
+        leaving_take_shutdown(NULL, frame->envelope->shutdown);
+    else if (!tree_is_leaving() && from.daemon == HEAD_DAEMON && from.port <= PORT_HEAD)
         start_take(frame);
 }
 
 void tree_init(const struct tree_handlers *handlers)
 {
-    tree.handlers = handlers;
+    leaving_init(handlers);
     tree.endpoint = endpoint_create(my_port(PORT_TREE), router_transport, on_tree_frame, NULL);
     port_open_endpoint(PORT_TREE, tree.endpoint);
     if (self.daemon == HEAD_DAEMON)
@@ -435,9 +346,8 @@ static void adopt_parent(struct link *link, const char *host)
 
 void tree_join(struct link *link, const char *parent_host, const StartDaemon *start)
 {
-    tree.head = start ? start->head : NULL;
-    tree.by_login = start && !start->allocated;
-    tree.branch = router_open_branch(tree.head != NULL);
+    rejoin_prepare(start);
+    tree.branch = router_open_branch(start && start->head);
     adopt_parent(link, parent_host);
     endpoint_send(tree.endpoint, HEAD,
                   PB(hello, .shape = (Shape *)shape_of_this_host(), .pid = (uint32_t)getpid(),
@@ -445,51 +355,14 @@ void tree_join(struct link *link, const char *parent_host, const StartDaemon *st
                   NULL);
 }
 
-void tree_take_login(struct link *link)
+void neighbour_replace_parent(struct link *link, const char *host)
 {
-    if (tree.parent && tree.head)
-        neighbour_lose(tree.parent, "the head has given it up");
-    rejoin_over(link);
+    adopt_parent(link, host);
+    branch_resume(tree.branch);
 }
 
-static void leave_neighbour(struct neighbour *neighbour)
+void neighbour_close_parent(void)
 {
-    bool is_linked = neighbour->up && neighbour->link;
-    if (is_linked && (tree.stops_dvm || tree.root))
-        neighbour_send(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
-    else if (is_linked && tree.cut_off)
-        neighbour_send(neighbour, PB(close_link));
-    else
-        neighbour_lose(neighbour, NULL);
-}
-
-void tree_leave(void)
-{
-    tree_hold();
-    tree.leaving = true;
-    /* A daemon that leaves without a Shutdown is one lost host, and the DVM goes on. */
-    if (tree.parent && !tree.stops_dvm) {
-        tree.not_awaited = tree.parent;
-        tree.loss = xprintf("the daemon on %s was ended", self.host);
-    }
-    for (ptrdiff_t i = arrlen(tree.all) - 1; i >= 0; i--)
-        if (tree.all[i] != tree.not_awaited)
-            leave_neighbour(tree.all[i]);
-    tree_release();
-}
-
-void tree_close_link(void (*done)(void))
-{
-    if (tree.parent && !tree.stops_dvm) {
-        tree.on_parent_closed = done;
-        branch_flush(tree.branch);
-        neighbour_send(tree.parent, PB(close_link));
-    } else {
-        done();
-    }
-}
-
-const char *tree_loss(void)
-{
-    return tree.loss ? tree.loss : "";
+    branch_flush(tree.branch);
+    neighbour_send(tree.parent, PB(close_link));
 }

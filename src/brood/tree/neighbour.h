@@ -42,20 +42,36 @@ void neighbour_adopt(struct neighbour *neighbour, struct link *link);
 /* Sends the child all that it needs to be a daemon. */
 void neighbour_welcome(struct neighbour *child, const StartDaemon *start, Agent agent);
 void neighbour_send(struct neighbour *neighbour, const void *body);
-/* Closes the link and tells the head, once. The neighbour is freed when its agent has ended. */
+/* Makes the head the parent, and sends again what was lost with the last. */
+void neighbour_replace_parent(struct link *link, const char *host);
+/* Sends the parent all that is held back, and CloseLink. */
+void neighbour_close_parent(void);
+/* Closes the link, and tells the head once, unless `reason` is NULL. The neighbour is freed when
+ * its agent has ended. */
 void neighbour_lose(struct neighbour *neighbour, const char *reason);
 /* The `ended` of a neighbour's own launch agent. */
 void neighbour_agent_ended(void *context);
-
-/* Keeps tree_leave() waiting for something other than a neighbour. */
-void tree_hold(void);
-void tree_release(void);
-bool tree_is_leaving(void);
 
 /* The endpoint at PORT_TREE. */
 struct endpoint *tree_endpoint(void);
 /* Opens the port on which other daemons join this one. The result lasts until the next call. */
 const Listening *tree_listen(struct error *error);
+
+/* leaving.c */
+struct tree_handlers;
+void leaving_init(const struct tree_handlers *handlers);
+/* Keeps tree_leave() waiting for something other than a neighbour. */
+void tree_hold(void);
+void tree_release(void);
+bool tree_is_leaving(void);
+/* The same, or it has been told to. */
+bool leaving_is_due(void);
+/* `sender` is NULL unless it has come over a link. */
+void leaving_take_shutdown(struct neighbour *sender, const Shutdown *shutdown);
+/* This daemon has no way to the head any more, for this reason. */
+void leaving_cut_off(const char *loss);
+/* For a neighbour that is no longer in neighbours_all(). */
+void leaving_forget(const struct neighbour *neighbour);
 
 /* start.c */
 /* A StartDaemon, StartDaemons or Listen. */
@@ -68,10 +84,10 @@ void start_link_to(void *context, uint32_t daemon);
 void start_children_waiting_for(uint32_t daemon);
 
 /* rejoin.c */
-/* `done` gets the link over which the head has taken this daemon as its child, or NULL. */
-void rejoin_begin(const Contact *head, bool awaits_login, void (*done)(struct link *link));
-/* Takes a link that leads to the head, and closes it unless that is still wanted. */
-void rejoin_over(struct link *link);
+/* `start` is as for tree_join(). */
+void rejoin_prepare(const StartDaemon *start);
+/* The parent is lost. It ends with a new one, or with leaving_cut_off(). */
+void rejoin_begin(const char *parent_host, const char *reason, bool parent_was_cut_off);
 
 /* heartbeat.c */
 void heartbeat_start(void);

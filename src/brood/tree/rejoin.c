@@ -16,9 +16,11 @@
 #include "tree/root.h"
 #include "tree/router.h"
 #include "tree/self.h"
+#include "tree/tree.h"
 
 static struct {
-    void (*done)(struct link *link); /* NULL unless a link is wanted */
+    const Listening *head; /* NULL if that is the parent, or has no port */
+    char *loss;            /* of the parent; NULL unless a link is wanted */
     bool awaits_login;
     struct link **tried; /* an element is NULL once it has closed */
     size_t open;
@@ -27,14 +29,22 @@ static struct {
 
 static void finish(struct link *chosen)
 {
-    void (*done)(struct link *) = call.done;
-    call.done = NULL;
     loop_event_destroy(call.deadline);
     FOR_EACH (link, call.tried)
         if (*link != chosen)
             link_destroy(*link);
     arrfree(call.tried);
-    done(chosen);
+    char *loss = xprintf("%s; nor could it join the head on %s", call.loss, call.head->host);
+    if (leaving_is_due())
+        link_destroy(chosen);
+    else if (chosen)
+        neighbour_replace_parent(chosen, call.head->host);
+    else
+        leaving_cut_off(loss);
+    free(loss);
+    free(call.loss);
+    call.loss = NULL;
+    call.head = NULL;
 }
 
 static void on_deadline(void *context)
@@ -58,10 +68,10 @@ static void on_closed(void *closed, const char *reason)
         finish(NULL);
 }
 
-void rejoin_over(struct link *link)
+static void try_link(struct link *link)
 {
     static const struct link_handlers handlers = {on_frame, on_closed};
-    if (!call.done) {
+    if (!call.loss) {
         link_destroy(link);
         return;
     }
@@ -75,19 +85,39 @@ void rejoin_over(struct link *link)
 static void on_connected(struct stream *stream)
 {
     if (stream)
-        rejoin_over(link_create(stream, NULL, NULL));
-    else if (call.done && !call.awaits_login && !call.open)
+        try_link(link_create(stream, NULL, NULL));
+    else if (call.loss && !call.awaits_login && !call.open)
         finish(NULL);
 }
 
-void rejoin_begin(const Contact *head, bool awaits_login, void (*done)(struct link *link))
+void rejoin_prepare(const StartDaemon *start)
 {
+    call.head = start ? start->head : NULL;
+    call.awaits_login = start && !start->allocated;
+}
+
+void rejoin_begin(const char *parent_host, const char *reason, bool parent_was_cut_off)
+{
+    char *loss = xprintf("%s lost host %s: %s", self.host, parent_host, reason);
+    if (!call.head) {
+        leaving_cut_off(loss);
+        free(loss);
+        return;
+    }
     uint32_t timeout_ms = root_call_timeout_ms(self.dvm);
     struct error ignored;
-    call.done = done;
-    call.awaits_login = awaits_login;
+    call.loss = loss;
+    call.awaits_login &= !parent_was_cut_off;
     call.deadline = loop_timer(on_deadline, NULL);
-    loop_event_after(call.deadline, awaits_login ? root_login_timeout_ms(self.dvm) : timeout_ms);
-    direct_connect(self.dvm->secret, head, timeout_ms, on_connected, &ignored);
+    loop_event_after(call.deadline,
+                     call.awaits_login ? root_login_timeout_ms(self.dvm) : timeout_ms);
+    direct_connect(self.dvm->secret, call.head->contact, timeout_ms, on_connected, &ignored);
     direct_keep_last_connection();
+}
+
+void tree_take_login(struct link *link)
+{
+    if (neighbour_parent() && call.head)
+        neighbour_lose(neighbour_parent(), "the head has given it up");
+    try_link(link);
 }

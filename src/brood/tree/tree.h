@@ -4,7 +4,8 @@
  * its other neighbours and exits after they have, so the end of a link means that all beyond it is
  * clean. A daemon that leaves by itself closes the links of its children, which call the head
  * (rejoin.c). It then sends its parent CloseLink, and exits when that closes the link. The parent
- * reports it to the head as Lost. */
+ * reports it to the head as Lost. One that has no way to the head sends its children CloseLink, so
+ * that they do not wait long for the head either. */
 #pragma once
 
 #include "link/link.h"
