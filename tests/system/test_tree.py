@@ -154,6 +154,20 @@ def test_a_daemon_that_dies_with_its_parent_is_lost_too(start_tree, cluster):
     assert parents(dvm) == {"node3": "node1", "node5": "node1"}
 
 
+@pytest.mark.parametrize("first", ["parent", "children"])
+def test_daemons_that_all_get_term_deliver_their_last_output(start_tree, cluster, first):
+    dvm = start_tree("ssh")
+    rank = "trap 'seq 20000; exit' TERM; echo up; while sleep 0.01; do :; done"
+    job = dvm.start("run", *BELOW, "--grace", 60, "sh", "-c", rank)
+    job.wait_for("up", count=2)
+    daemons = [pid_of(dvm, name) for name in ("node2", "node4", "node5")]
+    for daemon in daemons if first == "parent" else reversed(daemons):
+        os.kill(daemon, signal.SIGTERM)
+    expected = sorted(["up", *numbers(1, 20000).split()] * 2)
+    assert job.wait(status=125).lines == expected
+    wait_until(lambda: parents(dvm) == {"node3": "node1"}, "the losses", timeout=20)
+
+
 def test_when_the_head_dies_every_level_cleans_up_and_leaves(start_tree, cluster):
     dvm = start_tree("ssh")
     job = dvm.on("node4").start("run", *STUBBORN)

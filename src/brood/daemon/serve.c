@@ -34,7 +34,7 @@ enum state {
     LEAVING, /* its ranks are killed; it waits for its neighbours and its PMIx helper */
     HELPER_LEAVING,
     TREE_LEAVING,
-    FLUSHING, /* its host is clean; its parent may not have all its output yet */
+    FLUSHING, /* its host is clean; the head may not have all its output yet */
     WRITING,  /* its recorders finish their files */
     GONE,
 };

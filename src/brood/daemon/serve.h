@@ -1,7 +1,7 @@
 /* A daemon from its start to its exit: one table of states and events in serve.c.
  *
  * To leave, it ends its jobs, sends Shutdown to its neighbours and its PMIx helper, and waits for
- * them. Then it removes its files, lets its parent read its last output and its recorders finish,
+ * them. Then it removes its files, lets the head get its last output and its recorders finish,
  * and exits. Each wait but the last has a timeout. */
 #pragma once
 

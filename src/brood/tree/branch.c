@@ -53,7 +53,7 @@ static void release_held(struct branch *branch)
     branch->held_bytes = 0;
 }
 
-void branch_flush(struct branch *branch)
+static void flush(struct branch *branch)
 {
     branch->must_flush = false;
     if (!branch->held)
@@ -66,7 +66,7 @@ void branch_flush(struct branch *branch)
 
 static void on_held_too_long(void *branch)
 {
-    branch_flush(branch);
+    flush(branch);
 }
 
 static size_t size_of(const struct message *message)
@@ -81,7 +81,7 @@ static void hold(struct branch *branch, struct frame *frame)
     size_t size = last && last->envelope == frame->envelope ? blob_length(frame->message.payload)
                                                             : size_of(&frame->message);
     if (branch->held_bytes + size > MOST_HELD_BYTES)
-        branch_flush(branch);
+        flush(branch);
     if (!branch->held)
         loop_event_after(branch->held_too_long, HOLD_MS);
     arrput(branch->held, frame);
@@ -92,7 +92,7 @@ static void hold(struct branch *branch, struct frame *frame)
 static void send_alone(struct branch *branch, const struct message *message)
 {
     if (branch->held && hmget(branch->senders, message->from.daemon))
-        branch_flush(branch);
+        flush(branch);
     if (branch->parent)
         link_send(branch->parent, message);
 }
@@ -107,7 +107,7 @@ static void send_up(struct branch *branch, const struct message *message, struct
     else
         send_alone(branch, message);
     if (urgency == SEND_ALL)
-        branch_flush(branch);
+        flush(branch);
 }
 
 static void send_own(struct branch *branch, const struct message *message)
@@ -193,7 +193,7 @@ static void take_from_child(struct branch *branch, struct link *link, struct fra
     else
         send_up(branch, &frame->message, frame, note_from_below(branch, frame));
     if (branch->must_flush)
-        branch_flush(branch);
+        flush(branch);
 }
 
 /* ---- Down ---- */
@@ -267,7 +267,7 @@ void branch_set_parent(struct branch *branch, struct link *link)
 
 void branch_resume(struct branch *branch)
 {
-    branch_flush(branch);
+    flush(branch);
     /* The head may not have had this daemon's Hello, and would ignore a Resume before it. */
     sequence_resend(&branch->sequence, HEAD_DAEMON, branch->parent);
     send_unnumbered(branch, PB(resume));

@@ -25,5 +25,3 @@ uint32_t *branch_forget_link(struct branch *branch, const struct link *link);
 void branch_send(struct branch *branch, const struct message *message);
 /* A frame from the parent or a child. */
 void branch_take(struct branch *branch, struct link *link, struct frame *frame);
-/* Sends all that waits to be merged. */
-void branch_flush(struct branch *branch);

@@ -7,6 +7,7 @@
 
 enum {
     BEATS_PER_TIMEOUT = 20,
+    BEATS_BETWEEN_PINGS = 2,
     /* sshd and firewalls may be set to cut a session that is idle. */
     SHELL_PING_MS = 1000,
 };
@@ -28,6 +29,11 @@ static void check_heartbeat(struct neighbour *neighbour)
         neighbour_send(neighbour, PB(ping));
     neighbour->bytes_in_then = in;
     neighbour->bytes_out_then = out;
+}
+
+bool heartbeat_is_late(const struct neighbour *neighbour)
+{
+    return neighbour->silent_beats > BEATS_BETWEEN_PINGS;
 }
 
 static void await_beat(void)

@@ -6,13 +6,13 @@
 
 static struct {
     const struct tree_handlers *handlers;
-    struct neighbour *not_awaited; /* gets no Shutdown: its sender, or else the parent */
+    struct neighbour *not_awaited; /* the sender of the Shutdown */
     bool stops_dvm;                /* a Shutdown has come, rather than a signal */
     bool cut_off;                  /* it has no way to the head */
     char *loss;
     unsigned holds;
     bool begun, done;
-    void (*on_parent_closed)(void);
+    void (*on_head_told)(void);
 } leaving;
 
 void leaving_init(const struct tree_handlers *handlers)
@@ -25,9 +25,9 @@ bool tree_is_leaving(void)
     return leaving.begun;
 }
 
-bool leaving_is_due(void)
+bool leaving_stops_dvm(void)
 {
-    return leaving.begun || leaving.stops_dvm;
+    return leaving.stops_dvm;
 }
 
 const char *tree_loss(void)
@@ -35,10 +35,15 @@ const char *tree_loss(void)
     return leaving.loss ? leaving.loss : "";
 }
 
+static const struct neighbour *not_awaited(void)
+{
+    return leaving.stops_dvm ? leaving.not_awaited : neighbour_parent();
+}
+
 static void check_left(void)
 {
     if (!leaving.begun || leaving.done || leaving.holds ||
-        arrlen(neighbours_all()) != (leaving.not_awaited != NULL))
+        arrlen(neighbours_all()) != (not_awaited() != NULL))
         return;
     leaving.done = true;
     leaving.handlers->left();
@@ -60,8 +65,14 @@ void leaving_forget(const struct neighbour *neighbour)
     if (leaving.not_awaited == neighbour)
         leaving.not_awaited = NULL;
     check_left();
-    if (leaving.on_parent_closed && !neighbour_parent())
-        leaving.on_parent_closed();
+}
+
+/* It has replied, or never will. */
+static void stop_waiting_for_head(void *context, struct frame *reply)
+{
+    if (leaving.on_head_told)
+        leaving.on_head_told();
+    leaving.on_head_told = NULL;
 }
 
 static void must_leave(const char *loss)
@@ -69,12 +80,16 @@ static void must_leave(const char *loss)
     if (!leaving.loss && *loss)
         leaving.loss = xstrdup(loss);
     leaving.handlers->must_leave();
+    stop_waiting_for_head(NULL, NULL);
 }
 
 void leaving_take_shutdown(struct neighbour *sender, const Shutdown *shutdown)
 {
     if (sender && leaving.begun) {
-        /* Both sides have sent Shutdown, and each would wait for the other to leave. */
+        /* Each would wait for the other to leave. */
+        leaving.stops_dvm |= sender->is_parent;
+        if (sender->is_parent)
+            stop_waiting_for_head(NULL, NULL);
         neighbour_lose(sender, "");
         return;
     }
@@ -96,32 +111,36 @@ static void leave_neighbour(struct neighbour *neighbour)
     if (is_linked && (leaving.stops_dvm || self.daemon == HEAD_DAEMON))
         neighbour_send(neighbour, PB(shutdown, .loss = (char *)tree_loss()));
     else if (is_linked && leaving.cut_off)
-        neighbour_send(neighbour, PB(close_link));
-    else
+        neighbour_send(neighbour, PB(cut_off));
+    else if (!is_linked || !neighbour->is_leaving)
         neighbour_lose(neighbour, NULL);
+}
+
+/* It is then one lost host, and the DVM goes on. */
+static bool leaves_alone(void)
+{
+    return self.daemon != HEAD_DAEMON && !leaving.stops_dvm && !leaving.cut_off;
 }
 
 void tree_leave(void)
 {
     tree_hold();
     leaving.begun = true;
-    /* A daemon that leaves without a Shutdown is one lost host, and the DVM goes on. */
-    if (self.daemon != HEAD_DAEMON && !leaving.stops_dvm && !leaving.cut_off) {
-        leaving.not_awaited = neighbour_parent();
+    if (leaves_alone())
         leaving.loss = xprintf("the daemon on %s was ended", self.host);
-    }
     for (ptrdiff_t i = arrlen(neighbours_all()) - 1; i >= 0; i--)
-        if (neighbours_all()[i] != leaving.not_awaited)
+        if (neighbours_all()[i] != not_awaited())
             leave_neighbour(neighbours_all()[i]);
     tree_release();
 }
 
 void tree_close_link(void (*done)(void))
 {
-    if (neighbour_parent() && !leaving.stops_dvm) {
-        leaving.on_parent_closed = done;
-        neighbour_close_parent();
-    } else {
+    if (!leaves_alone()) {
         done();
+        return;
     }
+    leaving.on_head_told = done;
+    endpoint_request(tree_endpoint(), (struct address){HEAD_DAEMON, PORT_TREE},
+                     (struct request){PB(left), NULL, stop_waiting_for_head});
 }

@@ -12,6 +12,8 @@
 #include "tree/self.h"
 #include "tree/tree.h"
 
+#define DAEMON_GONE "its daemon has gone"
+
 enum {
     /* An inner daemon that cannot reach a child gives up early, to let the head try. */
     INNER_PART_OF_TIMEOUT = 3,
@@ -83,7 +85,7 @@ static void report_lost(struct neighbour *child, const char *reason, uint32_t *b
     if (child->scheduler_agent && direct_failure())
         text_append(&text, "; on %s, %s", self.host, direct_failure());
     Lost *lost = PB(lost, .daemon = child->daemon, .reason = text, .below = below,
-                    .n_below = arrlenu(below), .left = child->left);
+                    .n_below = arrlenu(below));
     if (tree.root)
         root_take_lost(tree.root, HEAD_DAEMON, lost);
     else
@@ -120,12 +122,15 @@ static void give_up(struct neighbour *neighbour, const char *reason)
 
 void neighbour_lose(struct neighbour *neighbour, const char *reason)
 {
-    bool was_parent = neighbour->is_parent, has_left = neighbour->left;
+    bool was_parent = neighbour->is_parent;
+    enum parent_fate fate = neighbour->is_leaving          ? PARENT_CUT_OFF
+                            : heartbeat_is_late(neighbour) ? PARENT_SILENT
+                                                           : PARENT_CLOSED;
     give_up(neighbour, reason);
     if (!neighbour->process)
         remove_neighbour(neighbour);
-    if (was_parent && !leaving_is_due())
-        rejoin_begin(tree.parent_host, reason, has_left);
+    if (was_parent && !leaving_stops_dvm())
+        rejoin_begin(tree.parent_host, reason, fate);
 }
 
 static void on_stderr_awaited(void *context)
@@ -136,7 +141,7 @@ static void on_stderr_awaited(void *context)
 
 static const char *reason_for_end(const struct neighbour *neighbour)
 {
-    return neighbour->up ? "its daemon has gone" : neighbour->stage;
+    return neighbour->up ? DAEMON_GONE : neighbour->stage;
 }
 
 void neighbour_agent_ended(void *context)
@@ -208,6 +213,8 @@ static void pass_on(struct neighbour *neighbour, struct frame *frame)
         root_take(tree.root, neighbour->link, frame);
     else
         branch_take(tree.branch, neighbour->link, frame);
+    if (frame->envelope->body_case == ENVELOPE__BODY_LEAVING)
+        neighbour->is_leaving |= frame->message.from.daemon == neighbour->daemon;
     if (frame->envelope->body_case == ENVELOPE__BODY_HELLO)
         note_hello(neighbour, frame->message.from.daemon);
 }
@@ -221,8 +228,8 @@ static void on_frame(void *context, struct frame *frame)
     case ENVELOPE__BODY_SHUTDOWN:
         leaving_take_shutdown(neighbour, frame->envelope->shutdown);
         break;
-    case ENVELOPE__BODY_CLOSE_LINK:
-        neighbour->left = true;
+    case ENVELOPE__BODY_CUT_OFF:
+        neighbour->is_leaving = true;
         neighbour_lose(neighbour, reason_for_end(neighbour));
         break;
     case ENVELOPE__BODY_REJOIN:
@@ -317,11 +324,20 @@ const Listening *tree_listen(struct error *error)
     return port.contact ? &port : NULL;
 }
 
+static void take_left(const struct frame *request)
+{
+    reply_ok(tree.endpoint, request);
+    root_lose(tree.root, request->message.from.daemon, DAEMON_GONE);
+}
+
 static void on_tree_frame(void *context, struct frame *frame)
 {
     struct address from = frame->message.from;
     if (frame->envelope->body_case == ENVELOPE__BODY_SHUTDOWN)
         leaving_take_shutdown(NULL, frame->envelope->shutdown);
+    else if (frame->envelope->body_case == ENVELOPE__BODY_LEFT && tree.root &&
+             from.port == PORT_TREE)
+        take_left(frame);
     else if (!tree_is_leaving() && from.daemon == HEAD_DAEMON && from.port <= PORT_HEAD)
         start_take(frame);
 }
@@ -359,10 +375,4 @@ void neighbour_replace_parent(struct link *link, const char *host)
 {
     adopt_parent(link, host);
     branch_resume(tree.branch);
-}
-
-void neighbour_close_parent(void)
-{
-    branch_flush(tree.branch);
-    neighbour_send(tree.parent, PB(close_link));
 }

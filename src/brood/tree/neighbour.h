@@ -12,7 +12,7 @@ struct neighbour {
     size_t place; /* in neighbours_all() */
     bool is_parent;
     bool up;                               /* its Hello has come */
-    bool left;                             /* it has sent CloseLink */
+    bool is_leaving;                       /* by itself, as it has said */
     bool lost;                             /* the head has been told */
     struct link *link;                     /* NULL until a child calls back, and once closed */
     struct agent_process *process;         /* this child's own remote shell, until that ends */
@@ -44,8 +44,6 @@ void neighbour_welcome(struct neighbour *child, const StartDaemon *start, Agent 
 void neighbour_send(struct neighbour *neighbour, const void *body);
 /* Makes the head the parent, and sends again what was lost with the last. */
 void neighbour_replace_parent(struct link *link, const char *host);
-/* Sends the parent all that is held back, and CloseLink. */
-void neighbour_close_parent(void);
 /* Closes the link, and tells the head once, unless `reason` is NULL. The neighbour is freed when
  * its agent has ended. */
 void neighbour_lose(struct neighbour *neighbour, const char *reason);
@@ -64,8 +62,8 @@ void leaving_init(const struct tree_handlers *handlers);
 void tree_hold(void);
 void tree_release(void);
 bool tree_is_leaving(void);
-/* The same, or it has been told to. */
-bool leaving_is_due(void);
+/* Whether a Shutdown has come. */
+bool leaving_stops_dvm(void);
 /* `sender` is NULL unless it has come over a link. */
 void leaving_take_shutdown(struct neighbour *sender, const Shutdown *shutdown);
 /* This daemon has no way to the head any more, for this reason. */
@@ -84,13 +82,20 @@ void start_link_to(void *context, uint32_t daemon);
 void start_children_waiting_for(uint32_t daemon);
 
 /* rejoin.c */
+enum parent_fate {
+    PARENT_CLOSED,
+    PARENT_SILENT,
+    PARENT_CUT_OFF, /* it has said that the head is out of its reach */
+};
 /* `start` is as for tree_join(). */
 void rejoin_prepare(const StartDaemon *start);
 /* The parent is lost. It ends with a new one, or with leaving_cut_off(). */
-void rejoin_begin(const char *parent_host, const char *reason, bool parent_was_cut_off);
+void rejoin_begin(const char *parent_host, const char *reason, enum parent_fate fate);
 
 /* heartbeat.c */
 void heartbeat_start(void);
+/* Whether nothing has come for longer than a live neighbour keeps silent. */
+bool heartbeat_is_late(const struct neighbour *neighbour);
 void heartbeat_keep_shells_busy(void);
 
 /* upgrade.c */

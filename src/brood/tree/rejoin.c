@@ -18,9 +18,15 @@
 #include "tree/self.h"
 #include "tree/tree.h"
 
+enum {
+    /* The head has seen the parent's end at once too, so its login is near, unless it has gone. */
+    LOGIN_AFTER_FAILURE_MS = 5000
+};
+
 static struct {
     const Listening *head; /* NULL if that is the parent, or has no port */
     char *loss;            /* of the parent; NULL unless a link is wanted */
+    enum parent_fate fate;
     bool awaits_login;
     struct link **tried; /* an element is NULL once it has closed */
     size_t open;
@@ -35,7 +41,7 @@ static void finish(struct link *chosen)
             link_destroy(*link);
     arrfree(call.tried);
     char *loss = xprintf("%s; nor could it join the head on %s", call.loss, call.head->host);
-    if (leaving_is_due())
+    if (leaving_stops_dvm())
         link_destroy(chosen);
     else if (chosen)
         neighbour_replace_parent(chosen, call.head->host);
@@ -88,6 +94,8 @@ static void on_connected(struct stream *stream)
         try_link(link_create(stream, NULL, NULL));
     else if (call.loss && !call.awaits_login && !call.open)
         finish(NULL);
+    else if (call.loss && call.fate == PARENT_CLOSED && !call.open)
+        loop_event_after(call.deadline, MIN(LOGIN_AFTER_FAILURE_MS, self.dvm->link_timeout_ms));
 }
 
 void rejoin_prepare(const StartDaemon *start)
@@ -96,7 +104,7 @@ void rejoin_prepare(const StartDaemon *start)
     call.awaits_login = start && !start->allocated;
 }
 
-void rejoin_begin(const char *parent_host, const char *reason, bool parent_was_cut_off)
+void rejoin_begin(const char *parent_host, const char *reason, enum parent_fate fate)
 {
     char *loss = xprintf("%s lost host %s: %s", self.host, parent_host, reason);
     if (!call.head) {
@@ -107,7 +115,8 @@ void rejoin_begin(const char *parent_host, const char *reason, bool parent_was_c
     uint32_t timeout_ms = root_call_timeout_ms(self.dvm);
     struct error ignored;
     call.loss = loss;
-    call.awaits_login &= !parent_was_cut_off;
+    call.fate = fate;
+    call.awaits_login &= fate != PARENT_CUT_OFF;
     call.deadline = loop_timer(on_deadline, NULL);
     loop_event_after(call.deadline,
                      call.awaits_login ? root_login_timeout_ms(self.dvm) : timeout_ms);

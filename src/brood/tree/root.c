@@ -212,10 +212,17 @@ void root_take_lost(struct root *root, uint32_t parent, const Lost *lost)
         root->handlers.lost(root->handlers.context, lost->daemon, lost->reason);
     if (!member || member->lost || member->parent != find(root, parent))
         return;
-    if (parent == HEAD_DAEMON || lost->left)
+    if (parent == HEAD_DAEMON)
         lose(member, lost->reason);
     else
         await_call(member, BROKEN_LINK_MS, lost->reason);
+}
+
+void root_lose(struct root *root, uint32_t daemon, const char *reason)
+{
+    struct member *member = find_alive(root, daemon);
+    if (member)
+        lose(member, reason);
 }
 
 void root_forget_link(struct root *root, uint32_t child, const struct link *link)

@@ -42,5 +42,7 @@ void root_take(struct root *root, struct link *link, struct frame *frame);
 bool root_rejoin(struct root *root, struct link *link, struct frame *rejoin);
 /* Sends no more over the link of this child. */
 void root_forget_link(struct root *root, uint32_t child, const struct link *link);
+/* For a daemon that has said that it leaves. */
+void root_lose(struct root *root, uint32_t daemon, const char *reason);
 /* `parent` reports one of its children. */
 void root_take_lost(struct root *root, uint32_t parent, const Lost *lost);

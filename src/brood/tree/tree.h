@@ -2,10 +2,11 @@
  *
  * Shutdown spreads from the head, or from the daemon that a command sends it to. Each passes it to
  * its other neighbours and exits after they have, so the end of a link means that all beyond it is
- * clean. A daemon that leaves by itself closes the links of its children, which call the head
- * (rejoin.c). It then sends its parent CloseLink, and exits when that closes the link. The parent
- * reports it to the head as Lost. One that has no way to the head sends its children CloseLink, so
- * that they do not wait long for the head either. */
+ * clean.
+ *
+ * A daemon that leaves by itself waits for the children that are Leaving too, as at a scheduler's
+ * time limit. It closes the links of the others, which call the head (rejoin.c). It then sends the
+ * head Left, and exits on the reply. One that has no way to the head sends its children CutOff. */
 #pragma once
 
 #include "link/link.h"
@@ -25,7 +26,7 @@ void tree_join(struct link *link, const char *parent_host, const StartDaemon *st
 void tree_take_login(struct link *link);
 /* If the DVM stops, passes Shutdown to every neighbour but the one that sent it. */
 void tree_leave(void);
-/* After `left`. Calls `done` once the parent has read all output, or at once if it need not. */
+/* After `left`. Calls `done` once the head has all output, or at once if it need not. */
 void tree_close_link(void (*done)(void));
 /* The fault that has cut this daemon off from the head, or "". */
 const char *tree_loss(void);
