@@ -44,11 +44,6 @@ struct pmix_host {
     void (*left)(void);
 };
 
-bool pmix_host_is_running(const struct pmix_host *host)
-{
-    return host->link;
-}
-
 struct endpoint *pmix_host_endpoint(const struct pmix_host *host)
 {
     return host->stub;

@@ -13,7 +13,6 @@ bool pmix_host_open(struct node *node, struct transport transport, struct error 
 /* For one that has left. Accepts NULL. */
 void pmix_host_destroy(struct pmix_host *host);
 struct endpoint *pmix_host_endpoint(const struct pmix_host *host);
-bool pmix_host_is_running(const struct pmix_host *host);
 /* Serves a SyncJobs. */
 void pmix_host_register_jobs(struct pmix_host *host, const struct frame *request);
 /* Calls `left` once there is no helper. */
