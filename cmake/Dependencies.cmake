@@ -61,6 +61,7 @@ if(NOT BROOD_PORTABLE)
   brood_build_libraries(pmix)
 endif()
 set(PMIX_VERSION 5.0.7)
+file(CREATE_LINK ${libraries} ${PROJECT_BINARY_DIR}/pmix SYMBOLIC) # for the tests
 add_library(dep::pmix STATIC IMPORTED GLOBAL)
 set_target_properties(dep::pmix PROPERTIES IMPORTED_LOCATION ${libraries}/lib/libpmix.a)
 target_include_directories(dep::pmix INTERFACE ${libraries}/include ${libraries}/include/pmix)

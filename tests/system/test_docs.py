@@ -38,8 +38,10 @@ def assert_shown(command, shown, printed):
 
 @for_libraries("openmpi4")
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples_in(p))], ids=lambda p: p.name)
-def test_examples_print_what_the_page_shows(cluster, examples, page):
+def test_examples_print_what_the_page_shows(cluster, mpi, examples, page):
     steps = list(examples_in(page))
+    if any("pool.py" in command for command, _ in steps):
+        mpi.need_pool()
     script = f"exec 2>&1; PATH={BUILD}/bin:$PATH\n" + "".join(
         f'{command}\nstatus=$?; echo "{MARK} $status"; (exit $status)\n' for command, _ in steps
     )
@@ -55,7 +57,8 @@ def test_examples_print_what_the_page_shows(cluster, examples, page):
 
 
 @for_libraries("openmpi4")
-def test_the_batch_scripts_run(slurm, examples):
+def test_the_batch_scripts_run(slurm, mpi, examples):
+    mpi.need_pool()
     scripts = re.findall(
         r"^```sh\n(.*?)^```", (REPOSITORY / "docs/slurm.md").read_text(), re.M | re.S
     )

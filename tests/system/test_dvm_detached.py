@@ -117,6 +117,8 @@ def test_leaving_does_not_harm_the_job(dvm, number):
     with watcher.popen.stdout as pipe:
         assert pipe.readline() == b"tick\n"
         watcher.signal(number)
+        if number != signal.SIGPIPE:  # or the closed pipe might end it first
+            wait_until(lambda: watcher.popen.poll() is not None, "attach to end")
     assert watcher.wait(status=None).status in (-number, 128 + number)
     Path("go").touch()
     assert dvm("attach", 1).out.endswith("tick\nend\n")

@@ -47,7 +47,7 @@ def test_a_master_that_exists_is_used(brood, cluster, ssh_config):
     wait_until(Path("node2").exists, "the master")
     cluster["node2"].firewall(incoming="ct state new tcp flags syn reject with tcp reset")
     assert brood.over_ssh()("run", "-H", "node2", "hostname").out == "node2\n"
-    master.signal(signal.SIGTERM)
+    master.signal(signal.SIGKILL)  # OpenSSH 8 can miss a TERM
     master.wait(status=None)
 
 
@@ -82,11 +82,17 @@ def second_sshd(cluster):
     def start(*settings):
         options = [f"-o{setting}" for setting in settings]
         config = ("-f", CLUSTER / "etc/sshd_config", "-p", 2222)
+        if (
+            "Bad conf"
+            in cluster["node2"].run("/usr/sbin/sshd", "-t", *config, *options, status=None).err
+        ):
+            pytest.skip(f"this sshd is too old for {settings}")
         started.append(cluster["node2"].start("/usr/sbin/sshd", "-De", *config, *options))
         started[0].wait_for("listening", stream="stderr")
 
     yield start
-    started[0].signal(signal.SIGTERM)
+    for sshd in started:
+        sshd.signal(signal.SIGTERM)
 
 
 @pytest.mark.parametrize("bulk", [0, 5 << 20], ids=["idle", "moved"])

@@ -21,6 +21,7 @@ def run_manager(request, brood):
 
 
 def test_mpi4py_fills_the_universe_with_a_pool(run_manager, mpi, examples):
+    mpi.need_pool()
     workers = ["worker on node2", "worker on node2", "worker on node3"]
     assert run_manager(mpi.python, "pool.py").lines == ["9592 primes below 100000", *workers]
 

@@ -9,6 +9,7 @@ import pytest
 from support import for_libraries
 from support.faults import script
 from support.libraries import OPEN_MPI
+from support.programs import package_flags
 
 VERBOSE = {f"OMPI_MCA_{name}_base_verbose": 40 for name in ("btl", "mtl", "osc", "pml")}
 SLOW = {"ofi", "psm", "psm2", "ucx", "uct"}
@@ -74,6 +75,13 @@ def components(text):
     )
     assert found.selected, text
     return found
+
+
+@pytest.fixture
+def mpi(mpi):
+    if mpi.name == "openmpi4" and package_flags("--modversion", "ompi-c") < ("4.1.1",):
+        pytest.skip("brood leaves an Open MPI before 4.1.1 as it is")
+    return mpi
 
 
 @pytest.fixture

@@ -63,7 +63,10 @@ def lines_by_host(output):
 @pytest.mark.parametrize(
     ("agent", "fate"),
     [
-        *(("ssh", fate) for fate in ("killed", "crashed", "silent", "terminated", "moved", "walled")),
+        *(
+            ("ssh", fate)
+            for fate in ("killed", "crashed", "silent", "terminated", "moved", "walled")
+        ),
         ("on-node", "killed"),
         ("srun", "killed"),
     ],

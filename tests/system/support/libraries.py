@@ -1,6 +1,7 @@
 """The MPI libraries that the tests run, and how to build programs for each."""
 
 import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +55,12 @@ class Library:
     def rscript(self):
         """One whose Rmpi is built for this Open MPI."""
         return "Rscript" if self.name == "openmpi4" else conda_prefix("rmpi5") / "bin/Rscript"
+
+    def need_pool(self):
+        """Skips the test if this mpi4py cannot run examples/pool.py."""
+        ask = (self.python, "-c", "import mpi4py; print(mpi4py.__version__)")
+        if subprocess.check_output(ask, text=True).startswith("3.0."):
+            pytest.skip("the workers of mpi4py 3.0 cannot find an initializer")
 
     def _other_compiler(self, wrapper, plain):
         return (self.compiler[0].replace("mpicc", wrapper) if self.compiler != ("cc",) else plain,)

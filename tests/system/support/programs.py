@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from .settings import CLUSTER, MPI_DIR, REPOSITORY
+from .settings import BUILD, CLUSTER, MPI_DIR, REPOSITORY
 
 _C_FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-g", "-Wall", "-pthread")
 
@@ -47,12 +47,19 @@ def compile_program(name, compiler=("cc",), flags=()):
     return program
 
 
+def _pmix_flags():
+    """For the system's libpmix or, if that is too old, the one that brood was built with."""
+    if subprocess.run(["pkg-config", "--atleast-version=4.2", "pmix"]).returncode == 0:
+        return package_flags("--cflags", "pmix"), package_flags("--libs", "pmix")
+    needed = package_flags("--libs", "hwloc", "libevent_pthreads", "zlib")
+    return (f"-I{BUILD}/pmix/include",), (f"{BUILD}/pmix/lib/libpmix.a", *needed, "-lm", "-lutil")
+
+
 def program(name, pmix=None):
-    """The path of a program without MPI. One named pmix_* is linked with the system's libpmix, or
-    with that of the conda-forge environment `pmix`: "openmpi5" has version 5, "pmix6" version 6."""
-    if pmix:
-        headers = package_flags("--cflags", "pmix")  # those environments have none
-        return compile_program(name, flags=(*headers, *link_flags(conda_prefix(pmix), "pmix")))
-    if name.startswith("pmix_"):
-        return compile_program(name, flags=package_flags("--cflags", "--libs", "pmix"))
-    return compile_program(name)
+    """The path of a program without MPI. One named pmix_* is linked with a libpmix: by choice that
+    of the conda-forge environment `pmix`, where "openmpi5" has version 5 and "pmix6" version 6."""
+    if not name.startswith("pmix_"):
+        return compile_program(name)
+    headers, library = _pmix_flags()  # those environments have no headers
+    library = link_flags(conda_prefix(pmix), "pmix") if pmix else library
+    return compile_program(name, flags=(*headers, *library))
