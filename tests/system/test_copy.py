@@ -40,7 +40,7 @@ def copies():
 
 
 def builds(host):
-    return {path.name for path in host.path(CACHE).glob("[!.]*")}
+    return {path.name for path in host.path(CACHE).glob("?" * 64)}
 
 
 @pytest.fixture
@@ -109,7 +109,7 @@ def test_a_damaged_copy_is_refused_and_not_kept(portable, cluster, seed):
         file.write(b"\n")
     message = portable("run", "-H", "node2", "true", status=125).message
     assert "does not match its hash" in message and f"as {portable.path} there" in message
-    wait_until(lambda: not builds(cluster["node2"]), "the cache to be empty")
+    wait_until(lambda: not any(cluster["node2"].path(CACHE).glob("[!.]*")), "an empty cache")
 
 
 def test_files_that_a_cleaner_has_removed_come_back(portable, cluster):
@@ -127,7 +127,7 @@ def test_the_cache_keeps_three_builds_and_those_in_use(portable, cluster, start_
     for mark in range(1, 5):
         later.append(seal(PREFIX, mark))
         portable("run", "-H", "node2", "true")
-    wait_until(lambda: builds(cluster["node2"]) == {in_use, *later[1:]}, "one build to go")
+    assert builds(cluster["node2"]) == {in_use, *later[1:]}
     dvm("run", "--bind-to", "core", "true")
     dvm("stop")
 

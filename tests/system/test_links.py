@@ -47,7 +47,7 @@ def test_a_master_that_exists_is_used(brood, cluster, ssh_config):
     wait_until(Path("node2").exists, "the master")
     cluster["node2"].firewall(incoming="ct state new tcp flags syn reject with tcp reset")
     assert brood.over_ssh()("run", "-H", "node2", "hostname").out == "node2\n"
-    master.signal(signal.SIGKILL)  # OpenSSH 8 can miss a TERM
+    master.signal(signal.SIGTERM)
     master.wait(status=None)
 
 

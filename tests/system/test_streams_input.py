@@ -112,7 +112,7 @@ def test_a_job_in_a_loop_takes_only_the_input_that_it_reads(brood, source, rank,
 def test_a_rank_that_enlarges_its_pipe_gets_all_its_input(brood):
     rank = """import fcntl, select, sys, time
 select.select([0], [], [])
-fcntl.fcntl(0, fcntl.F_SETPIPE_SZ, 1 << 20)
+fcntl.fcntl(0, 1031, 1 << 20)  # F_SETPIPE_SZ
 time.sleep(0.2)
 print(len(sys.stdin.read()))"""
     assert brood("run", "-n", 1, "python3", "-c", rank, input="x" * 50000).out == "50000\n"

@@ -78,7 +78,7 @@ def test_jobs_below_a_lost_daemon_lose_and_repeat_no_byte(start_tree, cluster, a
     if fate == "moved":
         move_link(dvm, "node4")
     if fate == "walled":
-        only_ssh = "tcp dport != 22 tcp flags syn / syn,ack"
+        only_ssh = "tcp dport != 22 tcp flags & (syn | ack) == syn"
         cluster["node4"].firewall(outgoing=f"{only_ssh} drop")
         cluster["node5"].firewall(outgoing=f"{only_ssh} reject with tcp reset")
     victim = dvm.start("run", "--host", "node2:1", "--grace", 0.1, *STUBBORN)

@@ -72,7 +72,7 @@ class Library:
             return compile_program(name, self._other_compiler("mpicxx", "g++"), self.flags)
         if name.endswith(".f90"):
             binding = "-lmpi_mpifh" if self.name in OPEN_MPI else "-lmpifort"
-            compiler = self._other_compiler("mpifort", "gfortran")
+            compiler = self._other_compiler("mpif90", "gfortran")
             return compile_program(name, compiler, (*self.flags, binding))
         return compile_program(name, self.compiler, self.flags)
 

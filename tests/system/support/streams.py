@@ -1,8 +1,10 @@
 """For tests of output: checking what write_lines.c wrote, stalled readers, and screens."""
 
 import contextlib
+import fcntl
 import os
 import re
+import struct
 import termios
 import threading
 import time
@@ -68,7 +70,7 @@ class Screen:
         modes = termios.tcgetattr(self.fd)
         modes[1] &= ~termios.OPOST
         termios.tcsetattr(self.fd, termios.TCSANOW, modes)
-        termios.tcsetwinsize(self.fd, (rows, columns))
+        fcntl.ioctl(self.fd, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
         self.shown = bytearray()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
