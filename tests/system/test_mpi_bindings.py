@@ -12,17 +12,17 @@ from support.steps import spawn
 
 @pytest.fixture(params=["ssh", "salloc"])
 def run_manager(request, brood):
-    """Runs one rank in a universe of three slots on node2 and one on node3."""
+    """Runs one rank in a universe of two slots on each of node2 and node3."""
     if request.param == "ssh":
-        return lambda *command: brood.over_ssh()("run", "-H", "node2:3,node3", "-n", 1, *command)
-    allocation = ("salloc", "--quiet", "--nodelist=node2,node3", "--ntasks=4")
+        return lambda *command: brood.over_ssh()("run", "-H", "node[2-3]:2", "-n", 1, *command)
+    allocation = ("salloc", "--quiet", "--nodelist=node2,node3", "--ntasks-per-node=2")
     slurm = request.getfixturevalue("slurm")
     return lambda *command: slurm.run(*allocation, brood.path, "run", "-n", 1, *command)
 
 
 def test_mpi4py_fills_the_universe_with_a_pool(run_manager, mpi, examples):
     mpi.need_pool()
-    workers = ["worker on node2", "worker on node2", "worker on node3"]
+    workers = ["worker on node2", "worker on node3", "worker on node3"]
     assert run_manager(mpi.python, "pool.py").lines == ["9592 primes below 100000", *workers]
 
 
