@@ -28,7 +28,7 @@ tests:
 
 about:
   summary: Launcher and persistent runtime for MPI jobs
-  license: BSD-3-Clause AND Apache-2.0 AND BSD-2-Clause AND MIT AND Zlib
+  license: BSD-3-Clause AND Apache-2.0 AND BSD-2-Clause AND MIT AND Zlib AND LGPL-3.0-or-later
   license_file:
     - share/doc/brood/copyright
     - share/doc/brood/licences/

@@ -214,6 +214,7 @@ bool message_is_reply(const struct message *message)
     const ProtobufCMessageDescriptor *type = ((const ProtobufCMessage *)message->body)->descriptor;
     return message->tag && (type == &reply__descriptor || type == &job_list__descriptor ||
                             type == &host_list__descriptor || type == &found__descriptor ||
-                            type == &inspection__descriptor || type == &launch__descriptor ||
-                            type == &listening__descriptor);
+                            type == &inspection__descriptor || type == &rank_list__descriptor ||
+                            type == &stacks__descriptor || type == &stack_report__descriptor ||
+                            type == &launch__descriptor || type == &listening__descriptor);
 }

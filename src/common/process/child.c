@@ -140,6 +140,8 @@ void children_reap(void)
 {
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (WIFSTOPPED(status))
+            continue; /* for process/snapshot.h */
         struct child *child = hmget(started, pid);
         bool has_started = hmdel(started, pid);
         if (!has_started && !(child = find_starting(pid)))

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -118,6 +119,10 @@ static void apply_settings(const struct child_plan *plan)
         umask(*plan->umask);
     if (plan->nice)
         setpriority(PRIO_PROCESS, 0, *plan->nice);
+    if (plan->leads_session)
+        ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    if (plan->allows_tracing)
+        prctl(PR_SET_PTRACER, getppid());
 }
 
 static void take_signals(const struct child_plan *plan, struct exec_handle *handle)
@@ -165,7 +170,10 @@ static bool execute(const struct child_plan *plan)
 static _Noreturn void become(const struct child_plan *plan, struct exec_handle *handle,
                              volatile struct outcome *outcome)
 {
-    setpgid(0, 0);
+    if (plan->leads_session)
+        setsid();
+    else
+        setpgid(0, 0);
     handle->pid = getpid();
     take_signals(plan, handle);
     int step;

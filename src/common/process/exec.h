@@ -38,6 +38,8 @@ struct child_plan {
     const cpu_set_t *cpus;
     size_t cpus_size;
 
+    bool leads_session;  /* with its stdin as the controlling terminal */
+    bool allows_tracing; /* by our descendants, where Yama allows it only to its ancestors */
     bool keeps_blocked_signals;
     int death_signal; /* what it gets when the calling thread dies */
 };
