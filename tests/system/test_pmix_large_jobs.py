@@ -9,7 +9,7 @@ import pytest
 from support import for_libraries, wait_until
 from support.faults import daemon_on, script
 from support.pmix import client, helper_of, printed, spawn
-from support.programs import program
+from support.programs import default_pmix_is_4, program
 from support.steps import column
 from support.steps import spawn as mpi_spawn
 
@@ -52,7 +52,7 @@ def test_a_rank_of_a_large_job_learns_what_one_of_a_small_job_does(brood, as_lar
     small, large = run(brood), run(as_large)
     assert [large[0, str(rank), "pmix.hname"][-1] for rank in range(5)] == list("12122")
     assert (large[0, "4", "pmix.lrank"], large[0, "4", "pmix.apprank"]) == ("2", "1")
-    if libpmix and store == "shared":
+    if (libpmix or not default_pmix_is_4()) and store == "shared":
         # With shmem2, as under PRRTE, libpmix does not look up its own host's and app's numbers.
         for rank, owner, key in list(small):
             of_own_app = key in ("pmix.app.size", "pmix.aldr") and owner in ("job", str(rank))
@@ -105,6 +105,7 @@ def test_the_files_of_a_large_job_without_pmix_go_with_it(start_dvm, as_large, c
         wait_until(lambda paths=paths: not any(map(Path.exists, paths)), "the files to go")
 
 
+@pytest.mark.skipif(not default_pmix_is_4(), reason="only libpmix 4 reads the files of ds21")
 def test_a_rank_is_told_why_its_store_could_not_be_written(as_large):
     rank = script("rank", 'mkdir $PMIX_DSTORE_21_BASE_PATH/smseg-$PMIX_NAMESPACE-0; exec "$@"')
     result = as_large("run", "-n", 1, rank, *client(), status=1)

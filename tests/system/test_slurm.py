@@ -9,10 +9,11 @@ import pytest
 
 from support import for_libraries, libraries, wait_until
 from support.process import Result
+from support.programs import need_slurm_21
 from support.steps import column, spawn
 
 # Slurm gives this four tasks on node2 and one on node3.
-UNEVEN = ("--nodelist=node2,node3", "--ntasks=5")
+UNEVEN = ("--nodelist=node2,node3", "--ntasks=5", "--distribution=plane=4")
 UNEVEN_HOSTS = ["node2"] * 4 + ["node3"]
 
 
@@ -63,6 +64,7 @@ def test_a_failure_sets_the_status(allocate, brood):
 
 
 def test_a_persistent_dvm_leaves_room_for_srun(allocate, brood):
+    need_slurm_21("lets only a step with --overlap share CPUs")
     script = '"$0" start --name a >&2; srun hostname; "$0" run --dvm a hostname; "$0" stop'
     assert allocate(UNEVEN, "sh", "-ec", script, brood.path).lines == sorted(UNEVEN_HOSTS * 2)
 

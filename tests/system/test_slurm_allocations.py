@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
+from support.programs import need_slurm_21
 
 ALLOCATIONS = [
     # Tasks and CPUs
@@ -59,6 +60,8 @@ def read_report(name):
 
 @pytest.mark.parametrize("allocation", ALLOCATIONS)
 def test_ranks_are_where_srun_puts_tasks_and_have_their_gpus(slurm, brood, allocation):
+    if " : " in allocation:
+        need_slurm_21("cannot start daemons in several components")
     groups = f"--het-group=0-{allocation.count(' : ')}" if " : " in allocation else ""
     task = shlex.join(["sh", "-c", REPORT])
     Path("job").write_text(

@@ -51,12 +51,17 @@ await_copy() {
             echo "brood-needs-copy ${SLURMD_NODENAME-}" >&2;
         fi;
         # This ends the wait once nobody listens.
-        echo >&2 || exit;
+        echo >&2 || leave;
         round=$((round + 1));
         sleep 0.05;
     done;
 };
 stop_asking() { [ -z "$asked" ] || rmdir "$cache/asked.$build" 2>/dev/null; };
+# A second signal would cut the clean-up short.
+leave() {
+    trap "" HUP INT PIPE TERM;
+    exit 143;
+};
 remove_incoming() { rm -rf "$incoming"; };
 
 if [ $# -gt 0 ]; then
@@ -67,7 +72,7 @@ if [ $# -gt 0 ]; then
     fi;
 fi;
 find_cache can_hold_programs || fail "no folder there can hold a copy of $program";
-trap exit HUP INT PIPE TERM;
+trap leave HUP INT PIPE TERM;
 if [ $# = 0 ]; then
     receive;
     exit;

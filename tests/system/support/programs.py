@@ -19,6 +19,11 @@ def conda_prefix(name):
     return MPI_DIR / name
 
 
+def need_slurm_21(reason):
+    if " 20." in subprocess.check_output(["/usr/sbin/slurmd", "-V"], text=True):
+        pytest.skip(f"Slurm 20 {reason}")
+
+
 def link_flags(prefix, library):
     return (f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", f"-l{library}")
 
@@ -45,6 +50,12 @@ def compile_program(name, compiler=("cc",), flags=()):
     language = _C_FLAGS if source.suffix == ".c" else ()
     subprocess.run([*compiler, *language, source, "-o", program, *flags], check=True)
     return program
+
+
+def default_pmix_is_4():
+    """Whether program() takes a libpmix 4, unless told another."""
+    versions = ("--atleast-version=4.2", "--max-version=4.99")
+    return all(subprocess.run(["pkg-config", each, "pmix"]).returncode == 0 for each in versions)
 
 
 def _pmix_flags():
