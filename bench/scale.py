@@ -1,5 +1,6 @@
 """Many hosts. These need `bench/run --hosts 200 scale`."""
 
+import re
 import struct
 from collections import Counter
 from pathlib import Path
@@ -49,8 +50,9 @@ def bench_fences() -> None:
 
 
 def count_frames(data: bytes) -> int:
-    position, frames = data.find(b"brd"), 0
-    while 0 <= position < len(data):
+    greeting = re.search(rb"brood-daemon-speaks-\d+\n", data)
+    position, frames = greeting.end() if greeting else 0, 0
+    while position < len(data):
         _, envelope, bulk = struct.unpack_from("!III", data, position)
         position += 12 + envelope + bulk
         frames += 1

@@ -10,6 +10,7 @@ from support import for_libraries, wait_until
 from support.faults import host_states
 from support.libraries import OPEN_MPI
 from support.pmix import client, helper_of, printed, tool
+from support.programs import default_pmix_is_4
 from support.steps import column, spawn
 
 MEET = ("put", "k", "fence", "self", "data", "get", "self/1", "k")
@@ -55,6 +56,8 @@ def test_a_spawn_with_a_missing_host_file_says_so(brood):
     ids=["publish", "spawn", "event", "fence-and-get"],
 )
 def test_a_call_that_is_too_large_for_a_frame_fails_alone(dvm, first, second, failures):
+    if "put" in first and not default_pmix_is_4():
+        pytest.skip("libpmix 5 compresses the value, and takes too long over that")
     bystander = dvm.start("run", "--map-by", "node", "-n", 2, *client("name", "await", "go", *MEET))
     bystander.wait_for("name", count=2)
     end = ("fence", "self", "bare")

@@ -9,7 +9,7 @@ from support import for_libraries
 from support.faults import script
 from support.libraries import OPEN_MPI
 from support.pmix import client, printed
-from support.programs import conda_prefix
+from support.programs import conda_prefix, package_flags
 from support.steps import column, spawn
 
 MEET = ("put", "k", "fence", "self", "data", "get", "self/1", "k")
@@ -143,6 +143,8 @@ def test_an_unbound_rank_has_a_locality_but_no_cpuset(brood):
 
 @for_libraries("openmpi4")
 def test_unbound_ranks_share_out_two_network_cards(brood, cluster, mpi):
+    if package_flags("--modversion", "ompi-c") < ("4.1.1",):
+        pytest.skip("this Open MPI hangs there under its own mpirun too")
     cards = "ip link add name one type veth peer name two; ip link set lo up"
     for number, card in enumerate(("one", "two")):
         cards += f"; ip address add 10.9.{number}.1/24 dev {card}; ip link set {card} up"
