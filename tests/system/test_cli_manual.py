@@ -21,7 +21,7 @@ def test_the_man_page_has_every_option_of_the_help(brood):
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("brood st", "start stop"),
+        ("brood st", "start stop stacks"),
         ("brood run --hostf", "--hostfile"),
         ("brood ps --j", "--json"),
         ("brood run -H a:2,b:2 -genv A 1 --bind-to c", "core"),

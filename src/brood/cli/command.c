@@ -33,12 +33,18 @@ const struct command commands[] = {
      "With JOB, gives that family's events from its beginning and ends with it. Without, gives "
      "those of every job that has not ended, until the DVM stops.",
      "brood events 3"},
-    {"kill", KILL, "a job", SIZE_MAX, "[OPTIONS] JOB...",
-     "Send a signal to jobs and all that they spawn",
-     "INT, TERM and HUP are followed by KILL after the job's grace time.", "brood kill -s USR1 3"},
-    {"ps", PS, NULL, 0, "[OPTIONS]", "List the jobs of a DVM",
+    {"kill", KILL, "a job", SIZE_MAX, "[OPTIONS] JOB[.RANK]...",
+     "Send a signal to jobs and all that they spawn, or to single ranks",
+     "For a job, INT, TERM and HUP are followed by KILL after its grace time. A rank only gets the "
+     "signal.",
+     "brood kill -s USR1 3"},
+    {"ps", PS, NULL, 1, "[OPTIONS] [--ranks [JOB]]", "List the jobs of a DVM, or their ranks",
      "Draws each family as a tree, with each job's state, its place and what it waits for.",
      "brood ps --all --json"},
+    {"stacks", STACKS, NULL, 1, "[OPTIONS] [JOB]", "Show where the ranks of a job are",
+     "Prints the call stacks of a job and all that it spawns, or of every job. Equal stacks are "
+     "shown once, the rarest first. The job runs on.",
+     "brood stacks 3"},
     {"hosts", HOSTS, NULL, 0, "[OPTIONS]", "List the hosts of a DVM, or add some",
      "Shows the used and free slots of each.", "brood hosts --add n09:16"},
     {"multi-prog", MULTI_PROG, "a file", 1, "[-n RANKS] FILE",

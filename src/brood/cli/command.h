@@ -21,6 +21,7 @@ enum command_id {
     MPIEXEC = 1 << 13,    /* `run` under the name mpiexec or mpirun */
     BATCH_LINE = 1 << 14, /* a line of a batch file */
     EVENTS = 1 << 15,
+    STACKS = 1 << 16,
 
     TAKES_PROGRAM = RUN | MPIEXEC | SUBMIT | BATCH_LINE,
 };

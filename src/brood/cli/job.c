@@ -113,6 +113,10 @@ static JobSpec *build(struct settings *settings, struct error *error)
     job->mapping = arena_copy(arena, &settings->mapping, sizeof *job->mapping);
     job->context = arena_copy(arena, &settings->context, sizeof *job->context);
     job->timeout_ms = settings->timeout_ms;
+    if (job->pty && job->stdin_to != STDIN_TO__ONE) {
+        error_set(error, STATUS_USAGE, "--pty needs one rank for --stdin, not all or none");
+        return NULL;
+    }
     if (!apply_ranks_per_host(settings, job->mapping, error))
         return NULL;
     if (!settings->multi_prog_file)

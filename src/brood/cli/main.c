@@ -51,19 +51,13 @@ static int dispatch(enum command_id id)
         enum command_id id;
         int (*function)(struct invocation *invocation);
     } functions[] = {
-        {SUBMIT, command_submit},
-        {BATCH, read_and_run_batch},
-        {START, command_start},
-        {STOP, command_stop},
-        {ATTACH, command_attach},
-        {WAIT, command_wait},
-        {EVENTS, command_events},
-        {KILL, command_kill},
-        {PS, command_ps},
-        {HOSTS, command_hosts},
-        {MULTI_PROG, command_multi_prog},
-        {DOCTOR, command_doctor},
-        {HELP, explain},
+        {SUBMIT, command_submit}, {BATCH, read_and_run_batch},
+        {START, command_start},   {STOP, command_stop},
+        {ATTACH, command_attach}, {WAIT, command_wait},
+        {EVENTS, command_events}, {KILL, command_kill},
+        {PS, command_ps},         {STACKS, command_stacks},
+        {HOSTS, command_hosts},   {MULTI_PROG, command_multi_prog},
+        {DOCTOR, command_doctor}, {HELP, explain},
     };
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         if (functions[i].id == id)

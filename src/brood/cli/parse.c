@@ -16,9 +16,10 @@ static bool check_operands(const struct settings *settings, struct error *error)
     if (command->needs && !settings->n_operands)
         return FAIL(error, STATUS_USAGE, "%s needs %s; usage: brood %s %s", command->name,
                     command->needs, command->name, command->usage);
-    if (settings->n_operands > command->most_operands)
+    size_t most = command->id == PS && !settings->flags.each_rank ? 0 : command->most_operands;
+    if (settings->n_operands > most)
         return FAIL(error, STATUS_USAGE, "unexpected argument '%s'; usage: brood %s %s",
-                    settings->operands[command->most_operands], command->name, command->usage);
+                    settings->operands[most], command->name, command->usage);
     return true;
 }
 

@@ -6,9 +6,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/containers.h"
 #include "base/limits.h"
 #include "base/signal_names.h"
 #include "base/text.h"
+#include "link/control_socket.h"
 
 bool expected(const struct use *use, const char *what)
 {
@@ -136,6 +138,16 @@ bool set_stdin(const struct use *use)
     return job->stdin_to == STDIN_TO__ALL ||
            text_to_number(use->value, MAX_RANKS - 1, &job->stdin_rank) ||
            expected(use, "a rank, all or none");
+}
+
+/* Where no DVM runs, there is nothing to overlap, and the job gets a private one as usual. */
+bool set_overlap(const struct use *use)
+{
+    struct control_socket *controls = control_socket_list();
+    use->settings->job.overlap = true;
+    use->settings->flags.joins_any = arrlen(controls) > 0;
+    arrfree(controls);
+    return true;
 }
 
 int signal_named(const char *name)

@@ -17,7 +17,7 @@ setter set_deadline;       /* the same, but not 0 */
 
 setter set_dvm_name;
 setter set_universe;
-setter set_stdin;
+setter set_stdin, set_overlap;
 setter set_signal;
 
 /* Says what the value should have been, and is false. */

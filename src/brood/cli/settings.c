@@ -97,5 +97,6 @@ bool settings_use_running_dvm(const struct settings *settings)
 {
     if (settings->place & (START | DOCTOR))
         return false;
-    return settings->dvm_name || settings->place & (SUBMIT | BATCH_LINE);
+    return settings->dvm_name || settings->flags.joins_any ||
+           settings->place & (SUBMIT | BATCH_LINE);
 }

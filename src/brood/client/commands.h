@@ -13,6 +13,7 @@ int command_wait(struct invocation *invocation);
 int command_events(struct invocation *invocation);
 int command_kill(struct invocation *invocation);
 int command_ps(struct invocation *invocation);
+int command_stacks(struct invocation *invocation);
 int command_hosts(struct invocation *invocation);
 int command_multi_prog(struct invocation *invocation);
 

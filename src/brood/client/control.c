@@ -1,5 +1,6 @@
 /* `start`, `stop` and `kill`. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "client/choose.h"
@@ -46,17 +47,36 @@ int command_stop(struct invocation *invocation)
     return 0;
 }
 
+/* Cuts .RANK off an operand. Without one, it returns EVERY_RANK. */
+static uint32_t take_rank(char *operand)
+{
+    char *dot = strrchr(operand, '.');
+    uint32_t rank;
+    if (!dot || !text_to_number(dot + 1, EVERY_RANK - 1, &rank))
+        return EVERY_RANK;
+    *dot = '\0';
+    return rank;
+}
+
 int command_kill(struct invocation *invocation)
 {
     struct error error;
-    uint32_t *jobs;
-    if (!session_join_for_jobs(invocation, false, &jobs, &error))
+    uint32_t *jobs, *ranks = ARENA_ARRAY(&invocation->arena, uint32_t, invocation->operand_count);
+    /* A whole private job is ended through its own command, or with --dvm. */
+    bool only_ranks = true;
+    for (size_t i = 0; i < invocation->operand_count; i++) {
+        ranks[i] = take_rank(invocation->operands[i]);
+        only_ranks &= ranks[i] != EVERY_RANK;
+    }
+    if (!session_join_for_jobs(invocation, only_ranks, &jobs, &error))
         return error_report(&error);
+    uint32_t signal = (uint32_t)invocation->flags.signal;
     int status = 0;
-    for (size_t i = 0; i < invocation->operand_count; i++)
-        if (!session_call(HEAD,
-                          PB(kill, .job = jobs[i], .signal = (uint32_t)invocation->flags.signal),
-                          &error))
+    for (size_t i = 0; i < invocation->operand_count; i++) {
+        const void *whole = PB(kill, .job = jobs[i], .signal = signal);
+        const void *one = PB(signal_rank, .job = jobs[i], .rank = ranks[i], .signal = signal);
+        if (!session_call(HEAD, ranks[i] == EVERY_RANK ? whole : one, &error))
             status = error_report(&error);
+    }
     return status;
 }

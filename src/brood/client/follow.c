@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/loop.h"
+#include "client/raw_terminal.h"
 #include "client/session.h"
 #include "model/signals.h"
 #include "output/writer.h"
@@ -62,6 +63,7 @@ void follow_end(int status)
         return;
     state.ended = true;
     state.status = status;
+    raw_terminal_end();
     /* A DVM that is being taken down need not wait while the last output is being written. */
     session_disconnect();
     if (state.discarding || !state.writer)
@@ -89,10 +91,12 @@ static void on_write_failure(void *context, const struct error *error)
 static struct writer *own_writer(void)
 {
     static const struct writer_events events = {on_consumed, on_write_failure, on_written};
-    if (!state.writer)
-        state.writer =
-            writer_create(sink_create(state.format, state.root, state.since_us), &events, NULL);
-    return state.writer;
+    if (state.writer)
+        return state.writer;
+    struct sink *sink = sink_create(state.format, state.root, state.since_us);
+    if (state.follower->terminal_closed)
+        sink_use_raw_terminal(sink, state.follower->terminal_rank);
+    return state.writer = writer_create(sink, &events, NULL);
 }
 
 void follow_set_root(uint32_t job)
@@ -117,12 +121,20 @@ void follow_show_status(const char *line)
     writer_show_status(own_writer(), line);
 }
 
+static bool closes_terminal(const Output *output)
+{
+    return state.follower->terminal_closed && output->last && output->job == state.root &&
+           output->rank == state.follower->terminal_rank;
+}
+
 static void on_frame(struct frame *frame)
 {
     const Envelope *envelope = frame->envelope;
     uint64_t cost = output_cost(blob_length(frame->message.payload));
     if (state.ended)
         return;
+    if (envelope->body_case == ENVELOPE__BODY_OUTPUT && closes_terminal(envelope->output))
+        state.follower->terminal_closed();
     if (envelope->body_case == ENVELOPE__BODY_OUTPUT && state.discarding) {
         send_consumed(cost);
     } else if (envelope->body_case == ENVELOPE__BODY_OUTPUT) {
@@ -190,6 +202,9 @@ static void suspend(void)
 
 static void on_signal(int signal)
 {
+    raw_terminal_take_signal(signal);
+    if (signal == SIGWINCH)
+        return;
     bool awaited =
         !state.ended && state.follower->kill(PB(kill, .signal = (uint32_t)escalated(signal)));
     if (signal == SIGTSTP) {
@@ -214,6 +229,8 @@ static void catch_signals(void)
     for (int signal = 1; signal < NSIG; signal++)
         if (signal_is_forwarded(signal) && !(signal == SIGHUP && under_nohup))
             *next++ = signal;
+    if (state.follower->terminal_closed)
+        *next = SIGWINCH;
     loop_catch_signals(signals, on_signal);
 }
 

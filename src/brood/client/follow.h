@@ -19,6 +19,9 @@ struct follower {
     /* May be NULL. The writer has caught up a little. */
     void (*progress)(void);
     bool ends_with_dvm; /* a DVM that is stopped is no failure */
+    /* Only for --pty: this rank of the root has a terminal, and that has been closed. */
+    void (*terminal_closed)(void);
+    uint32_t terminal_rank;
 };
 
 /* Runs the loop until follow_end() and until all is written. Closes the session, and returns the

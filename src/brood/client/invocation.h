@@ -16,6 +16,8 @@ struct flags {
     toggle show_map;   /* print it to stderr and go on */
     toggle json;       /* ps, hosts */
     toggle all;        /* ps --all: finished jobs too */
+    toggle each_rank;  /* ps --ranks */
+    toggle joins_any;  /* run --overlap: a DVM runs on this host, which may be private */
     toggle force;      /* stop */
     toggle only_new;   /* attach --new */
     int signal;        /* kill -s */

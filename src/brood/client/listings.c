@@ -1,4 +1,4 @@
-/* `ps` and `hosts`. */
+/* `ps`, `stacks` and `hosts`. */
 #include <ctype.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -56,9 +56,14 @@ static void print_jobs_as_json(const JobList *list)
     arena_clear(&arena);
 }
 
+static void add_time(struct table *table, uint64_t milliseconds)
+{
+    unsigned long long seconds = milliseconds / 1000;
+    table_add(table, "%llu:%02llu:%02llu", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
 static void add_job_row(struct table *table, const JobInfo *job, unsigned depth)
 {
-    unsigned long long seconds = job->elapsed_ms / 1000;
     table_add(table, "%*s%s%u", depth ? 3 * ((int)depth - 1) : 0, "", depth ? "`- " : "", job->job);
     if (job->status)
         table_add(table, "%s (%u)", state_names[job->state], job->status);
@@ -69,7 +74,7 @@ static void add_job_row(struct table *table, const JobInfo *job, unsigned depth)
     else
         table_add(table, "all");
     table_add(table, "%s", *job->hosts ? job->hosts : "-");
-    table_add(table, "%llu:%02llu:%02llu", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    add_time(table, job->elapsed_ms);
     table_add(table, *job->waiting ? "%s  [%s]" : "%s%s", job->command, job->waiting);
 }
 
@@ -103,6 +108,38 @@ static void print_job_tree(const JobList *list)
     }
     arrfree(stack);
     hmfree(children);
+    table_print(&table, stdout);
+}
+
+static void print_ranks_as_json(const RankList *list)
+{
+    putchar('[');
+    for (size_t i = 0; i < list->n_ranks; i++) {
+        const RunningRank *rank = list->ranks[i];
+        print_json_element(
+            json_pack("{sI sI ss sI sf sI so}", "job", (json_int_t)rank->job, "rank",
+                      (json_int_t)rank->rank, "host", rank->host, "pid", (json_int_t)rank->pid,
+                      "cpu_seconds", (double)rank->cpu_ms / 1000, "rss_bytes",
+                      (json_int_t)rank->rss_bytes, "program", json_text_or_null(rank->program)),
+            i);
+    }
+    puts(list->n_ranks ? "\n]" : "]");
+}
+
+static void print_rank_table(const RankList *list)
+{
+    struct table table = {.columns = 7};
+    TABLE_ADD_EACH(&table, "JOB", "RANK", "HOST", "PID", "CPU", "MEMORY", "PROGRAM");
+    for (size_t i = 0; i < list->n_ranks; i++) {
+        const RunningRank *rank = list->ranks[i];
+        table_add(&table, "%u", rank->job);
+        table_add(&table, "%u", rank->rank);
+        table_add(&table, "%s", rank->host);
+        table_add(&table, "%u", rank->pid);
+        add_time(&table, rank->cpu_ms);
+        table_add(&table, "%.1fM", (double)rank->rss_bytes / (1 << 20));
+        table_add(&table, "%s", rank->program);
+    }
     table_print(&table, stdout);
 }
 
@@ -142,9 +179,54 @@ static const Envelope *fetch(const struct invocation *invocation, const void *re
                                                            : NULL;
 }
 
+/* A listing that lacks some hosts is no success. */
+static int check_hosts(const char *silent_hosts)
+{
+    if (!*silent_hosts)
+        return 0;
+    fflush(stdout);
+    say("no answer comes from %s", silent_hosts);
+    return STATUS_FAILURE;
+}
+
+static int list_ranks(struct invocation *invocation)
+{
+    struct error error;
+    ListRanks *request = PB(list_ranks, .n_jobs = invocation->operand_count);
+    const Envelope *reply = session_join_for_jobs(invocation, true, &request->jobs, &error)
+                                ? session_call(HEAD, request, &error)
+                                : NULL;
+    if (!reply)
+        return error_report(&error);
+    (invocation->flags.json ? print_ranks_as_json : print_rank_table)(reply->rank_list);
+    return check_hosts(reply->rank_list->silent_hosts);
+}
+
+int command_stacks(struct invocation *invocation)
+{
+    struct error error;
+    GetStacks *request = PB(get_stacks, .n_jobs = invocation->operand_count);
+    const Envelope *reply = session_join_for_jobs(invocation, true, &request->jobs, &error)
+                                ? session_call(HEAD, request, &error)
+                                : NULL;
+    if (!reply)
+        return error_report(&error);
+    const StackReport *report = reply->stack_report;
+    fputs(report->text, stdout);
+    if (*report->text || *report->silent_hosts)
+        return check_hosts(report->silent_hosts);
+    if (request->n_jobs)
+        say("job %u has no rank that runs", *request->jobs);
+    else
+        say("no rank runs");
+    return STATUS_FAILURE;
+}
+
 int command_ps(struct invocation *invocation)
 {
     struct error error;
+    if (invocation->flags.each_rank)
+        return list_ranks(invocation);
     const Envelope *reply =
         fetch(invocation, PB(list_jobs, .finished = invocation->flags.all), &error);
     if (!reply)

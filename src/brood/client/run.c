@@ -9,6 +9,7 @@
 #include "client/commands.h"
 #include "client/dry_run.h"
 #include "client/follow.h"
+#include "client/raw_terminal.h"
 #include "client/session.h"
 #include "client/stdin_forward.h"
 #include "output/target.h"
@@ -53,7 +54,7 @@ void complete_context(Context *context, const Format *format, bool owned)
 /* Joins a DVM that runs already, and draws the placement if that is asked for. */
 static bool prepare(const struct invocation *invocation, bool joins, struct error *error)
 {
-    if (joins && !session_join(invocation->dvm_name, false, error))
+    if (joins && !session_join(invocation->dvm_name, invocation->flags.joins_any, error))
         return false;
     const struct flags *flags = &invocation->flags;
     if (!flags->dry_run && !flags->show_map && !flags->verbose)
@@ -73,11 +74,29 @@ static void on_submitted(void *context, struct frame *frame)
     follow_set_root(own_job);
 }
 
+static bool terminal_is_closed;
+
+static void on_terminal_closed(void)
+{
+    terminal_is_closed = true;
+    stdin_forward_stop();
+    raw_terminal_end();
+}
+
+static void start_input(void)
+{
+    if (terminal_is_closed)
+        return;
+    if (own_spec->pty)
+        raw_terminal_begin(own_job);
+    stdin_forward_start(own_job, own_spec);
+}
+
 static void on_frame(struct frame *frame)
 {
     const Envelope *envelope = frame->envelope;
     if (envelope->body_case == ENVELOPE__BODY_STARTED)
-        stdin_forward_start(own_job, own_spec->stdin_to == STDIN_TO__ONE);
+        start_input();
     else if (envelope->body_case == ENVELOPE__BODY_ENDED)
         follow_end((int)envelope->ended->status);
 }
@@ -92,18 +111,23 @@ static bool send_kill(Kill *kill)
 
 int command_run(struct invocation *invocation)
 {
-    static const struct follower follower = {on_frame, send_kill};
     JobSpec *job = invocation->job;
+    struct follower follower = {on_frame, send_kill,
+                                .terminal_closed = job->pty ? on_terminal_closed : NULL,
+                                .terminal_rank = job->stdin_rank};
     struct error error;
-    if (!prepare(invocation, invocation->dvm_name, &error))
+    bool joins = invocation->dvm_name || invocation->flags.joins_any;
+    if (!prepare(invocation, joins, &error))
         return error_report(&error);
     if (invocation->flags.dry_run)
         return 0;
-    if (!invocation->dvm_name)
+    if (!joins)
         session_create(invocation->dvm);
     complete_context(job->context, invocation->format, true);
     job->context->own_output = !job->context->report_silence;
-    if (!job->stdin_rank && stdin_is_empty())
+    if (job->pty)
+        raw_terminal_describe(job->context);
+    else if (!job->stdin_rank && stdin_is_empty())
         job->stdin_to = STDIN_TO__NOBODY;
     own_spec = job;
     if (invocation->flags.verbose)

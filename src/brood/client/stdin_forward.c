@@ -10,9 +10,11 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/ttydefaults.h>
 #include <unistd.h>
 
 #include "base/loop.h"
+#include "client/raw_terminal.h"
 #include "client/session.h"
 
 enum {
@@ -26,6 +28,7 @@ static struct {
     uint32_t job;
     int fd;
     bool is_terminal, done;
+    bool to_terminal, line_open;
     bool will_peek, has_peeked;
     unsigned in_flight;
     struct loop_event *readable, *retry;
@@ -63,6 +66,15 @@ static void fail_job(void)
     free(reason);
 }
 
+/* A terminal has no end of file but its key, which in the middle of a line only ends that. */
+static void send_end_key(void)
+{
+    struct blob *keys = blob_copy((char[]){CEOF, CEOF}, forward.line_open ? 2 : 1);
+    forward.in_flight++;
+    session_request((struct request){PB(input, .job = forward.job), keys, take_reply});
+    blob_release(keys);
+}
+
 static void read_chunk(void)
 {
     struct blob *chunk = blob_create(CHUNK);
@@ -73,6 +85,10 @@ static void read_chunk(void)
         fail_job();
     } else if (!is_for_later) {
         forward.done = count <= 0;
+        if (!forward.done)
+            forward.line_open = chunk->data[count - 1] != '\n';
+        else if (forward.to_terminal)
+            send_end_key();
         forward.in_flight++;
         chunk = blob_resize(chunk, forward.done ? 0 : (size_t)count);
         session_request((struct request){PB(input, .job = forward.job, .end = forward.done), chunk,
@@ -127,6 +143,7 @@ static void consume_peeked(size_t count)
 
 static void on_readable(void *context)
 {
+    raw_terminal_claim();
     if (is_in_background())
         loop_event_after(forward.retry, BACKGROUND_RETRY_MS);
     else if (!forward.will_peek || !send_peeked_page())
@@ -143,16 +160,24 @@ static int open_terminal(void)
     return own < 0 ? STDIN_FILENO : own;
 }
 
-void stdin_forward_start(uint32_t job, bool for_one_rank)
+void stdin_forward_start(uint32_t job, const JobSpec *spec)
 {
     memory_keep_large_blocks();
     forward.job = job;
-    forward.will_peek = for_one_rank;
+    forward.to_terminal = spec->pty;
+    forward.will_peek = spec->stdin_to == STDIN_TO__ONE && !spec->pty;
     forward.is_terminal = isatty(STDIN_FILENO) || errno == EIO;
     forward.fd = forward.is_terminal ? open_terminal() : STDIN_FILENO;
     forward.readable = loop_watch_fd(forward.fd, EV_READ, on_readable, NULL);
     forward.retry = loop_timer(choose_whether_to_read, NULL);
     choose_whether_to_read(NULL);
+}
+
+void stdin_forward_stop(void)
+{
+    forward.done = true;
+    if (forward.readable)
+        choose_whether_to_read(NULL);
 }
 
 static void take_reply(void *context, struct frame *frame)

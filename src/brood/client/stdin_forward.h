@@ -8,4 +8,5 @@
 
 /* Whether stdin is known to hold nothing, so that ranks need no pipe. */
 bool stdin_is_empty(void);
-void stdin_forward_start(uint32_t job, bool for_one_rank);
+void stdin_forward_start(uint32_t job, const JobSpec *spec);
+void stdin_forward_stop(void);

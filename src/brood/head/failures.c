@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "head/hosts.h"
 #include "head/inquiry.h"
+#include "head/inside.h"
 #include "head/job_state.h"
 #include "head/output.h"
 #include "head/watchers.h"
@@ -122,6 +123,15 @@ void failures_take_report(struct head *head, struct frame *frame)
         failures_apply(job, failure, frame->message.from.daemon, false);
 }
 
+static void on_timeout_stacks(struct node_replies *replies)
+{
+    struct job *top = job_find(replies->head, replies->job);
+    if (!top || !top->unfinished)
+        return;
+    job_notice_details(top, inside_format_stacks(replies));
+    end_below(top, false, STATUS_TIMEOUT, EVENT_TERMINATE);
+}
+
 static void on_timeout_explained(struct head *head, struct inquiry *inquiry, struct job *top,
                                  struct frame *unused)
 {
@@ -139,7 +149,7 @@ static void on_timeout_explained(struct head *head, struct inquiry *inquiry, str
     }
     job_notice(top, "%s", text);
     job_record_status(top, STATUS_TIMEOUT);
-    end_below(top, false, STATUS_TIMEOUT, EVENT_TERMINATE);
+    inside_get_stacks(top, on_timeout_stacks);
     arrfree(ids);
     arrfree(text);
 }

@@ -6,6 +6,7 @@
 #include "head/hosts.h"
 #include "head/input.h"
 #include "head/inquiry.h"
+#include "head/inside.h"
 #include "head/job_state.h"
 #include "head/listing.h"
 #include "head/missing_ranks.h"
@@ -98,6 +99,10 @@ static const struct service {
     {ENVELOPE__BODY_LIST_JOBS, ANYBODY, listing_take_jobs},
     {ENVELOPE__BODY_LIST_HOSTS, ANYBODY, listing_take_hosts},
     {ENVELOPE__BODY_DESCRIBE, ANYBODY, listing_take_describe},
+    {ENVELOPE__BODY_LIST_RANKS, ANYBODY, inside_take_list_ranks},
+    {ENVELOPE__BODY_GET_STACKS, ANYBODY, inside_take_get_stacks},
+    {ENVELOPE__BODY_SIGNAL_RANK, ANYBODY, inside_take_signal_rank},
+    {ENVELOPE__BODY_RESIZE, ANYBODY, inside_take_resize},
     {ENVELOPE__BODY_STOP, ANYBODY, stopping_take_stop},
     {ENVELOPE__BODY_FENCE, ANYBODY, fences_take},
     {ENVELOPE__BODY_PUBLISH, ANYBODY, names_take_publish},
@@ -168,6 +173,7 @@ void head_destroy(struct head *head)
     arrfree(head->early_requests);
     stopping_destroy(head);
     inquiries_destroy(head);
+    node_replies_destroy(head);
     input_destroy(head);
     names_destroy(head);
     fences_destroy(head);

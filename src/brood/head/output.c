@@ -135,16 +135,27 @@ void output_write_for_rank(struct job *job, uint32_t rank, uint32_t daemon, cons
     blob_release(bytes);
 }
 
-void job_notice(struct job *job, const char *format, ...)
+/* Releases the lines. */
+static void distribute_notice(struct job *job, struct blob *lines)
 {
-    char *text = XPRINTF_REST(format);
-    struct blob *line = notice_line(text);
-    log_line("%s", text);
     distribute(job, (struct piece){.job = job->id,
                                    .channel = CHANNEL__NOTICE,
                                    .time_us = clock_wall_us(),
-                                   .bytes = line});
-    blob_release(line);
+                                   .bytes = lines});
+    blob_release(lines);
+}
+
+void job_notice_details(struct job *job, const char *lines)
+{
+    if (*lines)
+        distribute_notice(job, blob_copy(lines, strlen(lines)));
+}
+
+void job_notice(struct job *job, const char *format, ...)
+{
+    char *text = XPRINTF_REST(format);
+    log_line("%s", text);
+    distribute_notice(job, notice_line(text));
     free(text);
 }
 

@@ -29,6 +29,8 @@ void output_write_for_rank(struct job *job, uint32_t rank, uint32_t daemon, cons
 
 /* A message for the job's watchers, in order with its output. */
 void job_notice(struct job *job, const char *format, ...) PRINTF(2, 3);
+/* Whole lines that belong to the message before. They are not logged. */
+void job_notice_details(struct job *job, const char *lines);
 /* Records the status unless an earlier failure has, and tells the watchers unless this failure only
  * follows from another. */
 void job_fail(struct job *job, uint32_t status, const char *format, ...) PRINTF(3, 4);

@@ -113,8 +113,9 @@ static void admit(struct head *head, struct frame *request, const struct error *
         return;
     }
     bool private = !*head->dvm->name,
-         waits = !parent && !submit->here && (!private || submit->queued);
-    if (private && !parent && submit->spec->mapping->oversubscribe == OVERSUBSCRIBE__UNSET)
+         waits = !parent && !submit->here && !submit->spec->overlap && (!private || submit->queued);
+    if ((private || submit->spec->overlap) && !parent &&
+        submit->spec->mapping->oversubscribe == OVERSUBSCRIBE__UNSET)
         submit->spec->mapping->oversubscribe = OVERSUBSCRIBE__ALLOW;
     struct job *job = job_create(head, request, parent);
     enum place_result result = submit->here

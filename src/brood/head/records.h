@@ -192,6 +192,7 @@ struct head {
     struct lookup **tools_lookups;
     LIST_HEAD(, delivery) deliveries;
     LIST_HEAD(, inquiry) inquiries;
+    LIST_HEAD(, collection) collections;
     struct address *trace_readers;
     char **start_trace; /* the lines from before it was ready, for the DVM's creator */
 

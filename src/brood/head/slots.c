@@ -105,7 +105,7 @@ static uint32_t family_usize(const struct job *job)
 
 static uint32_t slots_to_reserve(const struct job *job)
 {
-    return job->parent ? 0 : family_usize(job);
+    return job->parent || job->run->spec->overlap ? 0 : family_usize(job);
 }
 
 static struct host_view view_of(const struct job *job)
@@ -169,10 +169,37 @@ static enum place_result try_place(struct job *job, enum place_mode mode,
     return result;
 }
 
+/* As if the hosts were idle. */
+static enum place_result place_overlapping(struct job *job, struct error *error)
+{
+    struct run *run = job->run;
+    const struct host_table *table = &slots_of(job->head)->table;
+    if (!table->hosts)
+        return try_place(job, PLACE_NOW, NULL, error);
+    size_t count = arrlenu(table->hosts);
+    struct host_resources *idle =
+        arena_copy(&run->layout_arena, table->hosts, count * sizeof *idle);
+    for (size_t i = 0; i < count; i++) {
+        idle[i].free = idle[i].slots;
+        idle[i].excess = 0;
+    }
+    struct host_view view = view_of(job);
+    FOR_EACH (position, view.local)
+        idle[*position].local = true;
+    view_clear(&view);
+    enum place_result result = place_job(&run->layout_arena, run->spec, idle, count, PLACE_NOW,
+                                         &run->launch.layout, error);
+    for (size_t i = 0; result == PLACED && i < run->launch.layout->n_hosts; i++)
+        run->launch.layout->host_slots[i] = 0;
+    return result;
+}
+
 /* Trying a job takes time for each of its ranks, and one that waits is tried whenever slots come
  * back. So it is not tried again before enough are free. */
 enum place_result slots_place(struct job *job, enum place_mode mode, struct error *error)
 {
+    if (job->run->spec->overlap)
+        return place_overlapping(job, error);
     struct host_table *table = &slots_of(job->head)->table;
     struct job_wait *wait = &job->run->wait;
     if (wait->host_changes != job->head->host_changes)

@@ -8,6 +8,7 @@
 #include "node/pmi_port.h"
 #include "node/rank_output.h"
 #include "node/rank_stdin.h"
+#include "node/rank_terminal.h"
 #include "node/reports.h"
 #include "pmi/server.h"
 #include "process/child.h"
@@ -30,6 +31,7 @@ void rank_exited(void *context, int wait_status)
     rank_free_slot(rank);
     pmi_rank_exited(job->pmi, rank_local(rank));
     rank_stdin_close(rank);
+    rank_terminal_close(rank);
     bool signalled = WIFSIGNALED(wait_status);
     int code = signalled ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
     rank->status = (uint32_t)(signalled ? STATUS_SIGNAL_BASE + code : code);

@@ -10,7 +10,10 @@
 #include "node/pmix_host.h"
 #include "node/rank_output.h"
 #include "node/rank_stdin.h"
+#include "node/rank_terminal.h"
 #include "node/reports.h"
+#include "node/running_ranks.h"
+#include "node/stacks.h"
 #include "node/start.h"
 #include "pmi/barrier.h"
 #include "pmi/server.h"
@@ -96,6 +99,19 @@ static void take_from_head(struct node *node, struct frame *frame)
         break;
     case ENVELOPE__BODY_INSPECT:
         inspect(node, frame);
+        break;
+    case ENVELOPE__BODY_LIST_RANKS:
+        running_ranks_take_list(node, frame);
+        break;
+    case ENVELOPE__BODY_SIGNAL_RANK:
+        running_ranks_take_signal(node, frame);
+        break;
+    case ENVELOPE__BODY_GET_STACKS:
+        stacks_take_request(node, frame);
+        break;
+    case ENVELOPE__BODY_RESIZE:
+        if ((job = local_job_find(node, envelope->resize->job)))
+            rank_terminal_resize(job, envelope->resize);
         break;
     default:
         break;

@@ -32,7 +32,9 @@ static void rank_output_close(struct rank_output *output)
         return;
     struct blob *rest = take_fragment(output);
     bool silent = !output->has_written && job->context->report_silence;
-    if (output->assembler.line_open || (silent && output->channel == CHANNEL__STDOUT))
+    /* The command takes its terminal back at this. */
+    if (output->rank->has_terminal || output->assembler.line_open ||
+        (silent && output->channel == CHANNEL__STDOUT))
         send_output(output->rank, output->channel, rest, true);
     loop_event_destroy(output->readable);
     fd_close(&output->fd);
@@ -65,6 +67,8 @@ static size_t read_once(struct rank_output *output, size_t most)
     if (lines || !had_fragment)
         output->held_since = clock_ms();
     send_bytes(output, lines);
+    if (output->rank->has_terminal)
+        rank_output_show_fragment(output);
     if (job->credit <= 0 && job->unreported)
         send_output(output->rank, CHANNEL__NO_CHANNEL, NULL, false);
     if (got && output->assembler.held)
@@ -137,7 +141,7 @@ void rank_output_close_idle(struct local_job *job)
     }
 }
 
-static bool open_terminal(const Context *context, int ends[2])
+bool terminal_open(const Context *context, int ends[2])
 {
     char name[32];
     ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
@@ -146,14 +150,19 @@ static bool open_terminal(const Context *context, int ends[2])
         fd_close(&ends[0]);
         return false;
     }
-    /* Bytes pass as they are: the user's own terminal adds the carriage returns. */
-    struct termios modes;
-    tcgetattr(ends[1], &modes);
-    cfmakeraw(&modes);
-    tcsetattr(ends[1], TCSANOW, &modes);
     ioctl(ends[0], TIOCSWINSZ,
           &(struct winsize){(unsigned short)context->rows, (unsigned short)context->columns});
     return true;
+}
+
+void rank_output_watch(struct rank_output *output, int fd, bool is_terminal)
+{
+    output->fd = fd;
+    output->assembler.block = is_terminal ? TERMINAL_BLOCK : PIPE_BLOCK;
+    output->readable = loop_watch_fd(output->fd, EV_READ, on_readable, output);
+    fd_set_nonblocking(output->fd);
+    loop_event_enable(output->readable, true);
+    output->rank->job->open_outputs++;
 }
 
 int rank_output_open(struct rank_output *output)
@@ -161,14 +170,15 @@ int rank_output_open(struct rank_output *output)
     struct local_job *job = output->rank->job;
     int ends[2];
     /* A host has few terminals. Ranks that come too late for one still run. */
-    bool terminal = job->context->terminals & output->channel && open_terminal(job->context, ends);
+    bool terminal = job->context->terminals & output->channel && terminal_open(job->context, ends);
     if (!terminal && pipe2(ends, O_CLOEXEC) < 0)
         return -1;
-    output->fd = ends[0];
-    output->assembler.block = terminal ? TERMINAL_BLOCK : PIPE_BLOCK;
-    output->readable = loop_watch_fd(output->fd, EV_READ, on_readable, output);
-    fd_set_nonblocking(output->fd);
-    loop_event_enable(output->readable, true);
-    job->open_outputs++;
+    /* Bytes pass as they are: the user's own terminal adds the carriage returns. */
+    struct termios modes;
+    if (terminal && tcgetattr(ends[1], &modes) == 0) {
+        cfmakeraw(&modes);
+        tcsetattr(ends[1], TCSANOW, &modes);
+    }
+    rank_output_watch(output, ends[0], terminal);
     return ends[1];
 }

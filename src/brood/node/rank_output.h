@@ -11,3 +11,7 @@ void rank_output_drain(struct rank *rank);
 /* Closes those that have nothing to read, though somebody holds them open. */
 void rank_output_close_idle(struct local_job *job);
 void rank_output_credit(struct local_job *job, uint64_t cost);
+/* In place of rank_output_open(): takes over our end of something else. */
+void rank_output_watch(struct rank_output *output, int fd, bool is_terminal);
+/* A terminal of the context's size. Our end comes first. */
+bool terminal_open(const Context *context, int ends[2]);

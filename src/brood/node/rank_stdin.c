@@ -141,16 +141,21 @@ static void on_writable(void *context)
     reply_to_written(rank->job);
 }
 
+void rank_stdin_watch(struct rank *rank, int fd)
+{
+    struct stat status = {0};
+    fstat(fd, &status);
+    fd_set_nonblocking(fd);
+    rank->stdin_pipe = (struct rank_stdin){fd, loop_watch_fd(fd, EV_WRITE, on_writable, rank),
+                                           .inode = status.st_ino};
+}
+
 int rank_stdin_open(struct rank *rank)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -1;
-    struct stat status = {0};
-    fstat(ends[1], &status);
-    fd_set_nonblocking(ends[1]);
-    rank->stdin_pipe = (struct rank_stdin){
-        ends[1], loop_watch_fd(ends[1], EV_WRITE, on_writable, rank), .inode = status.st_ino};
+    rank_stdin_watch(rank, ends[1]);
     return ends[0];
 }
 

@@ -9,3 +9,5 @@
 int rank_stdin_open(struct rank *rank);
 void rank_stdin_close(struct rank *rank);
 void rank_stdin_take(struct local_job *job, struct frame *input);
+/* In place of rank_stdin_open(): takes over our end of a terminal. */
+void rank_stdin_watch(struct rank *rank, int fd);

@@ -40,6 +40,8 @@ struct rank {
     struct child *child; /* until it has exited */
     pid_t pid;           /* 0 until it is started */
     bool start_known, exited, aborted, told_to_end;
+    bool has_terminal; /* of rank_terminal.h */
+    int terminal;
     struct error *start_failure;
     uint32_t status;
     Stage stage;

@@ -16,6 +16,7 @@
 #include "node/pmix_store.h"
 #include "node/rank_output.h"
 #include "node/rank_stdin.h"
+#include "node/rank_terminal.h"
 #include "node/reports.h"
 #include "pmi/server.h"
 #include "process/child.h"
@@ -64,7 +65,7 @@ static bool wants_input(const struct rank *rank)
            (spec->stdin_to == STDIN_TO__ONE && spec->stdin_rank == rank->number);
 }
 
-static bool open_descriptors(struct rank *rank, struct child_plan *plan, struct error *error)
+static void open_pipes(struct rank *rank, struct child_plan *plan)
 {
     if (wants_input(rank))
         child_plan_give_fd(plan, rank_stdin_open(rank), STDIN_FILENO);
@@ -72,11 +73,18 @@ static bool open_descriptors(struct rank *rank, struct child_plan *plan, struct 
         child_plan_fd(plan, null_fd(), STDIN_FILENO);
     child_plan_give_fd(plan, rank_output_open(&rank->outputs[0]), STDOUT_FILENO);
     child_plan_give_fd(plan, rank_output_open(&rank->outputs[1]), STDERR_FILENO);
+}
+
+static bool open_descriptors(struct rank *rank, struct child_plan *plan, struct error *error)
+{
+    bool terminal = rank->job->launch->spec->pty && wants_input(rank);
+    (terminal ? rank_terminal_open : open_pipes)(rank, plan);
     if (!rank->job->pmi_port)
         child_plan_give_fd(plan, open_pmi(rank), rank->job->node->pmi_fd);
     for (int i = 0; i < plan->fd_count; i++) {
         if (plan->fds[i].from < 0) {
-            error_set(error, STATUS_RUNTIME, "cannot make its pipes: %m (see `ulimit -Hn`)");
+            error_set(error, STATUS_RUNTIME, "cannot make its %s: %m (see `ulimit -Hn`)",
+                      terminal ? "terminal" : "pipes");
             child_plan_close_given(plan);
             return false;
         }
@@ -101,6 +109,7 @@ static void note_start(struct rank *rank, const struct error *failure)
     rank_free_slot(rank);
     pmi_rank_exited(job->pmi, rank_local(rank));
     rank_stdin_close(rank);
+    rank_terminal_close(rank);
 }
 
 static void advance(struct local_job *job);
@@ -188,7 +197,8 @@ static void advance(struct local_job *job)
 static void plan_job(struct child_plan *plan, const struct local_job *job)
 {
     const Context *context = job->context;
-    *plan = (struct child_plan){.umask = &context->umask, .death_signal = SIGKILL};
+    *plan = (struct child_plan){
+        .umask = &context->umask, .allows_tracing = true, .death_signal = SIGKILL};
     if (!context->n_limits)
         child_plan_limit(plan, RLIMIT_NOFILE, job->node->self.open_files);
     for (int resource = 0; resource < MIN((int)context->n_limits, RLIM_NLIMITS); resource++)
@@ -241,7 +251,7 @@ static bool is_oversubscribed(const struct local_job *job)
 {
     uint64_t ranks = job->count;
     FOR_EACH (other, job->node->jobs)
-        ranks += (*other)->running;
+        ranks += (*other)->launch->spec->overlap ? 0 : (*other)->running;
     /* Simulated hosts share their cores, and cannot see one another's ranks. */
     if (job->node->self.dvm->simulated)
         ranks = MAX(ranks, MAX(job->launch->universe, job->launch->layout->size));

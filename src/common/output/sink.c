@@ -27,6 +27,8 @@ struct sink {
     const Format *format;
     char *folder;
     uint32_t root;
+    bool raw_terminal;
+    uint32_t terminal_rank;
     struct destination *out, *err; /* may be the same */
     struct {
         char *key;
@@ -64,16 +66,40 @@ static void write_buffer(struct sink *sink)
     arrdeln(sink->buffer, 0, arrlenu(sink->buffer));
 }
 
+static bool needs_returns(const struct destination *destination, const struct frame *frame)
+{
+    const struct sink *sink = destination->sink;
+    if (!sink->raw_terminal || !destination->target.is_terminal)
+        return false;
+    const Output *output = frame ? frame->envelope->output : NULL;
+    return !output || sink->format->json || output->channel != CHANNEL__STDOUT ||
+           output->job != sink->root || output->rank != sink->terminal_rank;
+}
+
+static void add_returns(char **buffer, size_t from)
+{
+    char *old = *buffer;
+    *buffer = NULL;
+    for (size_t i = 0; i < arrlenu(old); i++) {
+        if (i >= from && old[i] == '\n')
+            arrput(*buffer, '\r');
+        arrput(*buffer, old[i]);
+    }
+    arrfree(old);
+}
+
 static void write_piece(void *context, const struct frame *frame, bool at_line_start)
 {
     struct destination *destination = context;
     struct sink *sink = destination->sink;
     const struct blob *bytes = frame ? frame->message.payload : NULL;
-    bool direct = blob_length(bytes) >= WRITE_SIZE &&
+    bool returns = needs_returns(destination, frame);
+    bool direct = !returns && blob_length(bytes) >= WRITE_SIZE &&
                   render_is_verbatim(sink->format, frame->envelope->output);
     if (direct || sink->buffered_for != destination || arrlen(sink->buffer) >= WRITE_SIZE)
         write_buffer(sink);
     sink->buffered_for = destination;
+    size_t before = arrlenu(sink->buffer);
     if (direct)
         write_bytes(destination, bytes->data, bytes->length);
     else if (frame)
@@ -81,6 +107,8 @@ static void write_piece(void *context, const struct frame *frame, bool at_line_s
                       at_line_start);
     else
         arrput(sink->buffer, '\n');
+    if (returns)
+        add_returns(&sink->buffer, before);
 }
 
 static struct destination *create_destination(struct sink *sink, int fd, char *path)
@@ -191,6 +219,12 @@ struct sink *sink_create_detached(const Format *format, uint32_t root, uint64_t 
     sink->out = sink->err = create_destination(sink, -1, xprintf("%s/%s.out", folder, stem));
     sink->out->target.stem = xprintf("%s/%s", folder, stem);
     return sink;
+}
+
+void sink_use_raw_terminal(struct sink *sink, uint32_t rank)
+{
+    sink->raw_terminal = true;
+    sink->terminal_rank = rank;
 }
 
 void sink_destroy(struct sink *sink)

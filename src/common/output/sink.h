@@ -14,6 +14,9 @@ struct sink *sink_create(const Format *format, uint32_t root, uint64_t since_us)
  * file there, STEM.out, or STEM.N.out if that exists. */
 struct sink *sink_create_detached(const Format *format, uint32_t root, uint64_t since_us,
                                   const char *folder, const char *stem, struct file_memory memory);
+/* For --pty, where the user's terminal adds no carriage returns: the sink adds them, to all but
+ * what comes from the terminal of this rank of the root. */
+void sink_use_raw_terminal(struct sink *sink, uint32_t rank);
 /* After sink_finish(). */
 void sink_destroy(struct sink *sink);
 

@@ -18,6 +18,7 @@ enum {
     /* User and system time, and the children's. */
     FIRST_TIME_FIELD = 11,
     TIME_FIELDS = 4,
+    RSS_FIELD = 21,
 };
 
 static FILE *open_entry(pid_t pid, const char *name)
@@ -127,6 +128,7 @@ bool procfs_status(pid_t pid, struct process_status *status)
     status->state = end[2];
     status->cpu_ms =
         sum_fields(end + 2, FIRST_TIME_FIELD, TIME_FIELDS) * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    status->rss_bytes = sum_fields(end + 2, RSS_FIELD, 1) * (uint64_t)sysconf(_SC_PAGESIZE);
     bool exits = sum_fields(end + 2, FLAGS_FIELD, 1) & FLAG_EXITING;
     read_entry(pid, "io", text);
     status->io_bytes = number_after(text, "rchar:") + number_after(text, "wchar:");
@@ -179,13 +181,26 @@ bool procfs_reads_pipe(pid_t pid, ino_t pipe)
                             (call == SYS_pselect6 && first == STDIN_FILENO + 1));
 }
 
-bool procfs_writes_shared_memory(pid_t pid)
+bool procfs_maps_hold(pid_t pid, const char *text)
 {
     FILE *maps = open_entry(pid, "maps");
     bool found = false;
     for (char line[LINE_SIZE]; maps && !found && fgets(line, sizeof line, maps);)
-        found = strstr(line, " rw-s ");
+        found = strstr(line, text);
     if (maps)
         fclose(maps);
     return found;
+}
+
+bool procfs_writes_shared_memory(pid_t pid)
+{
+    return procfs_maps_hold(pid, " rw-s ");
+}
+
+bool procfs_awaits_child(pid_t pid)
+{
+    char text[LINE_SIZE];
+    read_entry(pid, "syscall", text);
+    long call = strtol(text, NULL, 10);
+    return call == SYS_wait4 || call == SYS_waitid || call == SYS_rt_sigsuspend;
 }

@@ -19,6 +19,7 @@ struct process_status {
     char state;
     uint64_t cpu_ms;   /* with that of the children that it has waited for */
     uint64_t io_bytes; /* read and written */
+    uint64_t rss_bytes;
 };
 
 /* False if it has ended, or is about to. */
@@ -37,3 +38,7 @@ bool procfs_lacks_stdin(pid_t pid);
  * tell. */
 bool procfs_reads_pipe(pid_t pid, ino_t pipe);
 bool procfs_writes_shared_memory(pid_t pid);
+/* Whether a line of its /proc/PID/maps holds the text. */
+bool procfs_maps_hold(pid_t pid, const char *text);
+/* Whether its first thread waits as a shell does for a command. */
+bool procfs_awaits_child(pid_t pid);

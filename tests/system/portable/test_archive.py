@@ -116,6 +116,13 @@ def test_current_libraries_run_and_spawn(brood, unpacked, examples):
     assert workers(replace(brood, path=unpacked / "bin/brood")(*MANAGER, "./manager")) == WORKERS
 
 
+@for_libraries("openmpi4")
+def test_a_timeout_shows_the_stacks(brood, unpacked, examples):
+    words = ("run", "-H", "node2:2,node3:2", "--timeout", 5, "./deadlock")
+    result = replace(brood, path=unpacked / "bin/brood")(*words, status=124)
+    assert re.search(r"rank 2 on node3:\n +MPI_Recv .*\n +receive_halo at deadlock.c", result.err)
+
+
 def test_the_conda_package_runs_the_pool_example(brood):
     prefix = BUILD / "conda/fresh"
     installed = replace(brood, path=prefix / "bin/brood")
