@@ -2,17 +2,26 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "brood-pmix/deaths.h"
+#include "brood-pmix/groups.h"
 #include "brood-pmix/internals.h"
+#include "brood-pmix/jobs.h"
 #include "brood-pmix/uplink.h"
 
-/* One whose Fence has been sent. It has one of the two callbacks. */
+/* One whose Fence has been sent. It has one of the three callbacks. */
 struct collective {
     TAILQ_ENTRY(collective) entry;
     char *key;
     pmix_status_t local_status; /* not success if a local member was lost */
     pmix_modex_cbfunc_t done_with_data;
     pmix_op_cbfunc_t done;
+    pmix_info_cbfunc_t done_with_group;
     void *context;
+    /* Only for a group. */
+    char *group;
+    const pmix_proc_t *members; /* libpmix's, if it is being constructed */
+    size_t member_count;
+    struct loop_event *timeout;
 };
 
 static TAILQ_HEAD(, collective) sent = TAILQ_HEAD_INITIALIZER(sent);
@@ -66,6 +75,26 @@ static bool is_disconnect(const Fence *fence, const pmix_info_t *infos, size_t i
     return !info_is_true(info_find(infos, info_count, PMIX_COLLECT_DATA));
 }
 
+/* The head's reply will still come, and then finds nobody to tell. */
+static void time_out(void *context)
+{
+    struct collective *collective = context;
+    if (internals_collective_is_open(collective->context))
+        internals_fail_collective(collective->context, PMIX_ERR_TIMEOUT);
+    collective->context = NULL;
+}
+
+static void name_group(struct arena *arena, Fence *fence, struct collective *collective,
+                       const pmix_info_t *timeout)
+{
+    fence->group = collective->group = xstrdup(collective->group);
+    fence->key = arena_printf(arena, "%s %s", fence->key, fence->group);
+    if (info_number(timeout)) {
+        collective->timeout = loop_timer(time_out, collective);
+        loop_event_after(collective->timeout, info_number(timeout) * 1000ULL);
+    }
+}
+
 static pmix_status_t send_fence_data(FenceKind kind, const pmix_proc_t *members, size_t count,
                                      const pmix_info_t *infos, size_t info_count,
                                      pmix_byte_object_t local_data, struct collective callbacks)
@@ -76,6 +105,8 @@ static pmix_status_t send_fence_data(FenceKind kind, const pmix_proc_t *members,
         const pmix_info_t *local = info_find(infos, info_count, PMIX_LOCAL_COLLECTIVE_STATUS);
         struct collective *collective = NEW(struct collective);
         *collective = callbacks;
+        if (collective->group)
+            name_group(&arena, fence, collective, info_find(infos, info_count, PMIX_TIMEOUT));
         collective->key = xstrdup(fence->key);
         collective->local_status = local ? local->value.data.status : PMIX_SUCCESS;
         TAILQ_INSERT_TAIL(&sent, collective, entry);
@@ -93,11 +124,29 @@ static pmix_status_t send_fence_data(FenceKind kind, const pmix_proc_t *members,
     return fence ? PMIX_SUCCESS : PMIX_ERR_NOT_SUPPORTED;
 }
 
+/* libpmix numbers the owners of a fence's data through the jobs that have ranks here, so a host
+ * with other jobs would take it for that of other ranks. Without it, a rank's data is fetched on
+ * need. */
+static bool jobs_share_hosts(const pmix_proc_t *members, size_t count)
+{
+    const Layout *first = count ? jobs_layout(job_of_namespace(members->nspace)) : NULL;
+    for (size_t i = 1; i < count; i++) {
+        if (text_equal(members[i].nspace, members[i - 1].nspace))
+            continue;
+        const Layout *other = jobs_layout(job_of_namespace(members[i].nspace));
+        if (!first || !other || first->n_hosts != other->n_hosts ||
+            memcmp(first->hosts, other->hosts, first->n_hosts * sizeof *first->hosts) != 0)
+            return false;
+    }
+    return true;
+}
+
 static pmix_status_t on_fence(const pmix_proc_t members[], size_t count, const pmix_info_t infos[],
                               size_t info_count, char *data, size_t length,
                               pmix_modex_cbfunc_t done, void *context)
 {
     bool collects = info_is_true(info_find(infos, info_count, PMIX_COLLECT_DATA));
+    collects = collects && jobs_share_hosts(members, count);
     pmix_byte_object_t local_data = {data, collects ? length : 0};
     pmix_status_t status =
         send_fence_data(FENCE_KIND__FENCE, members, count, infos, info_count, local_data,
@@ -136,10 +185,114 @@ static pmix_status_t on_disconnect(const pmix_proc_t members[], size_t count,
                              context);
 }
 
+static bool is_sent(const void *context)
+{
+    const struct collective *collective;
+    TAILQ_FOREACH (collective, &sent, entry)
+        if (collective->context == context)
+            break;
+    return collective;
+}
+
+/* Also one that libpmix takes for local goes to the head: it errs about a wildcard. */
+static pmix_status_t on_group(pmix_group_operation_t operation, char group[],
+                              const pmix_proc_t members[], size_t count, const pmix_info_t infos[],
+                              size_t info_count, pmix_info_cbfunc_t done, void *context)
+{
+    if (is_sent(context)) /* libpmix calls twice to destruct such a one */
+        return PMIX_SUCCESS;
+    bool constructs = operation == PMIX_GROUP_CONSTRUCT;
+    if (!constructs)
+        groups_remove(internals_group_name(group), &members[0]);
+    struct blob *data = internals_group_info(info_find(infos, info_count, PMIX_GROUP_ENDPT_DATA));
+    pmix_status_t status = send_fence_data(
+        constructs ? FENCE_KIND__GROUP_CONSTRUCT : FENCE_KIND__GROUP_DESTRUCT, members, count,
+        infos, info_count, (pmix_byte_object_t){data ? data->data : NULL, blob_length(data)},
+        (struct collective){.done_with_group = done,
+                            .context = context,
+                            .group = (char *)internals_group_name(group),
+                            .members = constructs ? members : NULL,
+                            .member_count = constructs ? count : 0});
+    blob_release(data);
+    if (status != PMIX_SUCCESS)
+        done(status, NULL, 0, context, NULL, NULL);
+    return PMIX_SUCCESS;
+}
+
+struct group_result {
+    pmix_data_array_t members;
+    pmix_info_t infos[3];
+};
+
+/* libpmix takes the data over if it uses it. */
+static void release_group_result(void *context)
+{
+    struct group_result *result = context;
+    free(result->infos[2].value.data.bo.bytes);
+    free(result);
+}
+
+static void deliver_group(const struct collective *collective, const struct frame *frame)
+{
+    if (collective->members)
+        groups_add(collective->group, collective->members, collective->member_count);
+    const struct blob *payload = frame->message.payload;
+    pmix_byte_object_t data = {.size = blob_length(payload)};
+    if (data.size)
+        data.bytes = memcpy(xcalloc(1, data.size), payload->data, data.size);
+    struct group_result *result = NEW(struct group_result);
+    *result = (struct group_result){
+        {PMIX_PROC, collective->member_count, (void *)collective->members},
+        {INFO_ARRAY(PMIX_GROUP_MEMBERSHIP, &result->members),
+         INFO(PMIX_GROUP_CONTEXT_ID, PMIX_SIZE, size, frame->envelope->fence_done->context_id),
+         INFO(PMIX_GROUP_ENDPT_DATA, PMIX_BYTE_OBJECT, bo, data)}};
+    collective->done_with_group(PMIX_SUCCESS, result->infos, COUNT_OF(result->infos) - !data.size,
+                                collective->context, release_group_result, result);
+}
+
+static bool lists_dead_rank(const pmix_proc_t *members, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (deaths_include(&members[i]))
+            return true;
+    return false;
+}
+
+/* The head fails those that it has been sent. */
+static bool is_stuck(const pmix_proc_t *members, size_t count, const void *context)
+{
+    return !is_sent(context) && lists_dead_rank(members, count);
+}
+
+static void fail_stuck(void *unused)
+{
+    internals_fail_collectives(is_stuck, PMIX_ERR_PROC_TERM_WO_SYNC);
+}
+
+void collectives_fail_with_dead(void)
+{
+    after_libpmix(fail_stuck, NULL);
+}
+
+static void pass_on(void *request)
+{
+    request_pass_on(request);
+}
+
+void collectives_take_request(struct peer_request *request, const pmix_proc_t *members,
+                              size_t count)
+{
+    if (lists_dead_rank(members, count))
+        request_reply(request, PMIX_ERR_PROC_TERM_WO_SYNC, NULL);
+    else
+        jobs_need(members, count, pass_on, request);
+}
+
 void collectives_serve(pmix_server_module_t *module)
 {
     module->fence_nb = on_fence;
     module->connect = on_connect;
+    module->group = on_group;
     module->disconnect = on_disconnect;
 }
 
@@ -155,11 +308,17 @@ void collectives_finish(const struct frame *frame)
     TAILQ_REMOVE(&sent, collective, entry);
     pmix_status_t status = result->failed ? PMIX_ERR_UNREACH : collective->local_status;
     bool awaited = internals_collective_is_open(collective->context);
-    if (awaited && collective->done)
+    if (awaited && status != PMIX_SUCCESS) /* libpmix would tell only a fence's first member */
+        internals_fail_collective(collective->context, status);
+    else if (awaited && collective->done)
         collective->done(status, collective->context);
+    else if (awaited && collective->done_with_group)
+        deliver_group(collective, frame);
     else if (awaited)
         deliver_data(collective->done_with_data, collective->context, status,
                      frame->message.payload);
+    loop_event_destroy(collective->timeout);
+    free(collective->group);
     free(collective->key);
     free(collective);
 }

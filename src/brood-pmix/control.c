@@ -73,11 +73,36 @@ static uint32_t signal_asked_for(const pmix_info_t *infos, size_t count)
     return info_number(info_find(infos, count, PMIX_JOB_CTRL_SIGNAL));
 }
 
+static void on_stopped(void *context, struct frame *reply)
+{
+    bool stopped = !reply_failure(reply);
+    on_reply(context, reply);
+    if (stopped)
+        endpoint_send(uplink, LOCAL(PORT_TREE), PB(shutdown), NULL);
+}
+
+/* As `brood stop --force`, for pterm. */
+static pmix_status_t stop_dvm(pmix_info_cbfunc_t done, void *context)
+{
+    struct control_request *request = NEW(struct control_request);
+    *request = (struct control_request){.missing = 1, .signalled = done, .context = context};
+    uplink_request(HEAD, PB(stop, .force = true), NULL, on_stopped, request);
+    return PMIX_SUCCESS;
+}
+
 static pmix_status_t on_job_control(const pmix_proc_t *caller, const pmix_proc_t targets[],
                                     size_t count, const pmix_info_t infos[], size_t info_count,
                                     pmix_info_cbfunc_t done, void *context)
 {
     uint32_t signal = signal_asked_for(infos, info_count);
+    /* No target means the caller's own job, and for a tool the DVM. */
+    pmix_proc_t own_job = proc_to_pmix(job_of_namespace(caller->nspace), EVERY_RANK);
+    if (!count && job_of_namespace(caller->nspace)) {
+        targets = &own_job;
+        count = 1;
+    }
+    if (!count && info_is_true(info_find(infos, info_count, PMIX_JOB_CTRL_TERMINATE)))
+        return stop_dvm(done, context);
     if (!signal || signal >= NSIG || !count)
         return PMIX_ERR_NOT_SUPPORTED;
     if (!all_are_jobs(targets, count))

@@ -2,6 +2,7 @@
 
 #include <pmix.h>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "brood-pmix/help.h"
 #include "brood-pmix/internals.h"
@@ -26,8 +27,8 @@ static void release_attributes(void *context)
     free(kept);
 }
 
-void events_raise(pmix_status_t code, const pmix_proc_t *source, pmix_data_range_t range,
-                  const pmix_info_t *infos, size_t count)
+static void raise_event(pmix_status_t code, const pmix_proc_t *source, pmix_data_range_t range,
+                        const pmix_info_t *infos, size_t count)
 {
     struct attributes *kept = NEW(struct attributes);
     *kept = (struct attributes){.source = *source, .count = count};
@@ -36,6 +37,39 @@ void events_raise(pmix_status_t code, const pmix_proc_t *source, pmix_data_range
         PMIx_Info_xfer(&kept->infos[i], &infos[i]);
     PMIx_Notify_event(code, &kept->source, range, kept->infos, count, ignore_completion, NULL);
     after_libpmix(release_attributes, kept);
+}
+
+/* The server is named as one more receiver because libpmix 4 leaks an event that has reached all of
+ * its receivers. */
+void events_raise_for(pmix_status_t code, const pmix_proc_t *receivers, size_t receiver_count,
+                      const pmix_info_t *infos, size_t count)
+{
+    pmix_proc_t server = proc_of_server(), *names = NULL;
+    for (size_t i = 0; i < receiver_count; i++)
+        arrput(names, receivers[i]);
+    arrput(names, server);
+    pmix_data_array_t range = {.type = PMIX_PROC, .size = arrlenu(names), .array = names};
+    pmix_info_t *all = NULL;
+    arrput(all, INFO_ARRAY(PMIX_EVENT_CUSTOM_RANGE, &range));
+    for (size_t i = 0; i < count; i++)
+        arrput(all, infos[i]);
+    raise_event(code, &server, PMIX_RANGE_CUSTOM, all, arrlenu(all));
+    arrfree(all);
+    arrfree(names);
+}
+
+void events_raise_job_end(const pmix_proc_t *receiver, uint32_t job, uint32_t status)
+{
+    pmix_proc_t name = proc_to_pmix(job, EVERY_RANK);
+    pmix_info_t infos[] = {
+        INFO_BOOL(PMIX_EVENT_NON_DEFAULT, true),
+        INFO(PMIX_EVENT_AFFECTED_PROC, PMIX_PROC, proc, &name),
+        INFO_TEXT(PMIX_NSPACE, name.nspace),
+        INFO(PMIX_JOB_TERM_STATUS, PMIX_STATUS, status, (int)status),
+        INFO(PMIX_EXIT_CODE, PMIX_INT, integer, (int)status),
+        INFO(PMIX_EVENT_TIMESTAMP, PMIX_TIME, time, time(NULL)),
+    };
+    events_raise_for(PMIX_EVENT_JOB_END, receiver, 1, infos, COUNT_OF(infos));
 }
 
 /* libpmix has already told the local clients. */
@@ -92,6 +126,6 @@ void events_take_notify(const struct frame *frame)
     for (size_t i = 0; i < count && unpacked; i++)
         unpacked = buffer_take(&buffer, &infos[i], PMIX_INFO);
     if (unpacked)
-        events_raise(code, &source, range, infos, count);
+        raise_event(code, &source, range, infos, count);
     PMIX_INFO_FREE(infos, count);
 }

@@ -2,7 +2,10 @@
 
 #include <arpa/inet.h>
 #include <string.h>
+#include <syslog.h>
 
+#include "base/text.h"
+#include "base/work.h"
 #include "brood-pmix/uplink.h"
 #include "brood-pmix/values.h"
 
@@ -58,14 +61,50 @@ static void on_shown(void *request, struct frame *reply)
     request_reply(request, reply_failure(reply) ? PMIX_ERROR : PMIX_SUCCESS, NULL);
 }
 
+static void write_to_syslog(void *line)
+{
+    syslog(LOG_USER | LOG_NOTICE, "%s", (char *)line);
+    free(line);
+}
+
+static bool is_for_syslog(const char *key)
+{
+    return text_equal(key, PMIX_LOG_SYSLOG) || text_equal(key, PMIX_LOG_LOCAL_SYSLOG) ||
+           text_equal(key, PMIX_LOG_GLOBAL_SYSLOG);
+}
+
+/* False if brood has no such channel. */
+static bool log_to(const pmix_info_t *channel, const pmix_proc_t *source)
+{
+    Proc proc = proc_from_pmix(source);
+    char *text = (char *)info_text(channel);
+    bool to_stdout = text_equal(channel->key, PMIX_LOG_STDOUT);
+    if (text && is_for_syslog(channel->key)) {
+        work_start(write_to_syslog, NULL, xprintf("%s.%u: %s", source->nspace, source->rank, text));
+        return true;
+    }
+    return text && proc.job && (to_stdout || text_equal(channel->key, PMIX_LOG_STDERR)) &&
+           endpoint_send(uplink, HEAD,
+                         PB(help, .proc = &proc, .text = text, .to_stdout = to_stdout), NULL);
+}
+
+/* When refused, Open MPI 5 writes to the rank's own stderr. */
+static void take_plain_log(struct peer_request *request, const struct log_request *log)
+{
+    bool once = info_is_true(info_find(log->directives, log->directive_count, PMIX_LOG_ONCE));
+    bool logged = false;
+    for (size_t i = 0; i < log->data_count && !(once && logged); i++)
+        logged |= log_to(&log->data[i], &log->source);
+    request_reply(request, logged ? PMIX_SUCCESS : PMIX_ERR_NOT_SUPPORTED, NULL);
+}
+
 void help_take_log(struct peer_request *request, const struct log_request *log)
 {
     const pmix_info_t *packed = info_find(log->data, log->data_count, PMIX_LOG_MSG);
     struct log_message message = packed ? read_version_4(packed) : read_version_5(log);
     Proc proc = proc_from_pmix(&log->source);
     if (!proc.job || !message.file || !message.topic || !message.text) {
-        /* When refused, Open MPI 5 writes to the rank's own stderr. */
-        request_reply(request, PMIX_ERR_NOT_SUPPORTED, NULL);
+        take_plain_log(request, log);
         return;
     }
     /* All fatal errors share one topic, and the first to come may only be the effect of another. */

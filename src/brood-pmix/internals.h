@@ -39,8 +39,10 @@ struct interceptors {
     /* The first request of PMIx_Init, for the description of the sender's job. */
     void (*init)(struct peer_request *request);
     void (*get)(struct peer_request *request);
+    /* The members that a collective means: a growing array, or NULL for those that it lists. */
+    pmix_proc_t *(*members)(const pmix_proc_t *caller, const pmix_proc_t *listed, size_t count);
     /* A collective of these processes. */
-    void (*needs_jobs)(struct peer_request *request, const pmix_proc_t *procs, size_t count);
+    void (*collective)(struct peer_request *request, const pmix_proc_t *procs, size_t count);
     void (*pull)(struct peer_request *request, const struct pull_request *pull);
     void (*end_pull)(struct peer_request *request, size_t number);
     /* An event for other hosts too, packed in this many bytes. */
@@ -58,6 +60,11 @@ size_t handshake_size(const void *start, size_t length);
 bool handshake_is_sound(const char *start, size_t size);
 /* Gives libpmix a new connection, whose whole handshake can be read. */
 void internals_add_connection(int fd);
+
+/* Given the context of a tool_connected upcall: makes the peer the registered rank whose name it
+ * has given, where libpmix would make a second namespace. False if there is none, or it is a tool.
+ */
+bool internals_connect_as_rank(void *connection_context);
 
 /* The sender of the message that is being handled. Valid in interceptors and in the spawn upcall.
  */
@@ -97,6 +104,9 @@ struct store_file *store_lay_out(struct arena *arena, const struct peer_request 
 /* To an init, once they are written. */
 void shmem2_reply(struct peer_request *request, const struct store_file *files);
 
+/* Whether a tool's own libpmix marks the output of its spawns as it asks. In a launcher such as
+ * prun, version 5 notes that wish for the wrong namespace. */
+bool peer_writes_tags(const struct pmix_peer_t *peer);
 /* Whether all that was queued for the peer has been written. */
 bool peer_is_drained(const struct pmix_peer_t *peer);
 void peer_send_output(struct pmix_peer_t *peer, size_t handler, const pmix_proc_t *source,
@@ -115,5 +125,19 @@ struct open_collective {
 struct open_collective *internals_collectives(struct arena *arena);
 /* Given the context of a collective's upcall: libpmix may time it out without telling the host. */
 bool internals_collective_is_open(const void *context);
+/* In place of that upcall's callback: replies to the members that have arrived, and drops it. */
+void internals_fail_collective(void *context, pmix_status_t status);
+/* The same for each for which `chosen` holds. Call it by after_libpmix(). */
+void internals_fail_collectives(bool (*chosen)(const pmix_proc_t *members, size_t count,
+                                               const void *context),
+                                pmix_status_t status);
+/* The name that the members have given, for that of a group's upcall. */
+const char *internals_group_name(const char *upcall_name);
+/* What the members have given as PMIX_GROUP_INFO, out of the PMIX_GROUP_ENDPT_DATA of that upcall
+ * and in its format. The rest is what they have put, which is fetched on need. Either may be NULL.
+ */
+struct blob *internals_group_info(const pmix_info_t *all_data);
+/* Given the context of a query's upcall, unless that is for PMIx_Resolve_nodes or _peers. */
+pmix_proc_t internals_query_sender(const void *query_context);
 /* Has libpmix drop all that it has of a namespace. */
 void internals_deregister(const pmix_nspace_t nspace);

@@ -3,16 +3,17 @@
 #include <hwloc.h>
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "brood-pmix/rank_table.h"
 #include "brood-pmix/server.h"
 #include "brood-pmix/uplink.h"
 #include "model/large_job.h"
 #include "model/layout.h"
-#include "model/namespace.h"
 
 enum {
     /* Of a large job. Each host costs a rank of libpmix 4 a kilobyte, and time for each other. */
-    MOST_DESCRIBED_HOSTS = 1024
+    MOST_DESCRIBED_HOSTS = 1024,
+    MOST_LOCAL_KEYS = 6,
 };
 
 struct app_tally {
@@ -24,6 +25,8 @@ struct builder {
     const LocalJob *job;
     const Layout *layout;
     const struct rank_table *table;
+    const char *folder;
+    pmix_proc_t *parent; /* or NULL */
     bool large;
     char **ranks_of_host;   /* a list for each host; growing arrays */
     struct app_tally *apps; /* their ranks so far */
@@ -64,6 +67,29 @@ static char *unbound_locality(void)
     return locality;
 }
 
+/* Returns how many keys it has written. */
+static size_t describe_local_rank(const struct builder *builder, uint32_t rank,
+                                  pmix_info_t infos[MOST_LOCAL_KEYS])
+{
+    const LocalJob *job = builder->job;
+    uint32_t local = builder->table->ranks[rank].local_rank;
+    const char *cpus = local < job->n_cpus ? job->cpus[local] : NULL;
+    char *locality = cpus ? locality_of(builder->arena, cpus) : unbound_locality();
+    size_t count = 0;
+    if (cpus)
+        infos[count++] = INFO_TEXT(PMIX_CPUSET, arena_printf(builder->arena, "hwloc:%s", cpus));
+    if (locality)
+        infos[count++] = INFO_TEXT(PMIX_LOCALITY_STRING, locality);
+    if (builder->folder)
+        infos[count++] =
+            INFO_TEXT(PMIX_PROCDIR, rank_folder(builder->arena, builder->folder, rank));
+    if (builder->parent)
+        infos[count++] = INFO(PMIX_PARENT_ID, PMIX_PROC, proc, builder->parent);
+    infos[count++] = INFO_BOOL(PMIX_SPAWNED, builder->parent != NULL);
+    infos[count++] = INFO_U32(PMIX_REINCARNATION, 0);
+    return count;
+}
+
 static void add_rank(struct builder *builder, uint32_t rank)
 {
     struct rank_place place = builder->table->ranks[rank];
@@ -74,30 +100,66 @@ static void add_rank(struct builder *builder, uint32_t rank)
     /* libpmix fails every PMIx_Init if it has nothing about the last rank. */
     if (remote && builder->large && rank + 1 < builder->layout->size)
         return;
-    pmix_info_t infos[RANK_KEYS + 2];
-    size_t count = RANK_KEYS;
+    pmix_info_t infos[RANK_KEYS + MOST_LOCAL_KEYS];
     rank_describe(builder->table, rank, infos);
-    if (!remote) {
-        const LocalJob *job = builder->job;
-        const char *cpus = place.local_rank < job->n_cpus ? job->cpus[place.local_rank] : NULL;
-        char *locality = cpus ? locality_of(builder->arena, cpus) : unbound_locality();
-        if (cpus)
-            infos[count++] = INFO_TEXT(PMIX_CPUSET, arena_printf(builder->arena, "hwloc:%s", cpus));
-        if (locality)
-            infos[count++] = INFO_TEXT(PMIX_LOCALITY_STRING, locality);
-    }
+    size_t count = RANK_KEYS + (remote ? 0 : describe_local_rank(builder, rank, infos + RANK_KEYS));
     ADD(builder, INFO_ARRAY(PMIX_PROC_INFO_ARRAY, nest(builder->arena, infos, count)));
+}
+
+static char *join_words(struct arena *arena, const App *app)
+{
+    char *text = NULL;
+    for (size_t i = 0; i < app->n_argv; i++)
+        text_append(&text, "%s%s", i ? " " : "", app->argv[i]);
+    return text_keep(arena, text);
+}
+
+/* The job's ranks in that process set, or NULL if they are none or many. */
+static pmix_data_array_t *set_members(const struct builder *builder, const char *set)
+{
+    const Launch *launch = builder->job->launch;
+    NamedSet found = NAMED_SET__INIT;
+    for (uint32_t rank = 0; *set && rank < builder->layout->size; rank++) {
+        if (text_equal(launch->spec->apps[builder->table->ranks[rank].app]->pset, set))
+            PB_APPEND(builder->arena, &found, members,
+                      PB_IN(builder->arena, proc, .job = launch->job, .rank = rank));
+        if (found.n_members > MOST_LISTED_PROCS)
+            return NULL;
+    }
+    return found.n_members ? procs_to_pmix(builder->arena, found.members, found.n_members) : NULL;
+}
+
+static void add_app(struct builder *builder, uint32_t number, bool with_set)
+{
+    const JobSpec *spec = builder->job->launch->spec;
+    const App *app = spec->apps[number];
+    const char *folder = *app->wdir == '/' ? app->wdir
+                         : *app->wdir ? arena_printf(builder->arena, "%s/%s", spec->cwd, app->wdir)
+                                      : spec->cwd;
+    pmix_data_array_t *members = set_members(builder, app->pset);
+    pmix_info_t infos[] = {INFO_U32(PMIX_APPNUM, number),
+                           INFO_U32(PMIX_APP_SIZE, builder->apps[number].size),
+                           INFO_RANK(PMIX_APPLDR, builder->apps[number].leader),
+                           INFO_TEXT(PMIX_APP_ARGV, join_words(builder->arena, app)),
+                           INFO_TEXT(PMIX_WDIR, folder),
+                           INFO_TEXT(PMIX_PSET_NAME, app->pset),
+                           INFO_ARRAY(PMIX_PSET_MEMBERS, members)};
+    size_t count = COUNT_OF(infos) - !members - !with_set;
+    ADD(builder, INFO_ARRAY(PMIX_APP_INFO_ARRAY, nest(builder->arena, infos, count)));
 }
 
 static void add_apps(struct builder *builder)
 {
     size_t count = builder->job->launch->spec->n_apps;
     char *sizes = NULL, *leaders = NULL;
+    /* Open MPI finds a set's members by asking for that of every rank, and fails if one has none.
+     */
+    bool has_sets = false;
+    for (size_t i = 0; i < count; i++)
+        has_sets |= text_given(builder->job->launch->spec->apps[i]->pset);
     for (uint32_t i = 0; i < count; i++) {
         struct app_tally app = builder->apps[i];
-        pmix_info_t infos[] = {INFO_U32(PMIX_APPNUM, i), INFO_U32(PMIX_APP_SIZE, app.size),
-                               INFO_RANK(PMIX_APPLDR, app.leader)};
-        ADD(builder, INFO_ARRAY(PMIX_APP_INFO_ARRAY, nest(builder->arena, infos, COUNT_OF(infos))));
+        add_app(builder, i, has_sets);
         text_append(&sizes, "%s%u", i ? " " : "", app.size);
         text_append(&leaders, "%s%u", i ? " " : "", app.leader);
     }
@@ -106,37 +168,48 @@ static void add_apps(struct builder *builder)
     ADD(builder, INFO_TEXT("OMPI_FIRST_RANKS", text_keep(builder->arena, leaders)));
 }
 
-/* From these two lists libpmix works out each host's local size, peers and leader. */
+/* From these two lists libpmix makes a record of each rank, so a large job does without. */
 static void add_maps(struct builder *builder)
 {
     char *hosts = NULL, *ranks = NULL;
     for (size_t i = 0; i < builder->layout->n_hosts; i++) {
         text_append(&hosts, "%s%s", i ? "," : "raw:", layout_host_name(builder->layout, i));
         text_append(&ranks, "%s%s", i ? ";" : "raw:", builder->ranks_of_host[i]);
-        arrfree(builder->ranks_of_host[i]);
     }
     ADD(builder, INFO_TEXT(PMIX_NODE_MAP, text_keep(builder->arena, hosts)));
     ADD(builder, INFO_TEXT(PMIX_PROC_MAP, text_keep(builder->arena, ranks)));
 }
 
-/* Says the same, except that from the maps libpmix would also make a record of each rank. */
+static void add_host(struct builder *builder, uint32_t index)
+{
+    const LocalJob *job = builder->job;
+    const Layout *layout = builder->layout;
+    const char *ranks = builder->ranks_of_host[index];
+    bool with_procs = (int)index == builder->table->own_host && job->n_local_procs;
+    pmix_info_t infos[] = {
+        INFO_TEXT(PMIX_HOSTNAME, layout_host_name(layout, index)),
+        INFO_U32(PMIX_NODEID, layout->hosts[index]),
+        INFO_TEXT(PMIX_LOCAL_PEERS, ranks),
+        INFO_RANK(PMIX_LOCALLDR, (pmix_rank_t)strtoul(ranks, NULL, 10)),
+        INFO_U32(PMIX_LOCAL_SIZE, layout->host_ranks[index]),
+        INFO_U32(PMIX_NODE_SIZE,
+                 with_procs ? (uint32_t)job->n_local_procs : job->launch->node_sizes[index]),
+        INFO_ARRAY(PMIX_LOCAL_PROCS,
+                   with_procs ? procs_to_pmix(builder->arena, job->local_procs, job->n_local_procs)
+                              : NULL)};
+    ADD(builder, INFO_ARRAY(PMIX_NODE_INFO_ARRAY,
+                            nest(builder->arena, infos, COUNT_OF(infos) - !with_procs)));
+}
+
 static void add_hosts(struct builder *builder)
 {
     const Layout *layout = builder->layout;
-    char *names = NULL;
     for (uint32_t i = 0; i < layout->n_hosts; i++) {
-        char *ranks = text_keep(builder->arena, builder->ranks_of_host[i]);
-        text_append(&names, "%s%s", i ? "," : "", layout_host_name(layout, i));
-        if (layout->n_hosts > MOST_DESCRIBED_HOSTS && (int)i != builder->table->own_host)
-            continue;
-        pmix_info_t infos[] = {INFO_TEXT(PMIX_HOSTNAME, layout_host_name(layout, i)),
-                               INFO_U32(PMIX_NODEID, i), INFO_TEXT(PMIX_LOCAL_PEERS, ranks),
-                               INFO_RANK(PMIX_LOCALLDR, (pmix_rank_t)strtoul(ranks, NULL, 10)),
-                               INFO_U32(PMIX_LOCAL_SIZE, layout->host_ranks[i])};
-        ADD(builder,
-            INFO_ARRAY(PMIX_NODE_INFO_ARRAY, nest(builder->arena, infos, COUNT_OF(infos))));
+        builder->ranks_of_host[i] = text_keep(builder->arena, builder->ranks_of_host[i]);
+        if (layout->n_hosts <= MOST_DESCRIBED_HOSTS || (int)i == builder->table->own_host)
+            add_host(builder, i);
     }
-    ADD(builder, INFO_TEXT(PMIX_NODE_LIST, text_keep(builder->arena, names)));
+    ADD(builder, INFO_TEXT(PMIX_NODE_LIST, job_info_host_names(builder->arena, layout)));
 }
 
 static void add_whole_job(struct builder *builder)
@@ -145,13 +218,15 @@ static void add_whole_job(struct builder *builder)
     /* libpmix keeps one universe size for each session, and never drops a session. */
     ADD(builder, INFO_U32(PMIX_SESSION_ID, launch->universe));
     ADD(builder, INFO_U32(PMIX_UNIV_SIZE, launch->universe));
-    ADD(builder,
-        INFO_TEXT(PMIX_JOBID, namespace_format(builder->arena, setup->unique, launch->job)));
+    ADD(builder, INFO_TEXT(PMIX_JOBID, namespace_of(builder->arena, launch->job)));
     ADD(builder, INFO_U32(PMIX_JOB_SIZE, builder->layout->size));
     ADD(builder, INFO_U32(PMIX_MAX_PROCS, builder->layout->size));
     ADD(builder, INFO_U32(PMIX_NUM_NODES, (uint32_t)builder->layout->n_hosts));
+    ADD(builder, INFO_RANK(PMIX_NPROC_OFFSET, launch->first_global_rank));
+    if (launch->spec->context->survives_deaths)
+        ADD(builder, INFO_BOOL(PMIX_JOB_RECOVERABLE, true));
     if (launch->parent && launch->parent->job) {
-        pmix_proc_t *parent = ARENA_ARRAY(builder->arena, pmix_proc_t, 1);
+        pmix_proc_t *parent = builder->parent = ARENA_ARRAY(builder->arena, pmix_proc_t, 1);
         *parent = proc_to_pmix(launch->parent->job, launch->parent->rank);
         ADD(builder, INFO_BOOL(PMIX_SPAWNED, true));
         ADD(builder, INFO(PMIX_PARENT_ID, PMIX_PROC, proc, parent));
@@ -175,7 +250,8 @@ pmix_info_t *job_info_build(struct arena *arena, const LocalJob *job, const char
     struct builder builder = {.arena = arena,
                               .job = job,
                               .layout = layout,
-                              .table = rank_table_create(arena, layout, app_count),
+                              .table = rank_table_create(arena, job->launch),
+                              .folder = folder,
                               .large = job_is_large(layout),
                               .ranks_of_host = ARENA_ARRAY(arena, char *, layout->n_hosts),
                               .apps = ARENA_ARRAY(arena, struct app_tally, app_count)};
@@ -183,11 +259,23 @@ pmix_info_t *job_info_build(struct arena *arena, const LocalJob *job, const char
     for (uint32_t rank = 0; rank < layout->size; rank++)
         add_rank(&builder, rank);
     add_apps(&builder);
-    if (builder.large)
-        add_hosts(&builder);
-    else
+    add_hosts(&builder);
+    if (!builder.large)
         add_maps(&builder);
     if (folder)
         add_own_host(&builder, folder);
     return builder.infos;
+}
+
+char *job_info_host_names(struct arena *arena, const Layout *layout)
+{
+    char *names = NULL;
+    for (size_t i = 0; i < layout->n_hosts; i++)
+        text_append(&names, "%s%s", i ? "," : "", layout_host_name(layout, i));
+    return text_keep(arena, names);
+}
+
+char *rank_folder(struct arena *arena, const char *job_folder, uint32_t rank)
+{
+    return arena_printf(arena, "%s/%u", job_folder, rank);
 }

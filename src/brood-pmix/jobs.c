@@ -1,8 +1,11 @@
 #include "brood-pmix/jobs.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "base/text.h"
+#include "base/work.h"
 #include "brood-pmix/internals.h"
 #include "brood-pmix/job_info.h"
 #include "brood-pmix/uplink.h"
@@ -21,6 +24,8 @@ struct job {
     struct arena arena;
     const Layout *layout; /* NULL until libpmix is given the job */
     const struct rank_table *large_ranks;
+    char **sets;         /* the process set of each app */
+    uint32_t named_root; /* whose own namespace it holds, or 0 */
     bool ready;          /* libpmix has taken it in, and its folders exist */
     struct need **needs; /* until then */
     uint64_t tag;        /* the tag of the Describe or SyncJobs that is under way */
@@ -31,6 +36,7 @@ struct job {
 struct registration {
     uint32_t job;
     bool has_folders;
+    char **rank_folders;
     struct arena arena;
     pmix_info_t *infos;
 };
@@ -77,6 +83,8 @@ static void job_destroy(struct job *job)
     (void)hmdel(jobs, job->number);
     stop_fetching(job);
     release_needs(job);
+    if (job->named_root)
+        namespace_release(job->named_root);
     arena_clear(&job->arena);
     free(job);
 }
@@ -91,19 +99,49 @@ static void registration_finish(void *context)
     } else if (registration->has_folders) { /* it ended while they were being made */
         job_folders_remove(setup->folder, setup->shm_folder, registration->job);
     }
+    arrfree(registration->rank_folders);
+    arena_clear(&registration->arena);
     free(registration);
+}
+
+/* On a thread. A rank that finds none does without. */
+static void make_rank_folders(void *context)
+{
+    const struct registration *registration = context;
+    FOR_EACH (folder, registration->rank_folders)
+        mkdir(*folder, S_IRWXU);
+}
+
+static void on_job_folders_made(void *registration)
+{
+    work_start(make_rank_folders, registration_finish, registration);
 }
 
 static void on_registered(void *context)
 {
     struct registration *registration = context;
     arrfree(registration->infos);
-    arena_clear(&registration->arena);
     if (registration->has_folders)
-        job_folders_make(setup->folder, setup->shm_folder, registration->job, registration_finish,
+        job_folders_make(setup->folder, setup->shm_folder, registration->job, on_job_folders_made,
                          registration);
     else
         registration_finish(registration);
+}
+
+static void remember(struct job *job, const Launch *launch)
+{
+    const JobSpec *spec = launch->spec;
+    Launch kept = *launch;
+    job->layout = kept.layout = PB_COPY(&job->arena, launch->layout);
+    if (job_is_large(job->layout))
+        job->large_ranks = rank_table_create(&job->arena, &kept);
+    job->sets = ARENA_ARRAY(&job->arena, char *, spec->n_apps);
+    for (size_t i = 0; i < spec->n_apps; i++)
+        job->sets[i] = arena_strdup(&job->arena, spec->apps[i]->pset);
+    if (text_given(spec->context->root_namespace)) {
+        job->named_root = launch->root;
+        namespace_hold(launch->root, spec->context->root_namespace);
+    }
 }
 
 static void register_job(struct job *job, const LocalJob *borrowed, bool runs_here)
@@ -111,7 +149,7 @@ static void register_job(struct job *job, const LocalJob *borrowed, bool runs_he
     struct registration *registration = NEW(struct registration);
     struct arena *arena = &registration->arena;
     const LocalJob *local = PB_COPY(arena, borrowed);
-    job->layout = PB_COPY(&job->arena, local->launch->layout);
+    remember(job, local->launch);
     stop_fetching(job);
 
     int host = runs_here ? layout_find_daemon(job->layout, setup->daemon) : -1;
@@ -119,15 +157,14 @@ static void register_job(struct job *job, const LocalJob *borrowed, bool runs_he
     const uint32_t *ranks = count ? layout_ranks_on_host(arena, job->layout, host) : NULL;
     registration->job = job->number;
     registration->has_folders = count > 0;
-    if (job_is_large(job->layout))
-        job->large_ranks = rank_table_create(&job->arena, job->layout, local->launch->spec->n_apps);
-    registration->infos =
-        job_info_build(arena, local, count ? job_folder(arena, setup->folder, job->number) : NULL);
+    const char *folder = count ? job_folder(arena, setup->folder, job->number) : NULL;
+    registration->infos = job_info_build(arena, local, folder);
     pmix_proc_t proc = proc_to_pmix(job->number, EVERY_RANK);
     PMIx_server_register_nspace(proc.nspace, (int)count, registration->infos,
                                 arrlenu(registration->infos), ignore_completion, NULL);
     for (uint32_t i = 0; i < count; i++) {
         proc.rank = ranks[i];
+        arrput(registration->rank_folders, rank_folder(arena, folder, ranks[i]));
         PMIx_server_register_client(&proc, geteuid(), getegid(), NULL, ignore_completion, NULL);
     }
     after_libpmix(on_registered, registration);
@@ -189,6 +226,21 @@ const struct rank_table *jobs_large_ranks(uint32_t number)
 {
     const struct job *job = hmget(jobs, number);
     return job && job->ready ? job->large_ranks : NULL;
+}
+
+const Layout *jobs_layout(uint32_t number)
+{
+    const struct job *job = hmget(jobs, number);
+    return job && job->ready ? job->layout : NULL;
+}
+
+const char *jobs_process_set(const Proc *proc)
+{
+    const Layout *layout = jobs_layout(proc->job);
+    if (!layout || proc->rank >= layout->size)
+        return NULL;
+    const char *name = hmget(jobs, proc->job)->sets[layout_span_of(layout, proc->rank)->app];
+    return *name ? name : NULL;
 }
 
 bool jobs_find_daemon(const Proc *proc, uint32_t *daemon)

@@ -17,3 +17,7 @@ void jobs_need(const pmix_proc_t *procs, size_t count, loop_callback *callback, 
 const struct rank_table *jobs_large_ranks(uint32_t number);
 /* The daemon that hosts a rank of a registered job. False if there is no such rank. */
 bool jobs_find_daemon(const Proc *proc, uint32_t *daemon);
+/* NULL unless the job is registered. */
+const Layout *jobs_layout(uint32_t number);
+/* That of a rank of a registered job, or NULL. */
+const char *jobs_process_set(const Proc *proc);

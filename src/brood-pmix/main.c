@@ -10,7 +10,9 @@
 #include "brood-pmix/accept.h"
 #include "brood-pmix/collectives.h"
 #include "brood-pmix/control.h"
+#include "brood-pmix/deaths.h"
 #include "brood-pmix/events.h"
+#include "brood-pmix/groups.h"
 #include "brood-pmix/help.h"
 #include "brood-pmix/jobs.h"
 #include "brood-pmix/modex.h"
@@ -35,7 +37,16 @@ static void receive(void *context, struct frame *frame)
     case ENVELOPE__BODY_FORGET:
         modex_fail_job(envelope->forget->job);
         stores_forget(envelope->forget->job);
+        groups_forget(envelope->forget->job);
+        deaths_forget(envelope->forget->job);
         jobs_forget(envelope->forget->job);
+        break;
+    case ENVELOPE__BODY_DIED:
+        deaths_take(envelope->died);
+        collectives_fail_with_dead();
+        break;
+    case ENVELOPE__BODY_CHILD_ENDED:
+        spawn_take_child_ended(envelope->child_ended);
         break;
     case ENVELOPE__BODY_FENCE_DONE:
         collectives_finish(frame);
@@ -77,16 +88,6 @@ static void on_closing(int fd)
     }
 }
 
-static void pass_on(void *request)
-{
-    request_pass_on(request);
-}
-
-static void await_jobs(struct peer_request *request, const pmix_proc_t *procs, size_t count)
-{
-    jobs_need(procs, count, pass_on, request);
-}
-
 static void on_closed(const char *reason)
 {
     shutdown_begin();
@@ -104,7 +105,8 @@ int main(void)
                                                      .closing = on_closing,
                                                      .init = stores_take_init,
                                                      .get = stores_take_get,
-                                                     .needs_jobs = await_jobs,
+                                                     .members = groups_expand,
+                                                     .collective = collectives_take_request,
                                                      .pull = pulls_begin,
                                                      .end_pull = pulls_end,
                                                      .event = events_check_size,

@@ -23,6 +23,11 @@ struct pull {
     size_t replies;
     bool owns;
     uint32_t owned_job;
+    struct tags tags_wanted;
+    struct {
+        struct stream_name key;
+        bool value;
+    } * open_lines;
     /* One named job may descend from another. A stream is taken from the first watcher to get it.
      */
     struct {
@@ -94,6 +99,7 @@ static void pull_destroy(struct pull *pull)
     arrfree(pull->sources);
     arrfree(pull->tags);
     hmfree(pull->processes);
+    hmfree(pull->open_lines);
     free(pull);
 }
 
@@ -171,10 +177,11 @@ void pulls_end_all(const struct tool *tool)
     }
 }
 
-uint32_t pulls_own(struct tool *tool)
+uint32_t pulls_own(struct tool *tool, struct tags tags)
 {
     struct pull *pull = pull_create(tool, DEFAULT_HANDLER);
     pull->owns = true;
+    pull->tags_wanted = tags;
     return add_watcher(pull);
 }
 
@@ -234,13 +241,29 @@ static void consume(uint32_t watcher, const struct blob *bytes)
                   PB(consumed, .watcher = watcher, .cost = output_cost(blob_length(bytes))), NULL);
 }
 
+static struct blob *with_tags(struct pull *pull, const pmix_proc_t *source,
+                              const struct queued_output *output)
+{
+    struct tags tags = pull->tags_wanted;
+    if (!output->job || !(tags.name || tags.rank || tags.time))
+        return blob_hold(output->bytes);
+    struct stream_name stream = {output->job, output->rank, output->detail};
+    bool in_line = hmget(pull->open_lines, stream);
+    hmput(pull->open_lines, stream, output->bytes->data[output->bytes->length - 1] != '\n');
+    return tags_apply(tags, source, output->detail, output->bytes, in_line);
+}
+
 static void deliver_text(struct tool *tool, const struct queued_output *output)
 {
-    const struct pull *pull = hmget(pull_of_watcher, output->watcher);
+    struct pull *pull = hmget(pull_of_watcher, output->watcher);
+    if (!pull)
+        return;
     pmix_proc_t source = output->job ? proc_to_pmix(output->job, output->rank) : proc_of_server();
-    if (pull)
-        peer_send_output(tool->peer, pull->handler, &source, channel_to_pmix(output->detail),
-                         output->bytes);
+    bool merged = pull->tags_wanted.merge && output->detail == CHANNEL__STDERR;
+    struct blob *bytes = with_tags(pull, &source, output);
+    peer_send_output(tool->peer, pull->handler, &source,
+                     channel_to_pmix(merged ? CHANNEL__STDOUT : output->detail), bytes);
+    blob_release(bytes);
 }
 
 static void deliver_output(struct tool *tool, const struct queued_output *output)

@@ -3,6 +3,7 @@
  * Watch, gets Output, sends Consumed as it passes that on to the tool, and ends with Unwatch. */
 #pragma once
 
+#include "brood-pmix/tags.h"
 #include "brood-pmix/tools.h"
 
 void pulls_begin(struct peer_request *request, const struct pull_request *wanted);
@@ -10,7 +11,7 @@ void pulls_end(struct peer_request *request, size_t number);
 void pulls_end_all(const struct tool *tool);
 
 /* The watcher for a job that the tool is about to spawn. */
-uint32_t pulls_own(struct tool *tool);
+uint32_t pulls_own(struct tool *tool, struct tags tags);
 /* False once the tool has left. */
 bool pulls_has(uint32_t watcher);
 /* The job has started, or with 0 has not. The tool's queue waits for pulls_announced(). */

@@ -2,9 +2,12 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "brood-pmix/internals.h"
+#include "brood-pmix/job_info.h"
+#include "brood-pmix/jobs.h"
 #include "brood-pmix/uplink.h"
 #include "brood-pmix/values.h"
-#include "model/namespace.h"
+#include "model/layout.h"
 
 /* One call, which may hold many keys. */
 struct call {
@@ -19,7 +22,7 @@ struct call {
 struct key_query {
     struct call *call;
     pmix_info_t *result;
-    const char *host; /* of a process table; NULL for all */
+    const pmix_query_t *query; /* libpmix keeps it until the call is done */
 };
 
 static void call_destroy(void *context)
@@ -43,6 +46,21 @@ static void count_down(struct call *call)
     call->done(status, count ? call->results : NULL, count, call->context, call_destroy, call);
 }
 
+static bool is_key(const struct key_query *key_query, const char *key)
+{
+    return text_equal(key_query->result->key, key);
+}
+
+static const char *qualifier(const pmix_query_t *query, const char *key)
+{
+    return info_text(info_find(query->qualifiers, query->nqual, key));
+}
+
+static const char *host_asked_about(const pmix_query_t *query)
+{
+    return qualifier(query, PMIX_HOSTNAME) ? qualifier(query, PMIX_HOSTNAME) : setup->host;
+}
+
 static const JobList *job_list_of(const struct frame *reply)
 {
     const Envelope *envelope = reply->envelope;
@@ -56,8 +74,7 @@ static void on_namespaces(void *context, struct frame *reply)
     const JobList *list = job_list_of(reply);
     char *names = NULL;
     for (size_t i = 0; list && i < list->n_jobs; i++)
-        text_append(&names, "%s%s", i ? "," : "",
-                    namespace_format(arena, setup->unique, list->jobs[i]->job));
+        text_append(&names, "%s%s", i ? "," : "", namespace_of(arena, list->jobs[i]->job));
     key_query->result->value =
         (pmix_value_t){.type = PMIX_STRING, .data.string = text_keep(arena, names)};
     count_down(key_query->call);
@@ -97,38 +114,152 @@ static void on_job(void *context, struct frame *reply)
     if (list && list->n_jobs)
         key_query->result->value = (pmix_value_t){
             .type = PMIX_DATA_ARRAY,
-            .data.darray = process_table(&key_query->call->arena, list->jobs[0], key_query->host)};
+            .data.darray = process_table(&key_query->call->arena, list->jobs[0],
+                                         is_key(key_query, PMIX_QUERY_LOCAL_PROC_TABLE)
+                                             ? host_asked_about(key_query->query)
+                                             : NULL)};
     count_down(key_query->call);
 }
 
 static uint32_t job_asked_about(const pmix_query_t *query)
 {
-    const char *nspace = info_text(info_find(query->qualifiers, query->nqual, PMIX_NSPACE));
+    const char *nspace = qualifier(query, PMIX_NSPACE);
     const pmix_info_t *proc = info_find(query->qualifiers, query->nqual, PMIX_PROCID);
     if (!nspace && proc && proc->value.type == PMIX_PROC)
         nspace = proc->value.data.proc->nspace;
-    return nspace ? namespace_job(setup->unique, nspace) : 0;
+    return nspace ? job_of_namespace(nspace) : 0;
+}
+
+static pmix_value_t array_value(pmix_data_array_t *array)
+{
+    return (pmix_value_t){.type = PMIX_DATA_ARRAY, .data.darray = array};
+}
+
+static pmix_value_t peers_on(struct arena *arena, uint32_t job, const char *host)
+{
+    const Layout *layout = jobs_layout(job);
+    uint32_t index = 0;
+    while (index < layout->n_hosts && !text_equal(layout_host_name(layout, index), host))
+        index++;
+    uint32_t count = index < layout->n_hosts ? layout->host_ranks[index] : 0;
+    const uint32_t *ranks = count ? layout_ranks_on_host(arena, layout, index) : NULL;
+    pmix_proc_t *peers = ARENA_ARRAY(arena, pmix_proc_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        peers[i] = proc_to_pmix(job, ranks[i]);
+    return array_value(data_array(arena, PMIX_PROC, peers, count));
+}
+
+static void resolve(void *context)
+{
+    struct key_query *key_query = context;
+    struct arena *arena = &key_query->call->arena;
+    uint32_t job = job_asked_about(key_query->query);
+    if (jobs_layout(job) && is_key(key_query, PMIX_QUERY_RESOLVE_PEERS))
+        key_query->result->value = peers_on(arena, job, host_asked_about(key_query->query));
+    else if (jobs_layout(job))
+        key_query->result->value = (pmix_value_t){
+            .type = PMIX_STRING, .data.string = job_info_host_names(arena, jobs_layout(job))};
+    count_down(key_query->call);
+}
+
+static pmix_value_t members_of(struct arena *arena, const SetList *list, const char *name)
+{
+    for (size_t i = 0; name && i < list->n_sets; i++)
+        if (text_equal(list->sets[i]->name, name))
+            return array_value(
+                procs_to_pmix(arena, list->sets[i]->members, list->sets[i]->n_members));
+    return (pmix_value_t){.type = PMIX_UNDEF};
+}
+
+/* The standard has an array, but PRRTE gives a string with commas, and Open MPI expects that. */
+static pmix_value_t names_of(struct arena *arena, const SetList *list)
+{
+    char *names = NULL;
+    for (size_t i = 0; i < list->n_sets; i++)
+        text_append(&names, "%s%s", i ? "," : "", list->sets[i]->name);
+    return (pmix_value_t){.type = PMIX_STRING, .data.string = text_keep(arena, names)};
+}
+
+static void on_sets(void *context, struct frame *reply)
+{
+    struct key_query *key_query = context;
+    struct arena *arena = &key_query->call->arena;
+    pmix_value_t *value = &key_query->result->value;
+    const SetList *list = reply->envelope->set_list;
+    if (reply->envelope->body_case != ENVELOPE__BODY_SET_LIST)
+        key_query->call->failure = PMIX_ERR_UNREACH;
+    else if (is_key(key_query, PMIX_QUERY_PSET_MEMBERSHIP))
+        *value = members_of(arena, list, qualifier(key_query->query, PMIX_PSET_NAME));
+    else if (is_key(key_query, PMIX_QUERY_GROUP_MEMBERSHIP))
+        *value = members_of(arena, list, qualifier(key_query->query, PMIX_GROUP_ID));
+    else if (is_key(key_query, PMIX_QUERY_NUM_PSETS) || is_key(key_query, PMIX_QUERY_NUM_GROUPS))
+        *value = (pmix_value_t){.type = PMIX_SIZE, .data.size = list->n_sets};
+    else
+        *value = names_of(arena, list);
+    count_down(key_query->call);
+}
+
+/* Each of these leads to one count_down(). */
+
+static void ask_for_namespaces(struct key_query *key_query)
+{
+    uplink_request(HEAD, PB(list_jobs), NULL, on_namespaces, key_query);
+}
+
+static void ask_for_table(struct key_query *key_query)
+{
+    uint32_t job = job_asked_about(key_query->query);
+    if (job)
+        uplink_request(HEAD, PB(list_jobs, .job = job, .finished = true), NULL, on_job, key_query);
+    else
+        count_down(key_query->call);
+}
+
+static void ask_for_layout(struct key_query *key_query)
+{
+    pmix_proc_t whole = proc_to_pmix(job_asked_about(key_query->query), EVERY_RANK);
+    jobs_need(&whole, 1, resolve, key_query);
+}
+
+static void ask_for_named(struct key_query *key_query, bool groups)
+{
+    pmix_proc_t sender = internals_query_sender(key_query->call->context);
+    uplink_request(HEAD, PB(list_sets, .groups = groups, .job = job_of_namespace(sender.nspace)),
+                   NULL, on_sets, key_query);
+}
+
+static void ask_for_sets(struct key_query *key_query)
+{
+    ask_for_named(key_query, false);
+}
+
+static void ask_for_groups(struct key_query *key_query)
+{
+    ask_for_named(key_query, true);
 }
 
 static void ask(struct call *call, const pmix_query_t *query, const char *key, pmix_info_t *result)
 {
+    static const struct {
+        const char *key;
+        void (*ask)(struct key_query *key_query);
+    } keys[] = {
+        {PMIX_QUERY_NAMESPACES, ask_for_namespaces},   {PMIX_QUERY_PROC_TABLE, ask_for_table},
+        {PMIX_QUERY_LOCAL_PROC_TABLE, ask_for_table},  {PMIX_QUERY_RESOLVE_NODE, ask_for_layout},
+        {PMIX_QUERY_RESOLVE_PEERS, ask_for_layout},    {PMIX_QUERY_NUM_PSETS, ask_for_sets},
+        {PMIX_QUERY_PSET_NAMES, ask_for_sets},         {PMIX_QUERY_PSET_MEMBERSHIP, ask_for_sets},
+        {PMIX_QUERY_NUM_GROUPS, ask_for_groups},       {PMIX_QUERY_GROUP_NAMES, ask_for_groups},
+        {PMIX_QUERY_GROUP_MEMBERSHIP, ask_for_groups},
+    };
     struct key_query *key_query = ARENA_ARRAY(&call->arena, struct key_query, 1);
-    *key_query = (struct key_query){call, result};
+    *key_query = (struct key_query){call, result, query};
     PMIX_LOAD_KEY(result->key, key);
-    if (text_equal(key, PMIX_QUERY_LOCAL_PROC_TABLE)) {
-        const char *host = info_text(info_find(query->qualifiers, query->nqual, PMIX_HOSTNAME));
-        key_query->host = arena_strdup(&call->arena, host ? host : setup->host);
-    }
-    if (text_equal(key, PMIX_QUERY_NAMESPACES)) {
-        call->missing++;
-        uplink_request(HEAD, PB(list_jobs), NULL, on_namespaces, key_query);
-    } else if (key_query->host || text_equal(key, PMIX_QUERY_PROC_TABLE)) {
-        uint32_t job = job_asked_about(query);
-        call->failure = PMIX_ERR_NOT_FOUND;
-        if (!job)
-            return;
-        call->missing++;
-        uplink_request(HEAD, PB(list_jobs, .job = job, .finished = true), NULL, on_job, key_query);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (text_equal(key, keys[i].key)) {
+            call->failure = PMIX_ERR_NOT_FOUND;
+            call->missing++;
+            keys[i].ask(key_query);
+        }
     }
 }
 

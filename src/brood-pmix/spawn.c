@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/work.h"
+#include "brood-pmix/colocate.h"
+#include "brood-pmix/events.h"
 #include "brood-pmix/help.h"
 #include "brood-pmix/jobs.h"
 #include "brood-pmix/pulls.h"
@@ -20,6 +22,7 @@ struct spawn {
     /* For the thread that reads the request, which may name a host file. */
     struct spawn_request request;
     struct arena arena;
+    bool supported;
     JobSpec *spec;
     struct error error;
 };
@@ -79,8 +82,10 @@ static bool submit(struct spawn *spawn)
 {
     Submit *request = PB(submit, .spec = spawn->spec, .await_start = true);
     if (spawn->watcher) {
-        spawn->spec->context = &tool_context;
-        spawn->spec->parent_waits = false;
+        spawn->spec->context = arena_copy(&spawn->arena, &tool_context, sizeof tool_context);
+        spawn->spec->parent_waits = spawn->spec->notify_parent = false;
+        spawn->spec->context->survives_deaths = spawn->spec->context->keep_going =
+            spawn_request_is_recoverable(&spawn->request);
         request->watcher = spawn->watcher;
         request->outlives_owner = true;
     } else {
@@ -95,19 +100,31 @@ static bool submit(struct spawn *spawn)
 static void read_request(void *context)
 {
     struct spawn *spawn = context;
-    spawn->spec = spawn_request_read(&spawn->arena, &spawn->request, &spawn->error);
+    spawn->supported = spawn_request_is_supported(&spawn->request, &spawn->error);
+    if (spawn->supported)
+        spawn->spec = spawn_request_read(&spawn->arena, &spawn->request, &spawn->error);
 }
 
-static void on_request_read(void *context)
+static void on_jobs_known(void *context)
 {
     struct spawn *spawn = context;
+    if (spawn->spec && colocate_targets(&spawn->request) &&
+        !colocate_place(&spawn->arena, &spawn->request, spawn->spec, &spawn->error))
+        spawn->spec = NULL;
     if (!spawn->spec)
         help_explain(&spawn->parent, spawn->error.text);
     bool tool_has_left = spawn->watcher && !pulls_has(spawn->watcher);
     bool submitted = spawn->spec && !tool_has_left && submit(spawn);
     arena_clear(&spawn->arena);
     if (!submitted)
-        fail(spawn, PMIX_ERR_BAD_PARAM);
+        fail(spawn, spawn->supported ? PMIX_ERR_BAD_PARAM : PMIX_ERR_NOT_SUPPORTED);
+}
+
+static void on_request_read(void *context)
+{
+    struct spawn *spawn = context;
+    const pmix_data_array_t *targets = colocate_targets(&spawn->request);
+    jobs_need(targets ? targets->array : NULL, targets ? targets->size : 0, on_jobs_known, spawn);
 }
 
 static pmix_status_t on_spawn(const pmix_proc_t *caller, const pmix_info_t infos[],
@@ -121,10 +138,19 @@ static pmix_status_t on_spawn(const pmix_proc_t *caller, const pmix_info_t infos
     *spawn = (struct spawn){.done = done,
                             .context = context,
                             .parent = parent,
-                            .watcher = owner ? pulls_own(owner) : 0,
                             .request = {infos, info_count, apps, app_count, owner != NULL}};
+    if (owner)
+        spawn->watcher =
+            pulls_own(owner, peer_writes_tags(owner->peer) ? (struct tags){0}
+                                                           : spawn_request_tags(&spawn->request));
     work_start(read_request, on_request_read, spawn);
     return PMIX_SUCCESS;
+}
+
+void spawn_take_child_ended(const ChildEnded *ended)
+{
+    pmix_proc_t parent = proc_to_pmix(ended->parent->job, ended->parent->rank);
+    events_raise_job_end(&parent, ended->job, ended->status);
 }
 
 void spawn_serve(pmix_server_module_t *module)

@@ -3,7 +3,8 @@
  * the namespace when the new job is registered with libpmix too. */
 #pragma once
 
-#include <pmix_server.h>
+#include "brood-pmix/values.h"
 
 /* Call it after uplink_read_setup(), which brings the environment for the jobs of tools. */
 void spawn_serve(pmix_server_module_t *module);
+void spawn_take_child_ended(const ChildEnded *ended);

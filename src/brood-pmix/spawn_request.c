@@ -25,13 +25,89 @@ static const struct {
                  {PMIX_FWD_STDERR, CHANNEL__STDERR},
                  {PMIX_FWD_STDDIAG, CHANNEL__STDDIAG}};
 
-/* An attribute of the job, which callers also put on an application. */
-static const pmix_info_t *find(const struct spawn_request *request, const char *key)
+/* The other attributes that are honoured, or that ask for what brood does anyway. */
+static const char *const HONOURED[] = {PMIX_SET_ENVAR,
+                                       PMIX_UNSET_ENVAR,
+                                       PMIX_IOF_INHERIT,
+                                       PMIX_PSET_NAME,
+                                       PMIX_PREFIX,
+                                       PMIX_NOTIFY_COMPLETION,
+                                       PMIX_JOB_TIMEOUT,
+                                       PMIX_TIMEOUT_REPORT_STATE,
+                                       PMIX_PERSONALITY,
+                                       PMIX_COLOCATE_PROCS,
+                                       PMIX_COLOCATE_NPERPROC,
+                                       PMIX_COLOCATE_NPERNODE,
+                                       NULL};
+static const char *const HONOURED_FOR_TOOLS[] = {PMIX_STDIN_TGT,
+                                                 PMIX_FWD_STDIN,
+                                                 PMIX_JOB_RECOVERABLE,
+                                                 PMIX_IOF_TAG_OUTPUT,
+                                                 PMIX_IOF_TIMESTAMP_OUTPUT,
+                                                 PMIX_IOF_RANK_OUTPUT,
+                                                 PMIX_IOF_MERGE_STDERR_STDOUT,
+                                                 NULL};
+
+static bool is_listed(const char *key, const char *const *list)
+{
+    while (*list && !text_equal(key, *list))
+        list++;
+    return *list;
+}
+
+static bool is_honoured(const pmix_info_t *info, bool from_tool)
+{
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        if (text_equal(info->key, KEYS[i].attribute))
+            return info_text(info);
+    for (size_t i = 0; i < COUNT_OF(FORWARDED); i++)
+        if (text_equal(info->key, FORWARDED[i].attribute))
+            return true;
+    return is_listed(info->key, HONOURED) ||
+           (from_tool && is_listed(info->key, HONOURED_FOR_TOOLS));
+}
+
+static bool check_required(const pmix_info_t *infos, size_t count, bool from_tool,
+                           struct error *error)
+{
+    for (const pmix_info_t *info = infos; count--; info++)
+        if (info->flags & PMIX_INFO_REQD && !is_honoured(info, from_tool))
+            return FAIL(error, STATUS_USAGE, "a spawn requires %s, which brood does not support",
+                        info->key);
+    return true;
+}
+
+bool spawn_request_is_supported(const struct spawn_request *request, struct error *error)
+{
+    bool supported = check_required(request->infos, request->info_count, request->from_tool, error);
+    for (size_t i = 0; supported && i < request->app_count; i++)
+        supported = check_required(request->apps[i].info, request->apps[i].ninfo,
+                                   request->from_tool, error);
+    return supported;
+}
+
+const pmix_info_t *spawn_request_find(const struct spawn_request *request, const char *key)
 {
     const pmix_info_t *info = info_find(request->infos, request->info_count, key);
     for (size_t i = 0; i < request->app_count && !info; i++)
         info = info_find(request->apps[i].info, request->apps[i].ninfo, key);
     return info;
+}
+
+bool spawn_request_is_recoverable(const struct spawn_request *request)
+{
+    const char *options = info_text(spawn_request_find(request, PMIX_RUNTIME_OPTIONS)); /* prun's */
+    return info_is_true(spawn_request_find(request, PMIX_JOB_RECOVERABLE)) ||
+           (options && strcasestr(options, "recoverable") && !strcasestr(options, "recoverable="));
+}
+
+struct tags spawn_request_tags(const struct spawn_request *request)
+{
+    return (struct tags){
+        .name = info_is_true(spawn_request_find(request, PMIX_IOF_TAG_OUTPUT)),
+        .rank = info_is_true(spawn_request_find(request, PMIX_IOF_RANK_OUTPUT)),
+        .time = info_is_true(spawn_request_find(request, PMIX_IOF_TIMESTAMP_OUTPUT)),
+        .merge = info_is_true(spawn_request_find(request, PMIX_IOF_MERGE_STDERR_STDOUT))};
 }
 
 static bool is_open_mpi_spawn(const pmix_app_t *app)
@@ -81,6 +157,10 @@ static bool read_attribute(struct arena *arena, JobSpec *spec, App *app, const p
                            struct error *error)
 {
     read_variable(arena, app, info);
+    if (text_equal(info->key, PMIX_PSET_NAME) && info_text(info))
+        app->pset = info->value.data.string;
+    if (text_equal(info->key, PMIX_PREFIX) && info_text(info))
+        app->path = arena_printf(arena, "%1$s:%1$s/bin", info_text(info));
     for (size_t i = 0; i < COUNT_OF(KEYS); i++)
         if (text_equal(info->key, KEYS[i].attribute) && info_text(info))
             return spawn_key_apply(arena, spec, app, spec->cwd, KEYS[i].key,
@@ -121,12 +201,12 @@ static Forwarding *read_forwarding(struct arena *arena, const struct spawn_reque
 {
     Forwarding *forwarding = PB_NEW(arena, forwarding);
     for (size_t i = 0; i < COUNT_OF(FORWARDED); i++) {
-        const pmix_info_t *info = find(request, FORWARDED[i].attribute);
+        const pmix_info_t *info = spawn_request_find(request, FORWARDED[i].attribute);
         forwarding->named |= info != NULL;
         if (info_is_true(info))
             forwarding->channels |= FORWARDED[i].channel;
     }
-    const pmix_info_t *inherit = find(request, PMIX_IOF_INHERIT);
+    const pmix_info_t *inherit = spawn_request_find(request, PMIX_IOF_INHERIT);
     forwarding->no_inherit = inherit && !info_is_true(inherit);
     return forwarding;
 }
@@ -134,8 +214,8 @@ static Forwarding *read_forwarding(struct arena *arena, const struct spawn_reque
 /* The target is a rank or a process in the standard, and a word for prun. */
 static void read_stdin_target(JobSpec *spec, const struct spawn_request *request)
 {
-    const pmix_info_t *target = find(request, PMIX_STDIN_TGT);
-    const pmix_info_t *forwarded = find(request, PMIX_FWD_STDIN);
+    const pmix_info_t *target = spawn_request_find(request, PMIX_STDIN_TGT);
+    const pmix_info_t *forwarded = spawn_request_find(request, PMIX_FWD_STDIN);
     const char *word = info_text(target);
     uint32_t rank = info_number(target);
     if (target && target->value.type == PMIX_PROC)
@@ -162,6 +242,10 @@ JobSpec *spawn_request_read(struct arena *arena, const struct spawn_request *req
     JobSpec *spec = PB_NEW(arena, job_spec);
     spec->mapping = PB_NEW(arena, mapping);
     spec->forwarding = read_forwarding(arena, request);
+    /* As with PRRTE, a handler for the event is enough. Open MPI never has one. */
+    const pmix_info_t *notify = spawn_request_find(request, PMIX_NOTIFY_COMPLETION);
+    spec->notify_parent = notify ? info_is_true(notify) : !is_open_mpi_spawn(&request->apps[0]);
+    spec->timeout_ms = info_number(spawn_request_find(request, PMIX_JOB_TIMEOUT)) * 1000ULL;
     if (request->apps[0].cwd && request->apps[0].cwd[0] == '/')
         spec->cwd = request->apps[0].cwd;
     if (request->from_tool)

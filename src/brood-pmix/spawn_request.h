@@ -1,6 +1,7 @@
 /* Turns the arguments of PMIx_Spawn into a JobSpec. */
 #pragma once
 
+#include "brood-pmix/tags.h"
 #include "brood-pmix/values.h"
 
 struct spawn_request {
@@ -15,3 +16,9 @@ struct spawn_request {
  * for a host file, and is safe on any thread. */
 JobSpec *spawn_request_read(struct arena *arena, const struct spawn_request *request,
                             struct error *error);
+/* False if it marks an attribute as required that brood would pass over. */
+bool spawn_request_is_supported(const struct spawn_request *request, struct error *error);
+bool spawn_request_is_recoverable(const struct spawn_request *request);
+struct tags spawn_request_tags(const struct spawn_request *request);
+/* An attribute of the job, which callers also put on an application; or NULL. */
+const pmix_info_t *spawn_request_find(const struct spawn_request *request, const char *key);

@@ -6,6 +6,7 @@
 
 #include "base/containers.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "base/work.h"
 #include "brood-pmix/help.h"
 #include "brood-pmix/jobs.h"
@@ -128,10 +129,25 @@ void stores_take_init(struct peer_request *request)
     jobs_need(&name, 1, describe_job, request);
 }
 
+/* libpmix would give a string, and only for the sets that it was told of one by one. */
+static void reply_with_sets(struct peer_request *request, const char *name)
+{
+    pmix_data_array_t names = {.type = PMIX_STRING, .size = 1, .array = (void *)&name};
+    if (name)
+        request_reply_with_keys(request, &INFO_ARRAY(PMIX_PSET_NAMES, &names), 1);
+    else
+        request_reply(request, PMIX_ERR_NOT_FOUND, NULL);
+}
+
 static void answer_get(void *request)
 {
     const struct get_request *get = request_as_get(request);
-    const struct rank_table *ranks = jobs_large_ranks(proc_from_pmix(&get->owner).job);
+    Proc owner = proc_from_pmix(&get->owner);
+    const struct rank_table *ranks = jobs_large_ranks(owner.job);
+    if (get->key && text_equal(get->key, PMIX_PSET_NAMES)) {
+        reply_with_sets(request, jobs_process_set(&owner));
+        return;
+    }
     if (ranks && get->key && rank_is_remote(ranks, get->owner.rank)) {
         pmix_info_t infos[RANK_KEYS];
         rank_describe(ranks, get->owner.rank, infos);

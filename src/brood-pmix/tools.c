@@ -115,25 +115,9 @@ void tool_destroy(struct tool *tool)
         endpoint_send(uplink, HEAD, PB(unwatch, .watcher = end_watcher), NULL);
 }
 
-/* libpmix keeps the event a while, for a handler that is registered late. The server is named as a
- * second receiver because libpmix 4 leaks an event that has reached all of its receivers. */
 static void raise_job_end(struct tool *tool, const struct queued_output *output)
 {
-    int status = (int)output->detail;
-    pmix_proc_t job = proc_to_pmix(output->job, EVERY_RANK);
-    pmix_proc_t server = proc_of_server();
-    pmix_proc_t receivers[] = {tool->name, server};
-    pmix_data_array_t range = {.type = PMIX_PROC, .size = COUNT_OF(receivers), .array = receivers};
-    pmix_info_t infos[] = {
-        INFO_ARRAY(PMIX_EVENT_CUSTOM_RANGE, &range),
-        INFO_BOOL(PMIX_EVENT_NON_DEFAULT, true),
-        INFO(PMIX_EVENT_AFFECTED_PROC, PMIX_PROC, proc, &job),
-        INFO_TEXT(PMIX_NSPACE, job.nspace),
-        INFO(PMIX_JOB_TERM_STATUS, PMIX_STATUS, status, status),
-        INFO(PMIX_EXIT_CODE, PMIX_INT, integer, status),
-        INFO(PMIX_EVENT_TIMESTAMP, PMIX_TIME, time, time(NULL)),
-    };
-    events_raise(PMIX_EVENT_JOB_END, &server, PMIX_RANGE_CUSTOM, infos, COUNT_OF(infos));
+    events_raise_job_end(&tool->name, output->job, output->detail);
 }
 
 bool tools_take_ended(const Ended *ended)
@@ -159,6 +143,11 @@ static void on_tool_connected(pmix_info_t *infos, size_t count, pmix_tool_connec
     PMIX_LOAD_PROCID(&name, chosen ? chosen : given,
                      info_number(info_find(infos, count, PMIX_RANK)));
     free(given);
+    /* A program that was started without a launcher comes this way to be the rank of its job. */
+    Proc rank = proc_from_pmix(&name);
+    if (rank.job && internals_connect_as_rank(context))
+        endpoint_send(uplink, LOCAL(PORT_NODE), PB(reached, .proc = &rank, .stage = STAGE__IN_PMIX),
+                      NULL);
     done(PMIX_SUCCESS, &name, context);
 }
 

@@ -2,6 +2,7 @@
 
 #include <pmix.h>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "brood-pmix/uplink.h"
 #include "model/namespace.h"
@@ -11,6 +12,12 @@ struct operation {
     pmix_op_cbfunc_t done;
     void *context;
 };
+
+static struct own_name {
+    uint32_t key; /* the job */
+    char *name;
+    unsigned holds;
+} * own_names;
 
 pmix_data_array_t *data_array(struct arena *arena, pmix_data_type_t type, void *items, size_t count)
 {
@@ -45,6 +52,8 @@ uint32_t info_number(const pmix_info_t *info)
     case PMIX_UINT32:
     case PMIX_PROC_RANK:
         return info->value.data.uint32;
+    case PMIX_UINT16:
+        return info->value.data.uint16;
     case PMIX_SIZE:
         return (uint32_t)info->value.data.size;
     default:
@@ -60,9 +69,47 @@ size_t count_strings(char **list)
     return count;
 }
 
+void namespace_hold(uint32_t job, const char *name)
+{
+    if (hmgeti(own_names, job) < 0)
+        hmputs(own_names, ((struct own_name){job, xstrdup(name)}));
+    hmgetp(own_names, job)->holds++;
+}
+
+void namespace_release(uint32_t job)
+{
+    if (--hmgetp(own_names, job)->holds)
+        return;
+    free(hmgetp(own_names, job)->name);
+    (void)hmdel(own_names, job);
+}
+
+char *namespace_of(struct arena *arena, uint32_t job)
+{
+    return own_names && hmgeti(own_names, job) >= 0
+               ? arena_strdup(arena, hmgetp(own_names, job)->name)
+               : namespace_format(arena, setup->unique, job);
+}
+
+uint32_t job_of_namespace(const char *name)
+{
+    for (ptrdiff_t i = 0; i < hmlen(own_names); i++)
+        if (text_equal(own_names[i].name, name))
+            return own_names[i].key;
+    return namespace_job(setup->unique, name);
+}
+
+pmix_data_array_t *procs_to_pmix(struct arena *arena, Proc *const *procs, size_t count)
+{
+    pmix_proc_t *names = ARENA_ARRAY(arena, pmix_proc_t, count);
+    for (size_t i = 0; i < count; i++)
+        names[i] = proc_to_pmix(procs[i]->job, procs[i]->rank);
+    return data_array(arena, PMIX_PROC, names, count);
+}
+
 Proc proc_from_pmix(const pmix_proc_t *proc)
 {
-    return *PB(proc, .job = namespace_job(setup->unique, proc->nspace),
+    return *PB(proc, .job = job_of_namespace(proc->nspace),
                .rank = proc->rank > PMIX_RANK_VALID ? EVERY_RANK : proc->rank);
 }
 
@@ -70,7 +117,7 @@ pmix_proc_t proc_to_pmix(uint32_t job, uint32_t rank)
 {
     struct arena arena = {0};
     pmix_proc_t proc;
-    PMIX_LOAD_PROCID(&proc, namespace_format(&arena, setup->unique, job),
+    PMIX_LOAD_PROCID(&proc, namespace_of(&arena, job),
                      rank == EVERY_RANK ? PMIX_RANK_WILDCARD : rank);
     arena_clear(&arena);
     return proc;

@@ -26,6 +26,15 @@ uint32_t info_number(const pmix_info_t *info);
 /* The length of a list that ends with NULL, or is NULL. */
 size_t count_strings(char **list);
 
+/* A program that was started without a launcher has named its namespace itself. That name is its
+ * job's until each hold has been released. */
+void namespace_hold(uint32_t job, const char *name);
+void namespace_release(uint32_t job);
+char *namespace_of(struct arena *arena, uint32_t job);
+/* 0 if it is that of no job. */
+uint32_t job_of_namespace(const char *name);
+
+pmix_data_array_t *procs_to_pmix(struct arena *arena, Proc *const *procs, size_t count);
 /* The job is 0 for what is no rank of this DVM, such as a tool. */
 Proc proc_from_pmix(const pmix_proc_t *proc);
 pmix_proc_t proc_to_pmix(uint32_t job, uint32_t rank);

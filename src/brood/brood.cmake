@@ -41,6 +41,6 @@ add_custom_target(manual ALL DEPENDS ${described})
 
 # In a folder of their own, so that CMake's FindMPI meets them only when asked to.
 file(MAKE_DIRECTORY ${BROOD_LIBEXEC}/bin)
-foreach(name mpiexec mpirun)
+foreach(name mpiexec mpirun prte)
   file(CREATE_LINK ../../../bin/brood ${BROOD_LIBEXEC}/bin/${name} SYMBOLIC)
 endforeach()

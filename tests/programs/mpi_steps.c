@@ -183,6 +183,19 @@ static void do_spawn(char *who)
             MPI_Info_free(&request.infos[request.size]);
 }
 
+static void do_soft_spawn(char *unused)
+{
+    int codes[64], started, left_out = 0;
+    MPI_Comm *children = &links[link_count++];
+    MPI_Comm_spawn(request.commands[0], request.arguments[0], request.counts[0], request.infos[0],
+                   0, MPI_COMM_WORLD, children, codes);
+    MPI_Comm_remote_size(*children, &started);
+    for (int i = 0; i < request.counts[0]; i++)
+        left_out += codes[i] != MPI_SUCCESS;
+    printf("%d started, %d left out\n", started, left_out);
+    MPI_Info_free(&request.infos[--request.size]);
+}
+
 static void do_talk(char *name)
 {
     int one = 1, others = 0;
@@ -241,21 +254,22 @@ static const struct verb {
     {"init", do_init},
     {"finalize", do_finalize},
     {"barrier", do_barrier},
-    {"abort", do_abort},   /* =CODE */
-    {"exit", do_exit},     /* =CODE */
-    {"raise", do_raise},   /* =SIGNAL */
-    {"say", do_say},       /* =TEXT, on stdout */
-    {"warn", do_warn},     /* =TEXT, on stderr */
-    {"report", do_report}, /* =NAME: prints rank, host and more */
-    {"getenv", do_getenv}, /* =NAME: prints it */
-    {"setenv", do_setenv}, /* =NAME=VALUE */
-    {"touch", do_touch},   /* =FILE */
-    {"await", do_await},   /* =FILE */
-    {"key", do_key},       /* =KEY=VALUE, for the next app */
-    {"app", do_app},       /* =COUNT [ COMMAND... ], for the next spawn */
-    {"spawn", do_spawn},   /* by the whole world, or =alone */
-    {"talk", do_talk},     /* a collective on the newest link; =NAME prints how many answered */
-    {"merge", do_merge},   /* the newest link into an intracommunicator, which is a link too */
+    {"abort", do_abort},           /* =CODE */
+    {"exit", do_exit},             /* =CODE */
+    {"raise", do_raise},           /* =SIGNAL */
+    {"say", do_say},               /* =TEXT, on stdout */
+    {"warn", do_warn},             /* =TEXT, on stderr */
+    {"report", do_report},         /* =NAME: prints rank, host and more */
+    {"getenv", do_getenv},         /* =NAME: prints it */
+    {"setenv", do_setenv},         /* =NAME=VALUE */
+    {"touch", do_touch},           /* =FILE */
+    {"await", do_await},           /* =FILE */
+    {"key", do_key},               /* =KEY=VALUE, for the next app */
+    {"app", do_app},               /* =COUNT [ COMMAND... ], for the next spawn */
+    {"spawn", do_spawn},           /* by the whole world, or =alone */
+    {"soft-spawn", do_soft_spawn}, /* of one app; prints how many ranks it has got */
+    {"talk", do_talk},   /* a collective on the newest link; =NAME prints how many answered */
+    {"merge", do_merge}, /* the newest link into an intracommunicator, which is a link too */
     {"disconnect", do_disconnect}, /* the newest link */
     {"publish", do_publish},       /* =SERVICE, with a new port */
     {"unpublish", do_unpublish},   /* =SERVICE */

@@ -70,6 +70,12 @@ static pmix_info_t attribute(const char *key, const void *value, pmix_data_type_
     return info;
 }
 
+static pmix_info_t required(pmix_info_t info)
+{
+    info.flags |= PMIX_INFO_REQD;
+    return info;
+}
+
 static void on_completed(pmix_status_t status, void *context)
 {
     outcome = status;
@@ -171,6 +177,13 @@ static pmix_status_t spawn(char **args)
             app.cmd = app.argv[0] = value;
         else if (same(key, "env"))
             (app.env = env)[0] = value;
+        else if (same(key, "beside"))
+            infos[count++] =
+                attribute(PMIX_COLOCATE_PROCS,
+                          &(pmix_data_array_t){PMIX_PROC, 1, (pmix_proc_t[]){parse_proc(value)}},
+                          PMIX_DATA_ARRAY);
+        else if (same(key, "require"))
+            infos[count++] = required(attribute(value, NULL, PMIX_BOOL));
         else if (same(value, "true") || same(value, "false"))
             infos[count++] = attribute(key, &(bool){same(value, "true")}, PMIX_BOOL);
         else
@@ -276,10 +289,28 @@ static pmix_status_t raise_event(char **args)
         PMIx_Notify_event(USER_EVENT, &self, PMIX_RANGE_GLOBAL, &text, 1, on_completed, NULL));
 }
 
+/* As JOB/RANK, on one line. */
+static void print_procs(const char *label, const pmix_proc_t *procs, size_t count)
+{
+    flockfile(stdout);
+    printf("%s", label);
+    for (size_t i = 0; i < count; i++)
+        printf(" %s/%d", strrchr(procs[i].nspace, '@') + 1, (int)procs[i].rank);
+    printf("\n");
+    funlockfile(stdout);
+}
+
 static void print_value(const char *label, const pmix_value_t *value)
 {
     if (value->type == PMIX_STRING) {
         printf("%s %s\n", label, value->data.string);
+    } else if (value->type == PMIX_PROC) {
+        print_procs(label, value->data.proc, 1);
+    } else if (value->type == PMIX_DATA_ARRAY && value->data.darray->type == PMIX_PROC) {
+        print_procs(label, value->data.darray->array, value->data.darray->size);
+    } else if (value->type == PMIX_DATA_ARRAY && value->data.darray->type == PMIX_STRING) {
+        for (size_t i = 0; i < value->data.darray->size; i++)
+            printf("%s %s\n", label, ((char **)value->data.darray->array)[i]);
     } else if (value->type == PMIX_DATA_ARRAY) {
         const pmix_proc_info_t *rows = value->data.darray->array;
         for (size_t i = 0; i < value->data.darray->size; i++)
@@ -423,6 +454,73 @@ static pmix_status_t unpublish(char **args)
     return PMIx_Unpublish((char *[]){args[0], NULL}, NULL, 0);
 }
 
+static pmix_status_t construct_group(char **args)
+{
+    struct procs members = parse_procs(args[1]);
+    pmix_info_t wish = attribute(PMIX_GROUP_ASSIGN_CONTEXT_ID, NULL, PMIX_BOOL), *results = NULL;
+    size_t count = 0;
+    pmix_status_t status =
+        PMIx_Group_construct(args[0], members.items, members.count, &wish, 1, &results, &count);
+    for (size_t i = 0; i < count; i++)
+        if (same(results[i].key, PMIX_GROUP_CONTEXT_ID))
+            print_value("context", &results[i].value);
+    return status;
+}
+
+/* Gives its rank to a group of four ranks, and prints what one of them has given. */
+static pmix_status_t share_in_group(char **args)
+{
+    pmix_info_t own = attribute(PMIX_GROUP_LOCAL_CID, &(size_t){self.rank}, PMIX_SIZE), *results;
+    pmix_info_t wishes[] = {
+        attribute(PMIX_GROUP_ASSIGN_CONTEXT_ID, NULL, PMIX_BOOL),
+        attribute(PMIX_GROUP_INFO, &(pmix_data_array_t){PMIX_INFO, 1, &own}, PMIX_DATA_ARRAY)};
+    struct procs all = parse_procs((char[]){"self/0,self/1,self/2,self/3"});
+    pmix_proc_t owner = parse_proc(args[0]);
+    size_t count = 0;
+    pmix_status_t status =
+        PMIx_Group_construct("g", all.items, all.count, wishes, 2, &results, &count);
+    pmix_value_t *value;
+    for (size_t i = 0; i < count; i++) {
+        results[i].flags |= PMIX_INFO_QUALIFIER;
+        if (same(results[i].key, PMIX_GROUP_CONTEXT_ID) &&
+            PMIx_Get(&owner, PMIX_GROUP_LOCAL_CID, &results[i], 1, &value) == PMIX_SUCCESS)
+            print_value("given", value);
+    }
+    return status;
+}
+
+static pmix_status_t destruct_group(char **args)
+{
+    return PMIx_Group_destruct(args[0], NULL, 0);
+}
+
+static pmix_status_t query_members(char **args)
+{
+    bool is_group = same(args[0], "group");
+    pmix_info_t name = attribute(is_group ? PMIX_GROUP_ID : PMIX_PSET_NAME, args[1], PMIX_STRING);
+    char *keys[] = {is_group ? PMIX_QUERY_GROUP_MEMBERSHIP : PMIX_QUERY_PSET_MEMBERSHIP, NULL};
+    return completion(PMIx_Query_info_nb(&(pmix_query_t){keys, &name, 1}, 1, on_answered, NULL));
+}
+
+static pmix_status_t resolve(char **args)
+{
+    pmix_proc_t job = parse_proc(args[0]), *peers;
+    char *hosts;
+    size_t count;
+    pmix_status_t status = PMIx_Resolve_nodes(job.nspace, &hosts);
+    if (status == PMIX_SUCCESS && hosts)
+        status = PMIx_Resolve_peers(hosts, job.nspace, &peers, &count);
+    if (status == PMIX_SUCCESS && hosts)
+        print_procs(hosts, peers, count);
+    return status;
+}
+
+static pmix_status_t log_text(char **args)
+{
+    pmix_info_t entry = attribute(args[0], args[1], PMIX_STRING);
+    return PMIx_Log(&entry, 1, NULL, 0);
+}
+
 static const struct step {
     const char *name;
     int arguments;
@@ -460,6 +558,12 @@ static const struct step {
     {"clean-up", 1, clean_up},         /* FILE, to be removed at the end */
     {"huge", 2, huge},                 /* put|publish|event|spawn MEBIBYTES */
 
+    {"group", 2, construct_group},     /* NAME PROCESSES: prints its context id */
+    {"group-info", 1, share_in_group}, /* PROCESS */
+    {"ungroup", 1, destruct_group},    /* NAME */
+    {"members", 2, query_members},     /* group|set NAME */
+    {"resolve", 1, resolve}, /* NAMESPACE of a job on one host: prints that, and its ranks */
+    {"log", 2, log_text},    /* CHANNEL TEXT */
     {"publish-lasting", 2, publish_lasting}, /* KEY VALUE, for the whole session */
 };
 

@@ -73,6 +73,39 @@ void internals_add_connection(int fd)
     store_note_handshake(fd);
 }
 
+static pmix_rank_info_t *find_rank(const pmix_proc_t *name, pmix_namespace_t **job)
+{
+    FOR_EACH_ITEM (nspace, &pmix_globals.nspaces, pmix_namespace_t) {
+        *job = nspace;
+        if (text_equal(nspace->nspace, name->nspace))
+            FOR_EACH_ITEM (rank, &nspace->ranks, pmix_rank_info_t)
+                if (rank->pname.rank == name->rank)
+                    return rank;
+    }
+    return NULL;
+}
+
+bool internals_connect_as_rank(void *connection_context)
+{
+    pmix_pending_connection_t *connection = connection_context;
+    pmix_peer_t *peer = connection->peer;
+    pmix_namespace_t *job;
+    pmix_rank_info_t *rank = find_rank(&connection->proc, &job);
+    if (!rank || connection->flag != PMIX_SINGLETON_CLIENT)
+        return false;
+    job->compat.bfrops = peer->nptr->compat.bfrops;
+    job->compat.type = peer->nptr->compat.type;
+    job->version = peer->nptr->version;
+    PMIX_RELEASE(peer->nptr);
+    PMIX_RETAIN(job);
+    PMIX_RETAIN(rank);
+    peer->nptr = job;
+    peer->info = rank;
+    rank->proc_cnt++;
+    connection->flag = PMIX_TOOL_CLIENT;
+    return true;
+}
+
 static bool is_registered(const pmix_namespace_t *nspace)
 {
     FOR_EACH_ITEM (registered, &pmix_globals.nspaces, pmix_namespace_t)

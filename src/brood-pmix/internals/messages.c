@@ -1,7 +1,9 @@
 /* Sees each message of a client or tool before libpmix does, and replies to some of them. */
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <src/mca/gds/gds.h>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "brood-pmix/internals/private.h"
 
@@ -74,27 +76,31 @@ const struct get_request *request_as_get(const struct peer_request *request)
     return &request->get;
 }
 
-/* Open MPI disconnects an intracommunicator by a fence whose sorted list names each member twice,
- * and libpmix would wait for each to arrive twice. The request has been read up to the list's end.
- */
-static void drop_repeated_members(struct peer_request *request, pmix_cmd_t command,
-                                  pmix_proc_t *members, size_t *count)
+/* Packs the request anew from its command to its members. It has been read up to their end. */
+static void rewrite_start(struct peer_request *request, pmix_cmd_t command, const char *group,
+                          const pmix_proc_t *members, size_t count)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < *count; i++)
-        if (!kept || members[i].rank != members[kept - 1].rank ||
-            !text_equal(members[i].nspace, members[kept - 1].nspace))
-            members[kept++] = members[i];
-    if (kept == *count)
-        return;
-    *count = kept;
     pmix_buffer_t original = request->body;
     PMIX_CONSTRUCT(&request->body, pmix_buffer_t);
     put(request->peer, &request->body, &command, PMIX_COMMAND);
-    put(request->peer, &request->body, count, PMIX_SIZE);
-    put_many(request->peer, &request->body, members, PMIX_PROC, kept);
+    if (group)
+        put(request->peer, &request->body, (const void *)&group, PMIX_STRING);
+    put(request->peer, &request->body, &count, PMIX_SIZE);
+    put_many(request->peer, &request->body, members, PMIX_PROC, count);
     request->peer->nptr->compat.bfrops->copy_payload(&request->body, &original);
     PMIX_DESTRUCT(&original);
+}
+
+/* Open MPI disconnects an intracommunicator by a fence whose sorted list names each member twice,
+ * and libpmix would wait for each to arrive twice. */
+static size_t drop_repeated_members(pmix_proc_t *members, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!kept || members[i].rank != members[kept - 1].rank ||
+            !text_equal(members[i].nspace, members[kept - 1].nspace))
+            members[kept++] = members[i];
+    return kept;
 }
 
 static bool intercept_collective(struct peer_request *request, pmix_cmd_t command,
@@ -104,22 +110,104 @@ static bool intercept_collective(struct peer_request *request, pmix_cmd_t comman
     pmix_proc_t *members = take_procs(request, arena, &count);
     if (!members)
         return false;
-    drop_repeated_members(request, command, members, &count);
-    intercept->needs_jobs(request, members, count);
+    pmix_proc_t sender = name_of(request->peer);
+    pmix_proc_t *meant = intercept->members(&sender, members, count);
+    size_t listed = count;
+    if (meant) {
+        members = meant;
+        count = arrlenu(meant);
+    }
+    count = drop_repeated_members(members, count);
+    if (meant || count < listed)
+        rewrite_start(request, command, NULL, members, count);
+    intercept->collective(request, members, count);
+    arrfree(meant);
     return true;
+}
+
+/* libpmix tells groups apart only by their names, which MPI lets disjoint groups share, and which
+ * two runs of a program do share. So it gets the name behind a digest of the members. */
+static char *unique_group_name(struct arena *arena, const char *name, const pmix_proc_t *members,
+                               size_t count)
+{
+    size_t digest = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t parts[] = {stbds_hash_string((char *)members[i].nspace, 0), members[i].rank};
+        digest += stbds_hash_bytes(parts, sizeof parts, 0);
+    }
+    return arena_printf(arena, "%zx:%s", digest, name);
+}
+
+const char *internals_group_name(const char *upcall_name)
+{
+    return strchr(upcall_name, ':') + 1;
+}
+
+static bool intercept_group(struct peer_request *request, pmix_cmd_t command, struct arena *arena)
+{
+    /* Older clients send other requests and expect other replies. */
+    if (PMIX_PEER_MAJOR_VERSION(request->peer) < 5) {
+        request_reply(request, PMIX_ERR_NOT_SUPPORTED, NULL);
+        return true;
+    }
+    char *name = NULL;
+    size_t count;
+    pmix_proc_t *members = take(request, (void *)&name, PMIX_STRING, 1) && name
+                               ? take_procs(request, arena, &count)
+                               : NULL;
+    if (members) {
+        rewrite_start(request, command, unique_group_name(arena, name, members, count), members,
+                      count);
+        intercept->collective(request, members, count);
+    }
+    free(name);
+    return members;
+}
+
+/* libpmix stores what a member has given as PMIX_GROUP_INFO under the group's context id, and then
+ * does not find it. Over UCX and libfabric, Open MPI numbers a session's communicators with that.
+ */
+static bool reply_with_group_info(struct peer_request *request, const pmix_info_t *context_id)
+{
+    pmix_info_t pair[2] = {[1] = *context_id};
+    pair[1].flags |= PMIX_INFO_QUALIFIER;
+    pmix_cb_t search;
+    pmix_status_t status;
+    PMIX_CONSTRUCT(&search, pmix_cb_t);
+    search.proc = &request->get.owner;
+    search.key = request->get.key;
+    search.scope = PMIX_SCOPE_UNDEF;
+    search.info = &pair[1];
+    search.ninfo = 1;
+    PMIX_GDS_FETCH_KV(status, pmix_globals.mypeer, &search);
+    bool found = status == PMIX_SUCCESS && pmix_list_get_size(&search.kvs);
+    if (found) {
+        PMIX_LOAD_KEY(pair[0].key, search.key);
+        pair[0].value = *((pmix_kval_t *)pmix_list_get_first(&search.kvs))->value;
+        pmix_data_array_t array = {PMIX_INFO, COUNT_OF(pair), pair};
+        request_reply_with_keys(request, &INFO_ARRAY(PMIX_QUALIFIED_VALUE, &array), 1);
+    }
+    PMIX_DESTRUCT(&search);
+    return found;
 }
 
 static bool intercept_get(struct peer_request *request)
 {
     char *nspace = NULL;
     pmix_rank_t rank;
+    pmix_info_t *directives = NULL;
+    size_t count = 0;
     bool taken = take(request, &nspace, PMIX_STRING, 1) &&
-                 take(request, &rank, PMIX_PROC_RANK, 1) && skip_directives(request);
+                 take(request, &rank, PMIX_PROC_RANK, 1) &&
+                 take_infos(request, &directives, &count);
     if (taken) {
         PMIX_LOAD_PROCID(&request->get.owner, nspace, rank);
         take(request, &request->get.key, PMIX_STRING, 1); /* it may be missing */
-        intercept->get(request);
+        const pmix_info_t *context_id = info_find(directives, count, PMIX_GROUP_CONTEXT_ID);
+        if (!context_id || !request->get.key || !reply_with_group_info(request, context_id))
+            intercept->get(request);
     }
+    PMIX_INFO_FREE(directives, count);
     free(nspace);
     return taken;
 }
@@ -186,6 +274,9 @@ static bool dispatch(struct peer_request *request, struct arena *arena)
     case PMIX_CONNECTNB_CMD:
     case PMIX_DISCONNECTNB_CMD:
         return intercept_collective(request, command, arena);
+    case PMIX_GROUP_CONSTRUCT_CMD:
+    case PMIX_GROUP_DESTRUCT_CMD:
+        return intercept_group(request, command, arena);
     case PMIX_GETNB_CMD:
         return intercept_get(request);
     case PMIX_IOF_PULL_CMD:
@@ -234,10 +325,21 @@ pmix_peer_t *internals_caller(void)
     return caller;
 }
 
+pmix_proc_t internals_query_sender(const void *query_context)
+{
+    const pmix_server_caddy_t *request = ((const pmix_query_caddy_t *)query_context)->cbdata;
+    return name_of(request->peer);
+}
+
 void internals_skip_subscription(void *spawn_context)
 {
     pmix_setup_caddy_t *spawn = spawn_context;
     spawn->channels = PMIX_FWD_NO_CHANNELS;
+}
+
+bool peer_writes_tags(const pmix_peer_t *peer)
+{
+    return !PMIX_PEER_IS_LAUNCHER(peer) || PMIX_PEER_MAJOR_VERSION(peer) != 5;
 }
 
 bool peer_is_drained(const pmix_peer_t *peer)

@@ -101,6 +101,12 @@ static char *share_text(struct image *image, const char *text)
     return text ? share(image, text, strlen(text) + 1) : NULL;
 }
 
+static pmix_data_array_t *share_procs(struct image *image, pmix_data_array_t procs)
+{
+    procs.array = share(image, procs.array, procs.size * sizeof(pmix_proc_t));
+    return SHARE(image, procs);
+}
+
 /* A job's description has no other type that points to something. */
 static pmix_value_t *share_value(struct image *image, pmix_value_t value)
 {
@@ -108,6 +114,8 @@ static pmix_value_t *share_value(struct image *image, pmix_value_t value)
         value.data.string = share_text(image, value.data.string);
     else if (value.type == PMIX_PROC)
         value.data.proc = SHARE(image, *value.data.proc);
+    else if (value.type == PMIX_DATA_ARRAY)
+        value.data.darray = share_procs(image, *value.data.darray);
     return SHARE(image, value);
 }
 

@@ -61,7 +61,7 @@ static const struct synonym of_hydra[] = {
     {"I_MPI_JOB_TIMEOUT", "timeout"},
     {"I_MPI_MPIEXEC_TIMEOUT", "timeout"},
     {"I_MPI_JOB_STARTUP_TIMEOUT", "start-timeout"},
-    {"I_MPI_FAULT_CONTINUE", "keep-going"},
+    {"I_MPI_FAULT_CONTINUE", "enable-recovery"},
     {"HYDRA_HOST_FILE", "f", set_hydra_hostfile},
     {"I_MPI_HYDRA_HOST_FILE", "f", set_hydra_hostfile},
     {"I_MPI_HYDRA_HOSTS_GROUP", "default-hostfile", set_default_hosts},

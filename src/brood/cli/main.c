@@ -14,6 +14,7 @@
 #include "cli/parse.h"
 #include "cli/suggest.h"
 #include "client/commands.h"
+#include "client/prte.h"
 #include "daemon/daemon.h"
 
 /* These last as long as the process. */
@@ -112,6 +113,49 @@ static int serve_singleton(int count, char **values)
     return command_singleton(&invocation, (uint16_t)port, pid);
 }
 
+/* The word after the option, or NULL. */
+static char *value_of(char **words, const char *option)
+{
+    while (*words && !text_equal(*words, option))
+        words++;
+    return *words ? words[1] : NULL;
+}
+
+static bool read_descriptor(char **words, const char *option, int *fd)
+{
+    const char *text = value_of(words, option);
+    return text && text_to_number(text, INT32_MAX, (uint32_t *)fd);
+}
+
+/* client/prte.h has the protocol. The hosts of the spawn become those of a new DVM. */
+static int serve_as_prte(char **given)
+{
+    struct prte_pipes pipes;
+    char *name = value_of(given, "--singleton"), *dot = name ? strrchr(name, '.') : NULL;
+    if (!dot || !read_descriptor(given, "--report-uri", &pipes.report) ||
+        !read_descriptor(given, "--keepalive", &pipes.keepalive)) {
+        say("this prte only serves Open MPI programs without a launcher; see brood help start");
+        return STATUS_USAGE;
+    }
+    *dot = '\0';
+    char *port = arena_printf(&invocation.arena, "%u", prte_fork(pipes));
+    char *words[16] = {"-n", "1", "--stdin", "none"}, **next = words + 4;
+    for (char **option = (char *[]){"--host", "--hostfile", NULL}; *option; option++) {
+        if (value_of(given, *option)) {
+            *next++ = *option;
+            *next++ = value_of(given, *option);
+        }
+    }
+    char *command[] = {"--", (char *)install_program(), PRTE_RANK_COMMAND, port};
+    memcpy((void *)next, (void *)command, sizeof command);
+    if (!parse_command(&mpiexec_command, words, &settings, &invocation, &error))
+        return error_report(&error);
+    invocation.job->apps[0]->n_hosts = 0;
+    invocation.job->context->root_namespace = name;
+    invocation.here = true;
+    return command_run(&invocation);
+}
+
 /* Without a command, only --help and --version mean anything. */
 static int help_or_version(char **words)
 {
@@ -130,6 +174,10 @@ int main(int argc, char **argv)
         return serve_singleton(argc - 2, argv + 2);
     if (text_starts_with(called, "mpiexec") || text_starts_with(called, "mpirun"))
         return carry_out(&mpiexec_command, argv + 1);
+    if (text_equal(called, "prte"))
+        return serve_as_prte(argv + 1);
+    if (text_equal(name, PRTE_RANK_COMMAND) && argc == 3)
+        return command_prte_rank(argv[2]);
     if (text_equal(name, "daemon"))
         daemon_join();
     if (text_equal(name, PROBE_COMMAND) && argc == 4)

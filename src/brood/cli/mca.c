@@ -138,9 +138,9 @@ static const struct synonym parameters[] = {
     {"orte_xml_output orte_xml_file", "xml"},
     {"orte_xterm", "xterm"},
     {"orte_launch_agent prte_launch_agent", "launch-agent"},
-    {"orte_enable_recovery orte_max_restarts state_base_recoverable state_base_continuous "
-     "state_base_autorestart state_base_max_restarts",
-     "enable-recovery"},
+    {"orte_enable_recovery state_base_recoverable", "enable-recovery"},
+    {"orte_max_restarts state_base_continuous state_base_autorestart state_base_max_restarts",
+     "max-restarts"},
     {"orte_report_child_jobs_separately prte_report_child_jobs_separately",
      "report-child-jobs-separately"},
     {"orte_max_vm_size prte_max_vm_size", "max-vm-size"},

@@ -33,6 +33,8 @@ const struct option options[] = {
     {"--wdir -wd", "DIR", JOB, "Start the program in DIR", set_text, TO(group.app.wdir)},
     {"--path", "DIRS", JOB, "Look for the program in DIRS before $PATH",
      set_text, TO(group.app.path)},
+    {"--pset", "NAME", JOB, "Put the program's ranks into this process set, for MPI sessions",
+     set_process_set, TO(group.app.pset)},
     {"-gwdir", "DIR", JOB, "The same as --wdir, for all programs",
      set_for_all_groups, TO(group.app.wdir), .kind = DIALECT},
     {"-gpath", "DIRS", JOB, "The same as --path, for all programs",
@@ -249,8 +251,14 @@ const struct option options[] = {
      set_duration, TO(timeout_ms)},
     {"--grace", "TIME", JOB, "Wait TIME between TERM and KILL (default: 5 seconds)",
      set_duration, TO(context.grace_ms)},
-    {"--keep-going -disable-auto-cleanup", NULL, JOB, "Spare the other ranks when one fails",
+    {"--keep-going", NULL, JOB, "Spare the other ranks when one fails",
      set_toggle, TO(context.keep_going)},
+    {"--with-ft", "KIND", JOB,
+     "With ulfm or mpi: survive the death of ranks and hosts, and tell the other ranks of it",
+     set_fault_tolerance},
+    {"-disable-auto-cleanup --enable-recovery", NULL, JOB,
+     "The same, but a death sets the status, and Open MPI's ULFM is not turned on",
+     set_recoverable, .preset = "1", .kind = DIALECT},
     {"--runtime-options --rtos", "WORDS", JOB,
      "Any of error-nonzero-status=0, timeout=TIME, exec-agent=COMMAND and donotlaunch, with commas",
      set_runtime_options, .kind = DIALECT},
@@ -323,8 +331,8 @@ const struct option options[] = {
     {"--ompi-server -nameserver --hnp --dvm-uri --report-uri --report-pid --report-events", NULL,
      JOB, "jobs share names and daemons through brood start and --dvm", .kind = REFUSED},
     {"--preload-binary --preload-files", NULL, JOB, "brood copies no files", .kind = REFUSED},
-    {"--enable-recovery --continuous --max-restarts --with-ft", NULL, JOB,
-     "brood restarts nothing; --keep-going spares the other ranks", .kind = REFUSED},
+    {"--continuous --max-restarts", NULL, JOB,
+     "brood restarts nothing; --keep-going and --with-ft spare the other ranks", .kind = REFUSED},
     {"--debug --debugger -tv -gdb -gdba -gdb-args --xterm -enable-x --stop-on-exec --stop-in-init "
      "--stop-in-app", NULL, JOB, "start the debugger as the program with --pty, or attach it to a rank",
      .kind = REFUSED},
@@ -334,7 +342,7 @@ const struct option options[] = {
      "the status is that of the family's first failure", .kind = REFUSED},
     {"-umask", NULL, JOB, "ranks get the umask of the command", .kind = REFUSED},
     {"-soft -arch -file -membind -gpus-per-proc -gpu-subdevs-per-proc -g --gpu-support -order-nodes "
-     "-hybrid-hosts --initial-errhandler --memory-alloc-kinds --pset --cartofile --display-topo "
+     "-hybrid-hosts --initial-errhandler --memory-alloc-kinds --cartofile --display-topo "
      "--display-comm --display-comm-finalize --index-argv-by-rank --set-cwd-to-session-dir "
      "--enable-instant-on-support --app-pmix-prefix", NULL, JOB, "brood has nothing like it",
      .kind = REFUSED},

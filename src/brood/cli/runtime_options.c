@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/environment.h"
 #include "cli/setters.h"
 #include "cli/synonym.h"
 #include "formats/idset.h"
@@ -15,6 +16,34 @@ bool set_ends_on_error(const struct use *use)
         return false;
     use->settings->context.keep_going = !yes;
     return true;
+}
+
+bool set_recoverable(const struct use *use)
+{
+    bool yes;
+    if (!boolean_parse(use->value, &yes, use->error))
+        return false;
+    use->settings->context.survives_deaths |= yes;
+    use->settings->context.keep_going |= yes;
+    return true;
+}
+
+bool set_fault_tolerance(const struct use *use)
+{
+    Context *context = &use->settings->context;
+    bool yes = text_equal(use->value, "ulfm") || text_equal(use->value, "mpi");
+    if (!yes && !boolean_parse(use->value, &yes, use->error))
+        return expected(use, "ulfm, mpi or no");
+    if (!yes)
+        return true;
+    context->keep_going = context->survives_deaths = context->forgives_deaths = true;
+    return environment_assign(use->settings, "OMPI_MCA_", "mpi_ft_enable", "1", use->error);
+}
+
+/* PMIx lists the names with commas between them. */
+bool set_process_set(const struct use *use)
+{
+    return strchr(use->value, ',') ? expected(use, "a name without a comma") : set_text(use);
 }
 
 static bool split_command(const struct use *use, const char *text, char ***argv, size_t *count)
@@ -60,7 +89,8 @@ bool set_runtime_options(const struct use *use)
         {"fwd-environment", "fwd-environment"},
         {"get-stack-traces", "get-stack-traces"},
         {"show-progress output-proctable", "show-progress"},
-        {"recoverable continuous autorestart max-restarts notifyerrors", "enable-recovery"},
+        {"recoverable notifyerrors", "keep-going", set_recoverable},
+        {"continuous autorestart max-restarts", "max-restarts"},
         {"stop-on-exec stop-in-init stop-in-app", "stop-on-exec"},
         {"report-child-jobs-separately", "report-child-jobs-separately"},
         {0},

@@ -16,9 +16,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/commands.h"
+#include "client/singleton.h"
 #include "link/peer.h"
 
-static bool connect_to_program(int fd, uint16_t port)
+bool singleton_connect(int fd, uint16_t port)
 {
     struct sockaddr_in program = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
     return connect(fd, (struct sockaddr *)&program, sizeof program) == 0;
@@ -29,7 +30,7 @@ static bool greet(int fd, uint16_t port, struct error *error)
 {
     static const char hello[] = "cmd=singinit authtype=none\n";
     static const char welcome[] = "cmd=singinit_info versionok=yes stdio=no kvsname=singleton\n";
-    if (!connect_to_program(fd, port) || !fd_write_all(fd, hello, strlen(hello)))
+    if (!singleton_connect(fd, port) || !fd_write_all(fd, hello, strlen(hello)))
         return FAIL(error, STATUS_RUNTIME, "cannot reach the program on port %u: %m", port);
     char byte = 0;
     while (byte != '\n' && read(fd, &byte, 1) == 1)
@@ -82,7 +83,7 @@ int command_singleton(struct invocation *invocation, uint16_t port, uint32_t pid
     /* If no rank came to it, the program would wait for ever. */
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (status == STATUS_RUNTIME || status == STATUS_USAGE)
-        connect_to_program(fd, port);
+        singleton_connect(fd, port);
     fd_close(&fd);
     /* Without a launcher, MPICH 5 names its shared memory so, and leaves it behind if it fails. */
     if (status)

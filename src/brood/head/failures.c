@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/log.h"
+#include "head/deaths.h"
 #include "head/hosts.h"
 #include "head/inquiry.h"
 #include "head/inside.h"
@@ -56,7 +57,7 @@ void failures_apply(struct job *job, const RankFailed *failure, uint32_t daemon,
     if (failure->cause == CAUSE__NOT_STARTED && run->awaiting_reply &&
         job->state != JOB_START_FAILED)
         fail_start(job, failure, host);
-    if (job->state == JOB_START_FAILED)
+    if (job->state == JOB_START_FAILED || deaths_take_failure(job, failure, daemon))
         return;
     /* An exit with 0 is only reported when somebody is known to wait for the rank. */
     bool awaited = run->spec->parent_waits || run->called_init;
@@ -210,7 +211,7 @@ static void lose_node(struct job *job, const Lost *lost)
 {
     struct job_node *node = job_node_of(job, lost->daemon);
     struct job *root = job->family->root;
-    if (job_is_healthy(job) || !root->family_status) {
+    if (!deaths_take_lost(job, lost) && (job_is_healthy(job) || !root->family_status)) {
         job_fail(job, STATUS_RUNTIME, "job %u lost host %s: %s%s", job->id,
                  host_name(job->head, lost->daemon), lost->reason, log_pointer());
         end_below(root, false, STATUS_RUNTIME, EVENT_TERMINATE);

@@ -1,7 +1,8 @@
 /* What a failed rank, a timeout, a kill or a lost host means, and which jobs it ends.
  *
  * A node reports a rank with RankFailed. A failure inside MPI ends every job that is connected to
- * the rank's; any other ends its own job, unless that has --keep-going. */
+ * the rank's; any other ends its own job, unless that has --keep-going. deaths.h has the
+ * exception to both. */
 #pragma once
 
 #include "head/jobs.h"

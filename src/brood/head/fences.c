@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "head/output.h"
+#include "head/sets.h"
 #include "model/layout.h"
 
 struct collective {
@@ -23,14 +24,6 @@ static const Fence *fence_of(const struct collective *collective)
     return collective->first->envelope->fence;
 }
 
-static bool names_job(const Fence *fence, const struct job *job)
-{
-    for (size_t i = 0; job && i < fence->n_members; i++)
-        if (fence->members[i]->job == job->id)
-            return true;
-    return false;
-}
-
 static void note_connections(struct head *head, const Fence *fence)
 {
     if (!fence->disconnects && fence->kind != FENCE_KIND__CONNECT)
@@ -39,7 +32,7 @@ static void note_connections(struct head *head, const Fence *fence)
         if (i && fence->members[i]->job == fence->members[i - 1]->job)
             continue;
         struct job *job = job_find(head, fence->members[i]->job);
-        if (job && names_job(fence, job->parent))
+        if (job && job_is_member(job->parent, fence))
             job->disconnected = fence->kind != FENCE_KIND__CONNECT;
     }
 }
@@ -94,10 +87,11 @@ static void finish(struct head *head, struct collective *collective, bool failed
     failed |= collective->too_large;
     if (!failed)
         note_connections(head, fence);
+    uint32_t context_id = failed ? 0 : sets_take_fence(head, collective->first);
     struct blob *whole = failed ? NULL : join_data(collective);
-    endpoint_multicast(head->endpoint, collective->first->message.from.port, daemons,
-                       arrlenu(daemons), PB(fence_done, .key = fence->key, .failed = failed),
-                       whole);
+    endpoint_multicast(
+        head->endpoint, collective->first->message.from.port, daemons, arrlenu(daemons),
+        PB(fence_done, .key = fence->key, .failed = failed, .context_id = context_id), whole);
     blob_release(whole);
     arrfree(daemons);
     FOR_EACH (part, collective->data)
@@ -109,15 +103,22 @@ static void finish(struct head *head, struct collective *collective, bool failed
 }
 
 /* An exit before MPI_Init is no exemption, but a failure that missing_ranks.c finds. */
-static bool is_exempt(const Fence *fence, const struct job_node *node)
+static bool is_exempt(const Fence *fence, const struct job *job, const struct job_node *node)
 {
-    return fence->kind == FENCE_KIND__PMI_BARRIER && node->finished && !node->exited_before_init;
+    return (fence->kind == FENCE_KIND__PMI_BARRIER || job->run->dead) && node->finished &&
+           !node->exited_before_init;
+}
+
+static bool is_dead(const struct job *job, const Proc *proc)
+{
+    return proc->job == job->id && job->run->dead && proc->rank < job->size &&
+           job->run->dead[proc->rank];
 }
 
 static bool expect_member(struct head *head, struct collective *collective, const Proc *member)
 {
     const struct job *job = job_find(head, member->job);
-    if (!job_has_ranks(job))
+    if (!job_has_ranks(job) || is_dead(job, member))
         return false;
     if (!job->run->fences || arrlast(job->run->fences) != collective) {
         arrput(job->run->fences, collective);
@@ -126,7 +127,7 @@ static bool expect_member(struct head *head, struct collective *collective, cons
     const Layout *layout = job->run->launch.layout;
     if (member->rank == EVERY_RANK) {
         FOR_EACH (node, job->run->nodes)
-            if (!is_exempt(fence_of(collective), node))
+            if (!is_exempt(fence_of(collective), job, node))
                 hmput(collective->daemons, node->daemon, false);
     } else if (member->rank < layout->size) {
         hmput(collective->daemons, layout_daemon_of(layout, member->rank), false);
@@ -187,12 +188,27 @@ void fences_skip_node(const struct job *job, const struct job_node *node)
 {
     for (ptrdiff_t i = arrlen(job->run->fences) - 1; i >= 0; i--) {
         struct collective *collective = job->run->fences[i];
-        if (!is_exempt(fence_of(collective), node) || !awaits(collective, node->daemon))
+        if (!is_exempt(fence_of(collective), job, node) || !awaits(collective, node->daemon))
             continue;
         (void)hmdel(collective->daemons, node->daemon);
         if (!--collective->awaited)
             finish(job->head, collective, false);
     }
+}
+
+static bool names_dead_rank(const Fence *fence, const struct job *job)
+{
+    for (size_t i = 0; i < fence->n_members; i++)
+        if (is_dead(job, fence->members[i]))
+            return true;
+    return false;
+}
+
+void fences_fail_with_dead(const struct job *job)
+{
+    for (ptrdiff_t i = arrlen(job->run->fences) - 1; i >= 0; i--)
+        if (names_dead_rank(fence_of(job->run->fences[i]), job))
+            finish(job->head, job->run->fences[i], true);
 }
 
 void fences_fail(const struct job *job)

@@ -13,6 +13,7 @@
 #include "head/names.h"
 #include "head/output.h"
 #include "head/queue.h"
+#include "head/sets.h"
 #include "head/slots.h"
 #include "head/stopping.h"
 #include "head/subscriptions.h"
@@ -105,6 +106,7 @@ static const struct service {
     {ENVELOPE__BODY_RESIZE, ANYBODY, inside_take_resize},
     {ENVELOPE__BODY_STOP, ANYBODY, stopping_take_stop},
     {ENVELOPE__BODY_FENCE, ANYBODY, fences_take},
+    {ENVELOPE__BODY_LIST_SETS, ANYBODY, sets_take_list},
     {ENVELOPE__BODY_PUBLISH, ANYBODY, names_take_publish},
     {ENVELOPE__BODY_LOOKUP, ANYBODY, names_take_lookup},
     {ENVELOPE__BODY_UNPUBLISH, ANYBODY, names_take_unpublish},
@@ -177,6 +179,7 @@ void head_destroy(struct head *head)
     input_destroy(head);
     names_destroy(head);
     fences_destroy(head);
+    sets_destroy(head);
     watchers_destroy(head);
     jobs_destroy(head);
     slots_destroy(head);

@@ -25,11 +25,12 @@ void help_take(struct head *head, struct frame *frame)
         kind->value++;
         return;
     }
-    if (shlen(family->helps) < MOST_KINDS)
+    if (*help->key && shlen(family->helps) < MOST_KINDS)
         shput(family->helps, help->key, 0);
     bool ends_line = help->text[strlen(help->text) - 1] == '\n';
     char *text = xprintf("%s%s", help->text, ends_line ? "" : "\n");
-    output_write_for_rank(job, help->proc->rank, frame->message.from.daemon, text);
+    output_write_for_rank(job, help->proc->rank, frame->message.from.daemon,
+                          help->to_stdout ? CHANNEL__STDOUT : CHANNEL__STDERR, text);
     free(text);
 }
 
@@ -40,7 +41,7 @@ void help_sum_up(struct family *family)
         char *text = xprintf("The message %s came %u more time%s.\n", family->helps[i].key, more,
                              text_plural(more));
         if (more)
-            output_write_for_rank(family->root, 0, family->origin, text);
+            output_write_for_rank(family->root, 0, family->origin, CHANNEL__STDERR, text);
         free(text);
     }
     shfree(family->helps);

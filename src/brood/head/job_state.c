@@ -7,7 +7,9 @@
 #include "head/help.h"
 #include "head/hosts.h"
 #include "head/names.h"
+#include "head/node_ranks.h"
 #include "head/output.h"
+#include "head/sets.h"
 #include "head/slots.h"
 #include "head/trace.h"
 #include "head/watchers.h"
@@ -169,7 +171,8 @@ void job_reply(struct job *job)
     if (run->start_error)
         reply_error(job->head->endpoint, run->awaiting_reply, run->start_error);
     else
-        reply_with(job->head->endpoint, run->awaiting_reply, PB(reply, .job = job->id));
+        reply_with(job->head->endpoint, run->awaiting_reply,
+                   PB(reply, .job = job->id, .soft = run->soft, .n_soft = run->n_soft));
     run->awaiting_reply = NULL;
     if (!job->parent && job->family->owner)
         watcher_unmute(job->head, job->family->owner);
@@ -226,7 +229,11 @@ static void launch(struct job *job, struct job_event event)
     run->launch = *PB(launch, .job = job->id, .spec = run->spec, .layout = run->launch.layout,
                       .parent = run->submit->parent, .universe = usize ? usize : slots + outside,
                       .spans_hosts = host_count + outside > 1, .origin = job->family->origin,
-                      .credit = output_first_credit(job));
+                      .credit = output_first_credit(job), .root = job->family->root->id,
+                      .first_global_rank = job->head->launched_ranks);
+    job->head->launched_ranks = (job->head->launched_ranks + job->size) % INT32_MAX;
+    job->family->living_ranks += job->size;
+    node_ranks_assign(job);
     if (job_tell_nodes(job, &run->launch))
         return;
     job_fail(job, STATUS_RUNTIME, "job %u: its arguments and environment are too large to be sent",
@@ -317,11 +324,17 @@ static void finish(struct job *job, struct job_event event)
     job->ended_ms = clock_ms();
     fences_fail(job);
     names_drop_job(job);
+    sets_drop_job(job);
     output_end_credit(job);
     endpoint_multicast(job->head->endpoint, PORT_PMIX, run->known_to_pmix,
                        arrlenu(run->known_to_pmix), PB(forget, .job = job->id), NULL);
     if (!run->start_error)
         watchers_tell_exit(job);
+    if (!run->start_error && run->spec->notify_parent)
+        endpoint_send(
+            job->head->endpoint, run->request->message.from,
+            PB(child_ended, .parent = run->submit->parent, .job = job->id, .status = job->status),
+            NULL);
     job_drop_run(job);
     for (struct job *above; job; job = above) {
         above = job->parent;

@@ -360,3 +360,11 @@ void jobs_destroy(struct head *head)
     hmfree(head->jobs);
     arrfree(head->statuses);
 }
+
+bool job_is_member(const struct job *job, const Fence *fence)
+{
+    for (size_t i = 0; job && i < fence->n_members; i++)
+        if (fence->members[i]->job == job->id)
+            return true;
+    return false;
+}

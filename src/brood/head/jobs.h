@@ -37,6 +37,7 @@ bool job_has_exited(const struct job *job);
 
 /* These accept NULL. */
 bool job_has_ranks(const struct job *job);
+bool job_is_member(const struct job *job, const Fence *fence);
 /* Whether it has not begun to end. */
 bool job_is_healthy(const struct job *job);
 /* NULL if the job has no rank there, or has exited. */

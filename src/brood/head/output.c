@@ -123,13 +123,14 @@ void output_take(struct head *head, struct frame *frame)
     return_credit(job, node);
 }
 
-void output_write_for_rank(struct job *job, uint32_t rank, uint32_t daemon, const char *lines)
+void output_write_for_rank(struct job *job, uint32_t rank, uint32_t daemon, Channel channel,
+                           const char *lines)
 {
     struct blob *bytes = blob_copy(lines, strlen(lines));
     distribute(job, (struct piece){.job = job->id,
                                    .rank = rank,
                                    .daemon = daemon,
-                                   .channel = CHANNEL__STDERR,
+                                   .channel = channel,
                                    .time_us = clock_wall_us(),
                                    .bytes = bytes});
     blob_release(bytes);

@@ -24,8 +24,9 @@ void output_send_piece(struct head *head, struct watcher *watcher, uint32_t chan
                        const struct piece *piece);
 /* Sends the history of a job and its descendants. */
 void output_replay(struct watcher *watcher, struct job *top);
-/* Adds whole lines to a rank's stderr. */
-void output_write_for_rank(struct job *job, uint32_t rank, uint32_t daemon, const char *lines);
+/* Adds whole lines to a rank's stdout or stderr. */
+void output_write_for_rank(struct job *job, uint32_t rank, uint32_t daemon, Channel channel,
+                           const char *lines);
 
 /* A message for the job's watchers, in order with its output. */
 void job_notice(struct job *job, const char *format, ...) PRINTF(2, 3);

@@ -5,6 +5,7 @@
 #include "head/job_state.h"
 #include "head/output.h"
 #include "head/slots.h"
+#include "head/soft.h"
 #include "head/watchers.h"
 
 enum {
@@ -118,6 +119,7 @@ static void admit(struct head *head, struct frame *request, const struct error *
         submit->spec->mapping->oversubscribe == OVERSUBSCRIBE__UNSET)
         submit->spec->mapping->oversubscribe = OVERSUBSCRIBE__ALLOW;
     struct job *job = job_create(head, request, parent);
+    soft_fit(job);
     enum place_result result = submit->here
                                    ? place_beside_sender(job, &error)
                                    : slots_place(job, waits ? PLACE_QUEUED : PLACE_NOW, &error);

@@ -26,6 +26,9 @@ enum job_state {
 /* The part of a job that is on one daemon, in the order of the layout's hosts. */
 struct job_node {
     uint32_t daemon;
+    struct node_ranks {
+        uint32_t first, count;
+    } node_ranks;
     bool launched, finished;
     bool exited_before_init; /* a rank there has ended without MPI_Init */
     uint32_t early_rank;
@@ -83,6 +86,7 @@ struct family {
         const char *event;
         uint32_t job, parent, status;
     } * transitions;
+    uint64_t living_ranks; /* those that were launched, less those that have died */
     struct history history;
     TAILQ_ENTRY(family) with_history;
 };
@@ -142,6 +146,9 @@ struct run {
     struct collective **fences; /* those that name it */
     struct name_key *names;     /* those that it has published */
     struct lookup **lookups;    /* its own that wait */
+    SoftCount **soft;
+    size_t n_soft;
+    bool *dead; /* for each rank; NULL until the job has survived a death */
     /* For failures.c and missing_ranks.c. */
     struct frame *held_abort; /* a RankFailed that does not count yet */
     bool called_init, exited_before_init;
@@ -183,6 +190,11 @@ struct head {
         char *key;
         struct collective **value; /* oldest first */
     } * fences;
+    struct {
+        char *key;
+        struct frame *value; /* the Fence that made it */
+    } * groups;
+    uint32_t last_context_id, launched_ranks;
     struct published *names;
     struct {
         char *key;

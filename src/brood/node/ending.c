@@ -35,7 +35,10 @@ void rank_exited(void *context, int wait_status)
     bool signalled = WIFSIGNALED(wait_status);
     int code = signalled ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
     rank->status = (uint32_t)(signalled ? STATUS_SIGNAL_BASE + code : code);
-    if (code || (rank->stage == STAGE__IN_PMIX && !job->ending_signal))
+    /* The survivors cannot wait for the head to find out whether PMI's finalize was skipped. */
+    bool unfinalized = rank->stage == STAGE__IN_PMIX ||
+                       (rank->stage == STAGE__IN_PMI && job->context->survives_deaths);
+    if (code || (unfinalized && !job->ending_signal))
         rank_report(rank, signalled ? CAUSE__SIGNALLED : CAUSE__EXITED, code, "");
     if (rank->stage == STAGE__BEFORE_INIT && !job->told_exited_before_init) {
         job->told_exited_before_init = true;
@@ -44,7 +47,7 @@ void rank_exited(void *context, int wait_status)
         tell_head(job->node,
                   PB(milestone, .job = job->id, .exited_before_init = true, .rank = rank->number));
     }
-    if (rank->stage == STAGE__IN_PMI && !code && !job->told_unfinalized) {
+    if (rank->stage == STAGE__IN_PMI && !code && !unfinalized && !job->told_unfinalized) {
         job->told_unfinalized = true;
         tell_head(job->node,
                   PB(milestone, .job = job->id, .unfinalized = true, .rank = rank->number));

@@ -107,6 +107,9 @@ static void prepare_app(struct env *env, const struct local_job *job, uint32_t a
     arrfree(env->entries);
     env->app = job->launch->spec->apps[app];
 
+    int host = layout_find_daemon(job->launch->layout, job->node->self.daemon);
+    env->first_node_rank = job->launch->first_node_ranks[host];
+
     inherit(env, job);
     choose_folders(env, job->launch->spec);
     describe_job(env, job, app, pmi_fd);
@@ -123,7 +126,8 @@ void env_prepare(struct env *env, const struct rank *rank, int pmi_fd)
     arrsetlen(env->entries, env->shared);
     SET_EACH(env, rank->number, "BROOD_RANK", "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK");
     SET_EACH(env, rank_local(rank), "BROOD_LOCAL_RANK", "MPI_LOCALRANKID",
-             "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK");
+             "OMPI_COMM_WORLD_LOCAL_RANK");
+    SET_EACH(env, env->first_node_rank + rank_local(rank), "OMPI_COMM_WORLD_NODE_RANK");
     SET_EACH(env, rank->slot, "BROOD_SLOT");
     arrput(env->entries, NULL);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "base/install.h"
 #include "base/text.h"
 #include "node/pmix_store.h"
 #include "node/quick_start.h"
@@ -113,6 +114,21 @@ static void protect_lone_manager(struct env *env, const struct local_job *job)
         mca_preset(env, "OMPI_MCA_coll_han_priority", "0");
 }
 
+/* src/brood-psets/unload.c says why. */
+static void mend_process_sets(struct env *env, const JobSpec *spec)
+{
+    bool has_sets = false;
+    for (size_t i = 0; i < spec->n_apps; i++)
+        has_sets |= text_given(spec->apps[i]->pset);
+    if (!has_sets)
+        return;
+    char *library = install_helper("libbrood-psets.so");
+    const char *others = env_get(env, "LD_PRELOAD");
+    if (!strpbrk(library, ": "))
+        env_set(env, "LD_PRELOAD", "%s%s%s", others ? others : "", others ? ":" : "", library);
+    free(library);
+}
+
 static void set_up_open_mpi(struct env *env, const struct local_job *job)
 {
     /* Without this, Open MPI 4 runs as so many singletons. */
@@ -124,6 +140,7 @@ static void set_up_open_mpi(struct env *env, const struct local_job *job)
     confine_shared_memory(env, job);
     collect_help_messages(env);
     protect_lone_manager(env, job);
+    mend_process_sets(env, job->launch->spec);
     /* Parent and child talk over TCP even on one host, and Open MPI passes over loopback. */
     if (has_only_loopback(job->node->pmix_socket) &&
         !env_has_mca_parameter(env, "OMPI_MCA_btl_tcp_if_exclude"))

@@ -15,6 +15,7 @@
 #include "node/running_ranks.h"
 #include "node/stacks.h"
 #include "node/start.h"
+#include "node/survivors.h"
 #include "pmi/barrier.h"
 #include "pmi/server.h"
 #include "process/child.h"
@@ -96,6 +97,10 @@ static void take_from_head(struct node *node, struct frame *frame)
     case ENVELOPE__BODY_PROBE:
         if ((job = local_job_find(node, envelope->probe->job)))
             inside_mpi_probe(job);
+        break;
+    case ENVELOPE__BODY_DIED:
+        if ((job = local_job_find(node, envelope->died->job)))
+            survivors_tell(job, envelope->died);
         break;
     case ENVELOPE__BODY_INSPECT:
         inspect(node, frame);
@@ -182,7 +187,10 @@ void node_end_jobs(struct node *node, loop_callback *done, void *context)
     tell_head(node, PB(leaving));
     FOR_EACH (job, node->jobs) {
         timeout_ms = MAX(timeout_ms, (uint64_t)(*job)->context->grace_ms + END_MARGIN_MS);
-        rank_report((*job)->ranks, CAUSE__RUNTIME, STATUS_RUNTIME, "its daemon got SIGTERM");
+        if ((*job)->context->survives_deaths && !(*job)->starter)
+            survivors_give_up_host(*job);
+        else
+            rank_report((*job)->ranks, CAUSE__RUNTIME, STATUS_RUNTIME, "its daemon got SIGTERM");
     }
     node->drained = loop_timer(done, context);
     loop_event_after(node->drained, timeout_ms);

@@ -11,6 +11,7 @@
 #include "base/work.h"
 #include "link/helper.h"
 #include "link/listener.h"
+#include "model/large_job.h"
 #include "model/launch.h"
 #include "model/namespace.h"
 #include "node/pmix_helper_env.h"
@@ -235,6 +236,17 @@ static void on_frame_without_helper(void *context, struct frame *frame)
     start_helper(host);
 }
 
+static void list_local_procs(struct arena *arena, const struct node *node, LocalJob *local)
+{
+    FOR_EACH (job, node->jobs)
+        for (uint32_t i = 0; i < (*job)->count && local->n_local_procs <= MOST_LISTED_PROCS; i++)
+            if (!(*job)->ranks[i].exited)
+                PB_APPEND(arena, local, local_procs,
+                          PB_IN(arena, proc, .job = (*job)->id, .rank = (*job)->ranks[i].number));
+    if (local->n_local_procs > MOST_LISTED_PROCS)
+        local->n_local_procs = 0;
+}
+
 void pmix_host_register_jobs(struct pmix_host *host, const struct frame *request)
 {
     struct arena arena = {0};
@@ -248,6 +260,7 @@ void pmix_host_register_jobs(struct pmix_host *host, const struct frame *request
                              .oversubscribed = job->oversubscribed);
         for (uint32_t i = 0; job->binding && i < job->count; i++)
             PB_APPEND(&arena, local, cpus, (char *)binding_cpus(job->binding, i));
+        list_local_procs(&arena, host->node, local);
         tell_helper(host, local);
     }
     arena_clear(&arena);

@@ -13,7 +13,8 @@ void rank_report(struct rank *rank, Cause cause, int code, const char *text)
     bool *told = rank->aborted ? &job->told_abort
                  : severe      ? &job->told_severe_failure
                                : &job->told_failure;
-    if (*told && cause != CAUSE__RUNTIME)
+    bool each_counts = job->context->survives_deaths && !job->ending_signal;
+    if (*told && cause != CAUSE__RUNTIME && !each_counts)
         return;
     *told = job->told_failure = true;
     rank_output_drain(rank);

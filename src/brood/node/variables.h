@@ -11,6 +11,7 @@ struct env {
     const App *app;
     char **entries; /* a growing array; env_prepare() leaves a NULL at its end */
     size_t shared;
+    uint32_t first_node_rank;
     const char *folder;
     const char *search;
 };

@@ -1,13 +1,24 @@
 #include "pmi/barrier.h"
 
 #include "pmi/client.h"
+#include "pmi/ring.h"
+
+static void release(struct pmi_client *client, bool failed)
+{
+    if (!client->response)
+        pmi_reply(client, "cmd=barrier_out rc=%d", failed);
+    else if (client->in_ring && !failed)
+        pmi_ring_reply(client);
+    else
+        pmi_reply_result(client, NULL, !failed);
+}
 
 static void leave_barrier(struct pmi_job *job, bool failed)
 {
     for (struct pmi_client *client = job->clients; client < job->clients + job->count; client++) {
         if (client->in_barrier)
-            pmi_reply(client, "cmd=barrier_out rc=%d", failed);
-        client->in_barrier = false;
+            release(client, failed);
+        client->in_barrier = client->in_ring = false;
     }
     job->in_barrier = 0;
     job->barrier_sent = false;

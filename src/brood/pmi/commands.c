@@ -1,23 +1,25 @@
 #include "pmi/commands.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "model/layout.h"
 #include "pmi/barrier.h"
 #include "pmi/client.h"
+#include "pmi/job_keys.h"
+#include "pmi/names.h"
 #include "pmi/spawn.h"
-#include "pmi/topology_file.h"
 
 /* It may come more than once: MPI sessions repeat the whole handshake. */
 static void do_init(struct pmi_client *client, const struct pmi_request *request)
 {
     const struct pmi_events *events = client->job->events;
-    bool supported = text_equal(pmi_field(request, "pmi_version"), "1");
-    pmi_reply(client, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=%d", !supported);
+    bool is_second = text_equal(pmi_field(request, "pmi_version"), "2");
+    bool supported = is_second || text_equal(pmi_field(request, "pmi_version"), "1");
+    pmi_reply(client, "cmd=response_to_init pmi_version=%d pmi_subversion=%d rc=%d",
+              is_second ? 2 : 1, !is_second, !supported);
     if (!supported) {
-        events->notice(client->rank, "asks for PMI-2, but brood speaks PMI-1 and PMIx");
+        events->notice(client->rank, "asks for a version of PMI other than 1 and 2");
         return;
     }
     client->initialised = true;
@@ -65,11 +67,7 @@ static void do_put(struct pmi_client *client, const struct pmi_request *request)
 
 static void do_get(struct pmi_client *client, const struct pmi_request *request)
 {
-    const char *key = pmi_field(request, "key");
-    if (text_equal(key, "PMI_hwloc_xmlfile"))
-        pmi_send_topology(client);
-    else
-        pmi_reply_value(client, kvs_get(&client->job->kvs, key));
+    pmi_send_key(client, pmi_field(request, "key"));
 }
 
 static void do_barrier(struct pmi_client *client, const struct pmi_request *request)
@@ -79,34 +77,22 @@ static void do_barrier(struct pmi_client *client, const struct pmi_request *requ
 
 static void do_publish(struct pmi_client *client, const struct pmi_request *request)
 {
-    Proc publisher = pmi_proc(client);
-    char *port = pmi_field(request, "port");
-    Name *name = PB(name, .key = pmi_field(request, "service"),
-                    .value = {strlen(port), (uint8_t *)port}, .publisher = &publisher);
-    pmi_ask_head(client, PB(publish, .names = &name, .n_names = 1), "publish_result");
+    pmi_publish(client, pmi_field(request, "service"), pmi_field(request, "port"));
 }
 
 static void do_lookup(struct pmi_client *client, const struct pmi_request *request)
 {
-    Proc asker = pmi_proc(client);
-    char *key = pmi_field(request, "service");
-    pmi_ask_head(client, PB(lookup, .keys = &key, .n_keys = 1, .asker = &asker), "lookup_result");
+    pmi_lookup(client, pmi_field(request, "service"));
 }
 
 static void do_unpublish(struct pmi_client *client, const struct pmi_request *request)
 {
-    Proc publisher = pmi_proc(client);
-    char *key = pmi_field(request, "service");
-    pmi_ask_head(client, PB(unpublish, .keys = &key, .n_keys = 1, .publisher = &publisher),
-                 "unpublish_result");
+    pmi_unpublish(client, pmi_field(request, "service"));
 }
 
 void pmi_serve(struct pmi_client *client, const struct pmi_request *request)
 {
-    static const struct {
-        const char *name;
-        void (*serve)(struct pmi_client *client, const struct pmi_request *request);
-    } commands[] = {
+    static const struct pmi_command commands[] = {
         {"get", do_get},
         {"put", do_put},
         {"barrier_in", do_barrier},
@@ -121,12 +107,9 @@ void pmi_serve(struct pmi_client *client, const struct pmi_request *request)
         {"lookup_name", do_lookup},
         {"unpublish_name", do_unpublish},
         {"spawn", pmi_take_spawn_block},
+        {0},
     };
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (text_equal(request->command, commands[i].name)) {
-            commands[i].serve(client, request);
-            return;
-        }
-    }
-    pmi_reply(client, "cmd=error rc=1 msg=unknown_command");
+    pmi2_expect_reply(client, NULL);
+    if (!pmi_dispatch(commands, client, request))
+        pmi_reply(client, "cmd=error rc=1 msg=unknown_command");
 }

@@ -8,8 +8,11 @@
 #include "model/layout.h"
 #include "model/namespace.h"
 #include "pmi/barrier.h"
+#include "pmi/client.h"
 #include "pmi/commands.h"
+#include "pmi/commands2.h"
 #include "pmi/spawn.h"
+#include "pmi/version2.h"
 #include "process/scratch.h"
 
 enum {
@@ -24,6 +27,9 @@ static void close_client(struct pmi_client *client)
     fd_close(&client->fd);
     arrfree(client->input);
     pmi_forget_spawn(client);
+    pmi2_expect_reply(client, NULL);
+    free(client->awaited_attribute);
+    client->awaited_attribute = NULL;
     endpoint_cancel(client->job->server->endpoint, client->request);
 }
 
@@ -54,18 +60,27 @@ static void begin_use(struct pmi_job *job)
         kvs_set(&job->kvs, spec->preput[i]->key, spec->preput[i]->value);
 }
 
-static void serve_input(struct pmi_client *client)
+/* Returns the length of the request, or 0 if it is not whole yet. */
+static size_t serve_request(struct pmi_client *client, const char *bytes, size_t available)
 {
     struct arena arena = {0};
     struct pmi_request request;
-    size_t done = 0;
-    for (size_t length; (length = pmi_request_parse(&arena, client->input + done,
-                                                    arrlenu(client->input) - done, &request));) {
+    bool is_second = available && pmi2_begins_with(*bytes);
+    size_t length =
+        (is_second ? pmi2_request_parse : pmi_request_parse)(&arena, bytes, available, &request);
+    if (length) {
         begin_use(client->job);
-        pmi_serve(client, &request);
-        done += length;
+        (is_second ? pmi2_serve : pmi_serve)(client, &request);
     }
     arena_clear(&arena);
+    return length;
+}
+
+static void serve_input(struct pmi_client *client)
+{
+    size_t done = 0, length;
+    while ((length = serve_request(client, client->input + done, arrlenu(client->input) - done)))
+        done += length;
     if (done == arrlenu(client->input))
         arrfree(client->input);
     else
@@ -105,6 +120,11 @@ void pmi_rank_exited(struct pmi_job *job, uint32_t local)
         pmi_drop_from_barriers(client);
 }
 
+void pmi_rank_died(struct pmi_job *job, uint32_t rank)
+{
+    arrput(job->dead, rank);
+}
+
 struct pmi_job *pmi_job_create(struct pmi_server *server, const Launch *launch, uint32_t host,
                                const uint32_t *ranks, const struct pmi_events *events)
 {
@@ -130,6 +150,8 @@ void pmi_job_destroy(struct pmi_job *job)
         (void)hmdel(job->server->jobs, job->launch->job);
     }
     kvs_clear(&job->kvs);
+    kvs_clear(&job->node_attributes);
+    arrfree(job->dead);
     arena_clear(&job->arena);
     free(job);
 }

@@ -1,5 +1,5 @@
-/* Serves PMI-1 to the ranks of a job on this daemon, over one socket each. It is the endpoint
- * PORT_PMI, and leaves spawns, names and barriers across hosts to the head. */
+/* Serves PMI-1 and PMI-2 to the ranks of a job on this daemon, over one socket each. It is the
+ * endpoint PORT_PMI, and leaves spawns, names and barriers across hosts to the head. */
 #pragma once
 
 #include "base/error.h"
@@ -25,3 +25,5 @@ void pmi_job_destroy(struct pmi_job *job);
 void pmi_rank_connect(struct pmi_job *job, uint32_t local, struct rank *rank, int fd);
 /* Serves what the rank has sent last, and closes its socket. */
 void pmi_rank_exited(struct pmi_job *job, uint32_t local);
+/* For a rank on any host, in a job that goes on without it. */
+void pmi_rank_died(struct pmi_job *job, uint32_t rank);

@@ -29,10 +29,11 @@ struct pmi_client {
     int fd;
     struct loop_event *readable;
     char *input;
-    bool initialised, in_barrier, awaits_topology;
-    /* While the head is asked: the command with which the rank expects the reply. */
-    const char *awaited;
-    uint64_t request;
+    bool initialised, in_barrier, in_ring, awaits_topology;
+    /* If its last request was of PMI-2: the reply's command, and its `thrid` or NULL. */
+    char *response, *thread;
+    char *awaited_attribute; /* of its node */
+    uint64_t request;        /* to the head */
     struct pmi_spawn *spawn;
 };
 
@@ -47,7 +48,8 @@ struct pmi_job {
 
     struct arena arena;
     char *name;
-    struct kvs kvs;
+    struct kvs kvs, node_attributes;
+    uint32_t *dead; /* ranks, on any host */
     bool used;
     uint32_t in_barrier;
     uint32_t exited; /* ranks that have left after init: no barrier waits for them */

@@ -216,5 +216,6 @@ bool message_is_reply(const struct message *message)
                             type == &host_list__descriptor || type == &found__descriptor ||
                             type == &inspection__descriptor || type == &rank_list__descriptor ||
                             type == &stacks__descriptor || type == &stack_report__descriptor ||
-                            type == &launch__descriptor || type == &listening__descriptor);
+                            type == &launch__descriptor || type == &listening__descriptor ||
+                            type == &set_list__descriptor);
 }

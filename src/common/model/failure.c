@@ -21,6 +21,12 @@ bool failure_is_inside_mpi(const RankFailed *failure)
            failure->stage == STAGE__IN_PMIX;
 }
 
+bool failure_is_death(const RankFailed *failure)
+{
+    return failure->cause == CAUSE__SIGNALLED ||
+           (failure->cause == CAUSE__EXITED && failure_is_inside_mpi(failure));
+}
+
 char *failure_describe(const RankFailed *failure)
 {
     switch (failure->cause) {

@@ -85,6 +85,8 @@ static const char *name_collective(FenceKind kind)
 {
     if (kind == FENCE_KIND__CONNECT)
         return "a connect";
+    if (kind == FENCE_KIND__GROUP_CONSTRUCT || kind == FENCE_KIND__GROUP_DESTRUCT)
+        return "a collective of a PMIx group";
     return kind == FENCE_KIND__DISCONNECT ? "a disconnect" : "a fence";
 }
 

@@ -4,6 +4,11 @@
 
 #include "schema/schema.h"
 
+enum {
+    /* In one PMIx key. Each costs every rank that gets it 260 bytes. */
+    MOST_LISTED_PROCS = 512
+};
+
 /* A client of libpmix 4 maps this file before it connects, and the helper fills it in. */
 #define DSTORE_INDEX_FILE "initial-pmix_shared-segment-0"
 enum {

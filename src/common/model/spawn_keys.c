@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/hostfile.h"
 #include "formats/mapping.h"
+#include "formats/soft.h"
 
 /* `folder` is where a host file is looked for, and NULL if `value` is a list of hosts. */
 static bool add_hosts(struct arena *arena, const char *value, const char *folder,
@@ -39,6 +40,15 @@ static bool add_variables(struct arena *arena, App *app, const char *value, stru
     return true;
 }
 
+static bool set_soft(struct arena *arena, App *app, const char *value, struct error *error)
+{
+    struct soft_range range;
+    app->soft = arena_strdup(arena, value);
+    return soft_parse(value, app->count, &range, error) &&
+           (range.most ||
+            FAIL(error, STATUS_USAGE, "'%.60s' allows no count from 1 to %u", value, app->count));
+}
+
 bool spawn_key_apply(struct arena *arena, JobSpec *spec, App *app, const char *cwd, const char *key,
                      const char *value, struct error *error)
 {
@@ -58,6 +68,8 @@ bool spawn_key_apply(struct arena *arena, JobSpec *spec, App *app, const char *c
         app->path = arena_strdup(arena, value);
     else if (text_equal(key, "env"))
         ok = add_variables(arena, app, value, error);
+    else if (text_equal(key, "soft"))
+        ok = set_soft(arena, app, value, error);
     else if (text_equal(key, "map_by"))
         ok = mapping_parse_map_by(value, spec->mapping, error);
     else if (text_equal(key, "rank_by"))

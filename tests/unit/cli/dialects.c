@@ -161,7 +161,7 @@ static void mistakes_name_their_cause(void **state)
 {
     static const char *const rows[][2] = {
         {"--runtime-options timeout", "timeout needs =TIME"},
-        {"--runtime-options recoverable", "recoverable: not supported"},
+        {"--runtime-options autorestart", "autorestart: not supported"},
         {"--runtime-options nonsense", "not 'nonsense'"},
         {"--output xml", "not 'xml'"},
         {"--output-filename :nocopy", "the name is empty"},
