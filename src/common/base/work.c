@@ -7,7 +7,10 @@
 #include "base/error.h"
 
 enum {
-    STACK_SIZE = 512 * 1024
+    STACK_SIZE = 512 * 1024,
+    /* Beyond these, threads are added only while all are held up, and not for a burst of tasks. */
+    USUAL_THREADS = 32,
+    HELD_UP_MS = 10,
 };
 
 struct task {
@@ -23,8 +26,10 @@ static struct {
     pthread_cond_t queued;
     struct tasks waiting, finished;
     long spare; /* idle threads, less the tasks that wait */
+    long threads;
+    bool has_progressed; /* since the last check */
     int finished_fd;
-    struct loop_event *has_finished;
+    struct loop_event *has_finished, *check;
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, TAILQ_HEAD_INITIALIZER(pool.waiting),
           TAILQ_HEAD_INITIALIZER(pool.finished)};
 
@@ -48,6 +53,7 @@ static _Noreturn void *serve(void *unused)
         pthread_mutex_lock(&pool.lock);
         TAILQ_INSERT_TAIL(&pool.finished, task, entry);
         pool.spare++;
+        pool.has_progressed = true;
         pthread_mutex_unlock(&pool.lock);
         eventfd_write(pool.finished_fd, 1);
     }
@@ -69,14 +75,29 @@ static bool add_thread(void)
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     bool added = pthread_create(&(pthread_t){0}, &attributes, serve, NULL) == 0;
     pthread_attr_destroy(&attributes);
+    pool.threads += added;
+    pool.spare += added;
     return added;
+}
+
+/* Past the user's limit on processes, tasks wait for the threads that there are. */
+static void check_progress(void *unused)
+{
+    pthread_mutex_lock(&pool.lock);
+    long wanted = pool.has_progressed ? 0 : MIN(-pool.spare, pool.threads);
+    while (wanted > 0 && add_thread())
+        wanted--;
+    pool.has_progressed = false;
+    if (pool.spare < 0)
+        loop_event_after(pool.check, HELD_UP_MS);
+    pthread_mutex_unlock(&pool.lock);
 }
 
 void work_prepare(void)
 {
     if (pool.has_finished)
         return;
-    pool.spare = 1;
+    pool.check = loop_timer(check_progress, NULL);
     pool.finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (pool.finished_fd < 0 || !add_thread())
         die("cannot start a thread (see `ulimit -u` and `ulimit -n`)");
@@ -91,9 +112,10 @@ void work_start(loop_callback *work, loop_callback *done, void *context)
     *task = (struct task){work, done, context};
     pthread_mutex_lock(&pool.lock);
     TAILQ_INSERT_TAIL(&pool.waiting, task, entry);
-    /* Past the user's limit on processes, it waits for one of the threads that there are. */
-    if (--pool.spare < 0)
-        pool.spare += add_thread();
+    if (--pool.spare < 0 && pool.threads < USUAL_THREADS)
+        add_thread();
+    if (pool.spare < 0 && !loop_event_is_on(pool.check))
+        loop_event_after(pool.check, HELD_UP_MS);
     pthread_mutex_unlock(&pool.lock);
     pthread_cond_signal(&pool.queued);
 }

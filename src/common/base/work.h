@@ -1,6 +1,6 @@
 /* Calls that may wait, on a file system for instance, made on threads so that the loop never does.
  *
- * Each task gets an idle thread or a new one, so one that stalls holds up no other. Tasks that must
+ * Threads are added for as long as tasks stall, so those hold up no other. Tasks that must
  * keep their order are for the caller to start one after the other. Threads never end, since a
  * child's death signal is tied to the thread that made it. */
 #pragma once
