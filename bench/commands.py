@@ -38,6 +38,16 @@ def bench_ps() -> None:
             race(f"ps --json with {count:,} jobs", 11, brood=f"{BROOD} ps --json")
 
 
+def bench_stacks() -> None:
+    for count in (8, 1000):
+        with dvm(f"--host node1:{count // 2},node2:{count // 2}"):
+            output(f"{BROOD} submit sleep 600")
+            while output(f"{BROOD} ps --ranks").count("sleep") < count:
+                time.sleep(0.1)
+            race(f"stacks of {count:,} ranks on two hosts", 5, brood=f"{BROOD} stacks")
+            race(f"ps --ranks with {count:,} ranks", 5, brood=f"{BROOD} ps --ranks")
+
+
 def bench_stdin() -> None:
     for megabytes, rounds in ((1, 21), (256, 5)):
         work = f"-n 1 sh -c 'cat >/dev/null' <{lines_file(megabytes)}"

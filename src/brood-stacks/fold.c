@@ -77,6 +77,16 @@ static size_t fold_mpi(const struct stack_frame *frames, size_t entry, const cha
     return last;
 }
 
+/* The same for the system's libraries, whose symbols have aliases with underscores. */
+static size_t fold_system(const struct stack_frame *frames, size_t entry, struct stack_frame *shown)
+{
+    if (shown->function && text_starts_with(shown->function, "__"))
+        shown->function += strspn(shown->function, "_");
+    while (entry && is_system_library(frames[entry - 1].object))
+        entry--;
+    return entry;
+}
+
 static bool same_text(const char *a, const char *b)
 {
     return a && b ? text_equal(a, b) : a == b;
@@ -115,8 +125,7 @@ static struct line *choose_lines(const struct stack_frame *frames, size_t count)
         if (enters_mpi(&shown))
             i = fold_mpi(frames, i, i + 1 < count ? frames[i + 1].object : "", &shown);
         else if (is_system_library(shown.object))
-            while (i && is_system_library(frames[i - 1].object))
-                i--;
+            i = fold_system(frames, i, &shown);
         add_line(&lines, shown);
     }
     return lines;

@@ -6,7 +6,11 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "brood-stacks/demangle.h"
-#include "brood-stacks/objects.h"
+
+enum {
+    /* A damaged stack may lead in a circle. */
+    MOST_FRAMES = 4096
+};
 
 static struct arena texts;
 
@@ -105,10 +109,10 @@ static void read_debug_information(struct stack_frame **frames, struct stack_fra
     arrfree(functions);
 }
 
-static struct stack_frame *look_up(uint64_t address)
+static struct stack_frame *look_up(Dwfl *dwfl, uint64_t address)
 {
     struct stack_frame *frames = NULL, frame = {.object = "code without a file"};
-    Dwfl_Module *module = dwfl_addrmodule(objects_dwfl(), address);
+    Dwfl_Module *module = dwfl_addrmodule(dwfl, address);
     if (module) {
         Dwarf_Addr bias;
         frame.object = basename(dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
@@ -121,7 +125,7 @@ static struct stack_frame *look_up(uint64_t address)
     return frames;
 }
 
-const struct stack_frame *symbols_at(uint64_t address)
+const struct stack_frame *symbols_at(Dwfl *dwfl, uint64_t address)
 {
     static struct {
         uint64_t key;
@@ -129,8 +133,15 @@ const struct stack_frame *symbols_at(uint64_t address)
     } * known;
     struct stack_frame *frames = hmget(known, address);
     if (!frames) {
-        frames = look_up(address);
+        frames = look_up(dwfl, address);
         hmput(known, address, frames);
     }
     return frames;
+}
+
+int symbols_add(struct stack_frame **frames, const struct stack_frame *found)
+{
+    FOR_EACH (one, found)
+        arrput(*frames, *one);
+    return arrlen(*frames) < MOST_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }

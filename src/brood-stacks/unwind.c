@@ -10,11 +10,6 @@
 #include "brood-stacks/objects.h"
 #include "brood-stacks/symbols.h"
 
-enum {
-    /* A damaged stack may lead in a circle. */
-    MOST_FRAMES = 4096
-};
-
 static struct {
     const struct snapshot *snapshot;
     int memory;
@@ -61,7 +56,8 @@ static void name_entry(const struct stack_frame *caller, uint64_t return_address
     if (!object_is_folded(entry->object) || object_is_folded(caller->object))
         return;
     uint64_t address = callee_of(current.memory, objects_own_address(return_address));
-    const struct stack_frame *callee = address ? symbols_at(objects_translate(address)) : NULL;
+    const struct stack_frame *callee =
+        address ? symbols_at(objects_dwfl(), objects_translate(address)) : NULL;
     if (callee && callee->function && object_is_folded(callee->object))
         *entry = *callee;
 }
@@ -73,12 +69,10 @@ static int add_frame(Dwfl_Frame *frame, void *context)
     if (!dwfl_frame_pc(frame, &address, &was_interrupted))
         return DWARF_CB_ABORT;
     /* A return address may belong to the next line, or the next function. */
-    const struct stack_frame *found = symbols_at(address - !was_interrupted);
+    const struct stack_frame *found = symbols_at(objects_dwfl(), address - !was_interrupted);
     if (current.frames && !was_interrupted)
         name_entry(found, address);
-    FOR_EACH (one, found)
-        arrput(current.frames, *one);
-    return arrlen(current.frames) < MOST_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+    return symbols_add(&current.frames, found);
 }
 
 /* Our own program tells libdwfl the architecture. */

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -140,6 +141,19 @@ def test_a_stopped_rank_stays_so_and_a_traced_one_is_named(brood, cluster):
     end(job)
 
 
+def test_a_rank_that_cannot_be_stopped_runs_on_afterwards(brood):
+    """posix_spawn() waits uninterruptibly while its child opens the FIFO."""
+    os.mkfifo("fifo")
+    action = "(os.POSIX_SPAWN_OPEN, 0, 'fifo', os.O_RDONLY, 0)"
+    code = "import os; print('up'); "
+    code += f"os.posix_spawn('/bin/true', ['true'], {{}}, file_actions=[{action}])"
+    job = brood.start("run", "-n", 1, "/usr/bin/python3", "-uc", code)
+    job.wait_for("up")
+    await_stacks(brood, r"job 1, rank 0 on node1:\n    \(no stack: it waits inside the kernel.*")
+    Path("fifo").write_text("")
+    job.wait()
+
+
 def test_a_family_is_shown_through_a_deep_tree(brood, start_dvm):
     dvm = start_dvm("--host", "node[1-5]:2", using=brood.with_env(BROOD_FAN_OUT="2"))
     assert dvm("stacks", status=1).message == "brood: no rank runs"
@@ -159,3 +173,17 @@ def test_without_the_helper_the_reason_is_given(brood, tmp_path):
     (tmp_path / "copy/libexec/brood/brood-stacks").unlink()
     result = copy("run", "-n", 2, "--timeout", 0.3, "sleep", 1000, status=124)
     assert re.search(r"\(no stack: \S+/brood-stacks: not found\)", result.err)
+
+
+def test_a_core_gives_the_stack_of_a_crash(brood, cluster, program):
+    def crash(limit):
+        Path("work").mkdir(exist_ok=True)
+        words = (brood.path, *RUN, "--wdir", "work", program("crash"), 2)
+        return cluster["node1"].run("prlimit", f"--core={limit}:", *words, status=139).err
+
+    message = "brood: job 1, rank 2 on node2 was killed by SIGSEGV (Segmentation fault)\n"
+    assert crash(0) == message
+    err = crash(resource.getrlimit(resource.RLIMIT_CORE)[1])
+    # Where cores go is a setting of the whole machine.
+    stack = "job 1, rank 2 on node2:\n    store at crash.c:8\n"
+    assert err == message + stack if list(Path("work").iterdir()) else err.startswith(message)

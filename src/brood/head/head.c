@@ -87,6 +87,7 @@ static const struct service {
     {ENVELOPE__BODY_FINISHED, NODE, take_finished},
     {ENVELOPE__BODY_MILESTONE, NODE, missing_ranks_take_milestone},
     {ENVELOPE__BODY_RANK_FAILED, NODE, failures_take_report},
+    {ENVELOPE__BODY_STACKS, NODE, inside_take_core_stack},
     {ENVELOPE__BODY_LEAVING, NODE, take_leaving},
     {ENVELOPE__BODY_HELLO, TREE, hosts_take_hello},
     {ENVELOPE__BODY_REJOIN, TREE, hosts_take_rejoin},

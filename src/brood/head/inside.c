@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "head/hosts.h"
+#include "head/output.h"
 #include "model/layout.h"
 #include "model/stack_groups.h"
 
@@ -112,6 +113,18 @@ char *inside_format_stacks(struct node_replies *replies)
     char *text = stack_groups_format(&replies->arena, samples, arrlenu(samples));
     arrfree(samples);
     return text;
+}
+
+void inside_take_core_stack(struct head *head, struct frame *frame)
+{
+    struct stack_sample *samples = NULL;
+    add_samples(&samples, frame, host_name(head, frame->message.from.daemon));
+    struct job *job = samples ? job_find(head, samples->job) : NULL;
+    if (job && job_has_ranks(job) && !job->run->has_shown_core) {
+        job->run->has_shown_core = true;
+        job_notice_details(job, stack_groups_format(&job->run->arena, samples, 1));
+    }
+    arrfree(samples);
 }
 
 static void collect_stacks(struct head *head, struct job *top, struct frame *request,

@@ -7,6 +7,8 @@
 void inside_take_list_ranks(struct head *head, struct frame *request);
 void inside_take_get_stacks(struct head *head, struct frame *request);
 void inside_take_signal_rank(struct head *head, struct frame *request);
+/* Shows the first of a job. */
+void inside_take_core_stack(struct head *head, struct frame *frame);
 void inside_take_resize(struct head *head, struct frame *frame);
 
 /* Collects the stacks of a job and its descendants. */

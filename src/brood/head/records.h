@@ -150,6 +150,7 @@ struct run {
     size_t n_soft;
     bool *dead; /* for each rank; NULL until the job has survived a death */
     /* For failures.c and missing_ranks.c. */
+    bool has_shown_core;
     struct frame *held_abort; /* a RankFailed that does not count yet */
     bool called_init, exited_before_init;
     uint32_t unfinalized_rank, unfinalized_daemon, probe_delay_ms;

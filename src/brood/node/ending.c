@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "node/core_stack.h"
 #include "node/jobs.h"
 #include "node/leftovers.h"
 #include "node/output_send.h"
@@ -52,6 +53,8 @@ void rank_exited(void *context, int wait_status)
         tell_head(job->node,
                   PB(milestone, .job = job->id, .unfinalized = true, .rank = rank->number));
     }
+    if (signalled && WCOREDUMP(wait_status))
+        core_stack_report(rank);
     job->running--;
     local_job_check_end(job);
 }
@@ -66,7 +69,7 @@ static void on_lingered(void *context)
 
 static bool may_finish(struct local_job *job)
 {
-    if (!local_job_ranks_are_done(job))
+    if (!local_job_ranks_are_done(job) || job->reads_core)
         return false;
     if (job->open_outputs && !job->linger) {
         job->linger = loop_timer(on_lingered, job);

@@ -42,6 +42,7 @@ struct rank {
     bool start_known, exited, aborted, told_to_end;
     bool has_terminal; /* of rank_terminal.h */
     int terminal;
+    const char *folder; /* in which it was started */
     struct error *start_failure;
     uint32_t status;
     Stage stage;
@@ -84,6 +85,7 @@ struct local_job {
     struct leftovers *leftovers;
     struct loop_event *linger;
     bool lingered;
+    bool has_core, reads_core; /* for core_stack.c */
     size_t bytes_after_exit;
 };
 

@@ -1,24 +1,16 @@
 #include "node/stacks.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/files.h"
-#include "base/install.h"
 #include "base/work.h"
 #include "link/handover.h"
 #include "model/stack_groups.h"
 #include "node/running_ranks.h"
-#include "process/child.h"
+#include "node/stack_helper.h"
 #include "process/procfs.h"
 #include "process/snapshot.h"
-
-enum {
-    /* For one stack. The files of a program may be on a file system that stalls. */
-    HELPER_TIMEOUT_S = 4
-};
 
 struct reading {
     struct node *node;
@@ -50,17 +42,15 @@ static pid_t find_program(pid_t rank)
 /* NULL if the helper gives none. */
 static char *ask_helper(struct reading *reading, const struct snapshot *snapshot)
 {
-    char text[LONGEST_STACK_TEXT];
     int memory = snapshot_open_memory(snapshot->pid);
     handover_send(reading->helper, memory);
     fd_close(&memory);
     send(reading->helper, snapshot, offsetof(struct snapshot, stack) + snapshot->length,
          MSG_NOSIGNAL);
-    ssize_t length = recv(reading->helper, text, sizeof text, 0);
-    if (length > 0)
-        return arena_strndup(&reading->arena, text, (size_t)length);
-    reading->helper_failure = "brood-stacks has failed, or waits for a file";
-    return NULL;
+    char *stack = stack_helper_receive(&reading->arena, reading->helper);
+    if (!stack)
+        reading->helper_failure = "brood-stacks has failed, or waits for a file";
+    return stack;
 }
 
 static char *stack_of(struct reading *reading, const struct snapshot *snapshot)
@@ -134,26 +124,6 @@ static void on_helper_started(void *context, const struct error *failure)
     work_start(read_stacks, reply, reading);
 }
 
-static void start_helper(struct reading *reading)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
-        struct error error;
-        error_set(&error, STATUS_RUNTIME, "cannot make a socket: %m");
-        on_helper_started(reading, &error);
-        return;
-    }
-    reading->helper = ends[0];
-    struct timeval timeout = {HELPER_TIMEOUT_S};
-    setsockopt(reading->helper, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-    char *argv[] = {install_helper("brood-stacks"), NULL};
-    struct child_plan plan = {.argv = argv, .death_signal = SIGKILL};
-    child_plan_give_fd(&plan, ends[1], STDIN_FILENO);
-    child_plan_fd(&plan, null_fd(), STDOUT_FILENO);
-    child_spawn(&plan, (struct child_events){on_helper_started}, reading);
-    free(argv[0]);
-}
-
 void stacks_take_request(struct node *node, struct frame *request)
 {
     const GetStacks *wanted = request->envelope->get_stacks;
@@ -165,6 +135,9 @@ void stacks_take_request(struct node *node, struct frame *request)
         return;
     }
     struct reading *reading = NEW(struct reading);
-    *reading = (struct reading){node, frame_hold(request), arena, list, .helper = -1};
-    start_helper(reading);
+    *reading = (struct reading){node, frame_hold(request), arena, list};
+    reading->helper = stack_helper_start(NULL, NULL, on_helper_started, reading);
+    if (reading->helper < 0)
+        on_helper_started(reading,
+                          &(struct error){STATUS_RUNTIME, "its daemon cannot make a socket"});
 }

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/work.h"
 #include "model/large_job.h"
 #include "model/layout.h"
@@ -132,7 +133,9 @@ static struct child_plan plan_rank(struct rank *rank, struct arena *arena)
                    ? pmi_port_environment(arena, env->entries, job->starter->pmi_address, rank)
                    : env->entries;
     plan.search = env->search;
-    plan.cwd = env->folder;
+    const char *usual = job->launch->spec->cwd;
+    plan.cwd = rank->folder =
+        text_equal(env->folder, usual) ? usual : arena_strdup(&job->arena, env->folder);
     if (job->binding)
         plan.cpus = binding_mask(job->binding, rank_local(rank), &plan.cpus_size);
     return plan;

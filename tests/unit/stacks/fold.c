@@ -32,7 +32,7 @@ static void a_call_back_from_mpi_is_shown(void **state)
 
 static void a_stripped_program_is_one_frame(void **state)
 {
-    ASSERT_FOLDS("read in libc.so.6\n?? in a\n", {"read", "libc.so.6"}, {NULL, "a"}, {NULL, "a"},
+    ASSERT_FOLDS("read in libc.so.6\n?? in a\n", {"__read", "libc.so.6"}, {NULL, "a"}, {NULL, "a"},
                  {NULL, "libc.so.6"}, {"__libc_start_main", "libc.so.6"}, {NULL, "a"});
     ASSERT_FOLDS("walk at a.c:9 (2 times)\n", {"walk", "a", "a.c:9"}, {"walk", "a", "a.c:9"});
 }
