@@ -11,9 +11,9 @@
 #include "pmi/client.h"
 #include "pmi/commands.h"
 #include "pmi/commands2.h"
+#include "pmi/segments.h"
 #include "pmi/spawn.h"
 #include "pmi/version2.h"
-#include "process/scratch.h"
 
 enum {
     /* MPICH 4 reads a line into 1024 bytes. Without the key, ranks swap their host names. */
@@ -33,17 +33,6 @@ static void close_client(struct pmi_client *client)
     endpoint_cancel(client->job->server->endpoint, client->request);
 }
 
-/* MPICH 5 names its shared memory after the FNV-1a hash of the key space, and leaves it behind
- * when it is killed. */
-static void for_each_segment(struct pmi_job *job, void (*visit)(const char *name))
-{
-    uint32_t hash = 2166136261U;
-    for (const char *byte = job->name; *byte; byte++)
-        hash = (hash ^ (unsigned char)*byte) * 16777619U;
-    visit(arena_printf(&job->arena, "mpich_shm_%x_%u", hash, job->host));
-    visit(arena_printf(&job->arena, "mpich_vci_%x_%u", hash, job->host));
-}
-
 static void begin_use(struct pmi_job *job)
 {
     if (job->used)
@@ -51,7 +40,7 @@ static void begin_use(struct pmi_job *job)
     job->used = true;
     hmput(job->server->jobs, job->launch->job, job);
     job->name = namespace_format(&job->arena, job->server->unique, job->launch->job);
-    for_each_segment(job, scratch_expect_segment);
+    segments_expect(job);
     const char *mapping = layout_pmi_mapping(&job->arena, job->launch->layout, LONGEST_MAPPING);
     if (mapping)
         kvs_set(&job->kvs, "PMI_process_mapping", mapping);
@@ -146,7 +135,7 @@ void pmi_job_destroy(struct pmi_job *job)
     for (uint32_t local = 0; local < job->count; local++)
         close_client(&job->clients[local]);
     if (job->used) {
-        for_each_segment(job, scratch_remove_segment);
+        segments_remove(job);
         (void)hmdel(job->server->jobs, job->launch->job);
     }
     kvs_clear(&job->kvs);

@@ -49,6 +49,7 @@ struct pmi_job {
     struct arena arena;
     char *name;
     struct kvs kvs, node_attributes;
+    char **segments;
     uint32_t *dead; /* ranks, on any host */
     bool used;
     uint32_t in_barrier;

@@ -129,3 +129,12 @@ def test_the_conda_package_runs_the_pool_example(brood):
     pool = (prefix / "bin/python", prefix / "share/doc/brood/examples/pool.py")
     result = installed("run", "-H", "node2:2,node3:2", "-n", 1, *pool)
     assert "node3" in result.out and result.err == ""
+
+
+@pytest.mark.parametrize("name", ["mpich3", "mpich43"])
+def test_a_job_that_is_killed_in_mpi_init_leaves_no_segment(brood, unpacked, name):
+    build_examples(name)
+    ranks = ("-n", 2, "./worker", ":", "-n", 1, "sleep", 100)
+    replace(brood, path=unpacked / "bin/brood")(
+        "run", "-H", "node2:3", "--timeout", 1, *ranks, status=124
+    )
