@@ -25,7 +25,9 @@ def shipped(tmp_path_factory):
     # The cluster's root may be another user than the repository's owner.
     trusting = "git -c safe.directory='*' upload-pack"
     run("git", "clone", "--quiet", "--upload-pack", trusting, f"file://{REPOSITORY}", clone)
-    run("make", "package", "install", "PREFIX=/opt/brood", f"DESTDIR={folder}/stage", cwd=clone)
+    quickly = "CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None"  # no optimiser
+    places = ("PREFIX=/opt/brood", f"DESTDIR={folder}/stage")
+    run("make", "package", "install", quickly, *places, cwd=clone)
     for pattern in ("brood*.deb", "brood*.tar.gz"):
         (package,) = (clone / "build").glob(pattern)
         shutil.move(package, folder)
