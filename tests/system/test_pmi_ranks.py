@@ -54,11 +54,12 @@ def singleton(brood, cluster, steps):
 
 
 @for_libraries("mpich5", "openmpi5")
-def test_a_singleton_spawns_into_the_dvm_that_is_named(start_dvm, cluster, singleton):
+def test_a_singleton_spawns_into_the_dvm_that_is_named(start_dvm, cluster, mpi, singleton):
     start_dvm("-H", "node2,node3")
     result = cluster["node1"].run(*singleton, env={"BROOD_DVM": "test"})
     assert column(result, "host", "child") == ["node2", "node3"]
     assert column(result, "universe", "child") == [3, 3]
+    assert mpi.name == "openmpi5" or column(result, "universe", "parent") == [3]
 
 
 @for_libraries("mpich5")

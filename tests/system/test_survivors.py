@@ -46,6 +46,14 @@ def test_mpich_learns_of_a_death(brood, mpi, option, status):
     assert "rank 3 on node2 was killed" in result.message
 
 
+@for_libraries("mpich5")
+def test_mpich_learns_of_a_lost_host(brood, cluster, mpi):
+    job = brood.start(*FT, mpi.program("mpi_survivors"), 2, "wait")
+    job.wait_for("waiting", count=2)
+    cluster["node2"].crash()
+    assert column(job.wait(), "lowest", "survivor") == [2, 2]
+
+
 def test_a_survivor_that_fails_sets_the_status(brood):
     script = "case $BROOD_RANK in 1) kill -9 $$;; 2) exit 3;; esac; sleep 0.2; echo done"
     assert brood(*FT, "sh", "-c", script, status=3).lines == ["done"] * 2

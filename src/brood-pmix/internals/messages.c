@@ -145,8 +145,8 @@ const char *internals_group_name(const char *upcall_name)
 
 static bool intercept_group(struct peer_request *request, pmix_cmd_t command, struct arena *arena)
 {
-    /* Older clients send other requests and expect other replies. */
-    if (PMIX_PEER_MAJOR_VERSION(request->peer) < 5) {
+    /* Each major version of libpmix has other messages for this. */
+    if (PMIX_PEER_MAJOR_VERSION(request->peer) != 5) {
         request_reply(request, PMIX_ERR_NOT_SUPPORTED, NULL);
         return true;
     }

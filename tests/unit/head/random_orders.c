@@ -122,7 +122,7 @@ static void submit(const struct part *parent)
     char *argv[] = {"solver"};
     App *app = PB(app, .argv = argv, .n_argv = 1, .count = 1 + pick(3 * SLOTS));
     Context *context = PB(context, .grace_ms = pick(5000), .keep_going = !pick(4),
-                          .usize = pick(5) ? 0 : pick(2 * SLOTS));
+                          .survives_deaths = !pick(4), .usize = pick(5) ? 0 : pick(2 * SLOTS));
     JobSpec *spec = PB(job_spec, .apps = &app, .n_apps = 1, .mapping = PB(mapping),
                        .context = parent ? NULL : context, .timeout_ms = pick(5) ? 0 : pick(3000),
                        .parent_waits = parent != NULL);
