@@ -43,7 +43,8 @@ static void exchange_keys(void)
 static void share_node_attribute(void)
 {
     int found;
-    if (!strcmp(getenv("BROOD_LOCAL_RANK"), "0")) {
+    const char *local_rank = getenv("BROOD_LOCAL_RANK");
+    if (local_rank && !strcmp(local_rank, "0")) {
         usleep(50000);
         CHECK(PMI2_Info_PutNodeAttr("leader", numbered("", rank)));
     }

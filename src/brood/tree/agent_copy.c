@@ -120,7 +120,7 @@ static void take_request(struct copy *copy, const char *name)
 static void on_output(void *context, char **output)
 {
     char *start, *end;
-    while ((start = memmem(*output, arrlenu(*output), REQUEST, strlen(REQUEST))) &&
+    while (*output && (start = memmem(*output, arrlenu(*output), REQUEST, strlen(REQUEST))) &&
            (end = memchr(start, '\n', (size_t)(*output + arrlen(*output) - start)))) {
         *end = '\0';
         take_request(context, start + strlen(REQUEST));
