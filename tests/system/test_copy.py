@@ -87,6 +87,15 @@ def test_another_build_at_this_path_is_passed_over(portable, cluster):
     shutil.rmtree(there)
 
 
+def test_what_another_user_has_put_at_this_path_is_not_run(portable, cluster):
+    there = cluster["node2"].path(PREFIX)
+    portable.copied_to(there)
+    script(there / "bin/brood", "exit 1")
+    os.chown(there, 4242, 4242)
+    assert portable("run", "-H", "node2", "hostname").out == "node2\n"
+    shutil.rmtree(there)
+
+
 def test_many_runs_at_once_send_one_copy(portable, cluster):
     runs = [portable.start("run", "-H", "node2,node3", "hostname") for _ in range(8)]
     assert [run.wait().lines for run in runs] == [["node2", "node3"]] * 8

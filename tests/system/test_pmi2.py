@@ -29,6 +29,11 @@ def test_a_node_attribute_is_waited_for_and_stays_on_its_host(brood, client):
     assert column(result, "found") == [0] * 4
 
 
+def test_nobody_waits_for_the_attribute_of_a_rank_that_has_exited(brood, client):
+    result = brood("run", "-n", 1, "true", ":", "-n", 2, client, "node")
+    assert column(result, "found") == [0] * 2
+
+
 def test_a_ring_gives_each_rank_its_neighbours(brood, client):
     result = brood(*RUN, client, "ring")
     assert column(result, "place") == [0, 1, 2, 3]

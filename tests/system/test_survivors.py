@@ -5,8 +5,10 @@ import signal
 
 import pytest
 
+from support import wait_until
 from support.faults import daemon_on
 from support.libraries import for_libraries
+from support.pmix import client, shell, spawn
 from support.steps import column
 
 RUN = ("run", "-H", "node1:2,node2:2")
@@ -71,3 +73,17 @@ def test_an_abort_still_ends_the_job(brood, steps):
 @for_libraries("openmpi5", "mpich5")
 def test_a_death_before_mpi_init_still_ends_the_job(brood, steps):
     assert brood(*FT, *steps("3:raise=9 init finalize"), status=None).status
+
+
+def test_a_spawn_that_has_failed_leaves_no_survivor(brood):
+    script = f"{shell(client(*spawn('true', 'pmix.wdir=/missing')))}; kill -9 $$"
+    assert brood(*FT, "-n", 1, "sh", "-c", script, status=137).out.startswith("spawn failed")
+
+
+@for_libraries("openmpi5", "mpich5")
+def test_a_host_that_is_lost_before_mpi_init_ends_the_job(brood, cluster, steps):
+    ranks = ("-n", 2, *steps("init finalize"), ":", "-n", 2, "sleep", 1000)
+    job = brood.start(*FT, *ranks)
+    wait_until(lambda: "MPI_Init" in brood("ps", status=None).out, "node1's ranks to wait")
+    cluster["node2"].crash()
+    job.wait(status=125)

@@ -67,6 +67,7 @@ def lines_by_host(output):
             ("ssh", fate)
             for fate in ("killed", "crashed", "silent", "terminated", "moved", "walled")
         ),
+        ("ssh", "walled-unlinked"),
         ("on-node", "killed"),
         ("srun", "killed"),
     ],
@@ -77,7 +78,7 @@ def test_jobs_below_a_lost_daemon_lose_and_repeat_no_byte(start_tree, cluster, a
     node2, inner = cluster["node2"], pid_of(dvm, "node2")
     if fate == "moved":
         move_link(dvm, "node4")
-    if fate == "walled":
+    if fate.startswith("walled"):
         only_ssh = "tcp dport != 22 tcp flags & (syn | ack) == syn"
         cluster["node4"].firewall(outgoing=f"{only_ssh} drop")
         cluster["node5"].firewall(outgoing=f"{only_ssh} reject with tcp reset")
@@ -95,9 +96,16 @@ def test_jobs_below_a_lost_daemon_lose_and_repeat_no_byte(start_tree, cluster, a
         node2.crash()
     elif fate == "silent":
         node2.cut_off()
+    elif fate == "walled-unlinked":
+        (ssh,) = [
+            pid
+            for pid, words in cluster["node1"].processes().items()
+            if " node2 " in words and words.startswith("ssh")
+        ]
+        os.kill(ssh, signal.SIGKILL)
     else:
         os.kill(inner, signal.SIGTERM if fate == "terminated" else signal.SIGKILL)
-    if fate in ("silent", "terminated"):
+    if fate in ("silent", "terminated", "walled-unlinked"):
         os.kill(inner, signal.SIGCONT)
     result = job.wait()
     assert result.err == ""

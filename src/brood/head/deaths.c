@@ -14,6 +14,12 @@ static bool may_survive(const struct job *job)
     return job->run->spec->context->survives_deaths && job_is_healthy(job);
 }
 
+/* Others then cannot get through MPI_Init without a rank that has died before it. */
+static bool init_is_awaited(const struct job *job)
+{
+    return job->run->spec->parent_waits || job->run->called_init;
+}
+
 /* False if that was known. */
 static bool mark_dead(struct job *job, uint32_t rank)
 {
@@ -58,10 +64,8 @@ static void count(struct job *job, size_t deaths, uint32_t status)
 
 bool deaths_take_failure(struct job *job, const RankFailed *failure, uint32_t daemon)
 {
-    /* Others cannot get through MPI_Init without a rank that has died before it. */
-    bool awaited = job->run->spec->parent_waits || job->run->called_init;
     if (!may_survive(job) || !failure_is_death(failure) ||
-        (failure->stage == STAGE__BEFORE_INIT && awaited))
+        (failure->stage == STAGE__BEFORE_INIT && init_is_awaited(job)))
         return false;
     uint32_t rank = failure->rank;
     if (!mark_dead(job, rank))
@@ -79,7 +83,8 @@ bool deaths_take_failure(struct job *job, const RankFailed *failure, uint32_t da
 
 bool deaths_take_lost(struct job *job, const Lost *lost)
 {
-    if (!may_survive(job) || !job_node_of(job, lost->daemon)->launched)
+    const struct job_node *node = job_node_of(job, lost->daemon);
+    if (!may_survive(job) || !node->launched || (!node->called_init && init_is_awaited(job)))
         return false;
     struct arena arena = {0};
     const Layout *layout = job->run->launch.layout;

@@ -322,6 +322,8 @@ static void finish(struct job *job, struct job_event event)
     struct run *run = job->run;
     job_reply(job);
     job->ended_ms = clock_ms();
+    for (uint32_t rank = 0; run->start_error && run->launch.job && rank < job->size; rank++)
+        job->family->living_ranks -= !run->dead || !run->dead[rank];
     fences_fail(job);
     names_drop_job(job);
     sets_drop_job(job);

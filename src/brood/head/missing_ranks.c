@@ -69,6 +69,7 @@ void missing_ranks_take_milestone(struct head *head, struct frame *frame)
     if (!node)
         return;
     struct run *run = job->run;
+    node->called_init |= milestone->called_init;
     run->called_init |= milestone->called_init;
     if (milestone->unfinalized)
         note_unfinalized(job, milestone->rank, node->daemon);

@@ -29,7 +29,7 @@ struct job_node {
     struct node_ranks {
         uint32_t first, count;
     } node_ranks;
-    bool launched, finished;
+    bool launched, called_init, finished;
     bool exited_before_init; /* a rank there has ended without MPI_Init */
     uint32_t early_rank;
     uint64_t owed; /* credit that it has used and not been given back */

@@ -88,6 +88,13 @@ static void do_get_job_attribute(struct pmi_client *client, const struct pmi_req
         pmi_send_key(client, pmi_field(request, "key"));
 }
 
+static void end_wait(struct pmi_client *client, const char *value)
+{
+    pmi_reply_value(client, value);
+    free(client->awaited_attribute);
+    client->awaited_attribute = NULL;
+}
+
 static void do_put_node_attribute(struct pmi_client *client, const struct pmi_request *request)
 {
     struct pmi_job *job = client->job;
@@ -95,12 +102,19 @@ static void do_put_node_attribute(struct pmi_client *client, const struct pmi_re
     kvs_set(&job->node_attributes, key, value);
     pmi_reply_result(client, NULL, true);
     for (struct pmi_client *other = job->clients; other < job->clients + job->count; other++) {
-        if (other->awaited_attribute && text_equal(other->awaited_attribute, key)) {
-            pmi_reply_value(other, value);
-            free(other->awaited_attribute);
-            other->awaited_attribute = NULL;
-        }
+        if (other->awaited_attribute && text_equal(other->awaited_attribute, key))
+            end_wait(other, value);
     }
+}
+
+void pmi2_check_waits(struct pmi_job *job)
+{
+    for (uint32_t i = 0; i < job->count; i++)
+        if (!job->clients[i].has_exited && !job->clients[i].awaited_attribute)
+            return;
+    for (uint32_t i = 0; i < job->count; i++)
+        if (job->clients[i].awaited_attribute)
+            end_wait(&job->clients[i], NULL);
 }
 
 static void do_get_node_attribute(struct pmi_client *client, const struct pmi_request *request)
@@ -110,7 +124,9 @@ static void do_get_node_attribute(struct pmi_client *client, const struct pmi_re
     bool waits = !value && text_equal(pmi_field(request, "wait"), "TRUE");
     free(client->awaited_attribute);
     client->awaited_attribute = waits ? xstrdup(key) : NULL;
-    if (!waits)
+    if (waits)
+        pmi2_check_waits(client->job);
+    else
         pmi_reply_value(client, value);
 }
 

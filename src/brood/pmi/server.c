@@ -105,6 +105,8 @@ void pmi_rank_exited(struct pmi_job *job, uint32_t local)
     if (client->fd >= 0)
         read_input(client);
     close_client(client);
+    client->has_exited = true;
+    pmi2_check_waits(job);
     if (client->initialised)
         pmi_drop_from_barriers(client);
 }

@@ -32,6 +32,7 @@ struct pmi_client {
     bool initialised, in_barrier, in_ring, awaits_topology;
     /* If its last request was of PMI-2: the reply's command, and its `thrid` or NULL. */
     char *response, *thread;
+    bool has_exited;
     char *awaited_attribute; /* of its node */
     uint64_t request;        /* to the head */
     struct pmi_spawn *spawn;

@@ -4,7 +4,7 @@
 #
 # The build joins these lines into one, which any login shell must pass on unharmed. So each ends
 # with a separator, and none has a single quote, a backslash or an exclamation mark.
-# shellcheck disable=SC2317,SC3067 # functions are called by name; every sh on Linux has -O
+# shellcheck disable=SC2317,SC3065,SC3067 # functions are called by name; every sh has -k and -O
 program=$0 build=$1 machine=$2 own=libexec/brood;
 shift 2;
 
@@ -13,13 +13,26 @@ has_build() {
     read -r id <"$1/$own/build-id" && [ "$id" = "$build" ] &&
         while read -r _ file; do [ -e "$1/$file" ] || return; done <"$1/$own/SHA256SUMS";
 } 2>/dev/null;
-is_private() {
-    [ -h "$cache" ] && return 1;
-    [ -O "$cache" ];
+is_ours() {
+    [ -h "$1" ] && return 1;
+    [ -O "$1" ];
 };
-holds_build() { is_private && has_build "$cache/$build"; };
+# In a folder such as /tmp, another user may have put something at the same path on this host.
+is_shared() {
+    [ -k "$1" ] && return;
+    [ -O "$1" ] && return 1;
+    [ -w "$1" ];
+};
+has_safe_path() {
+    entry=$program;
+    while [ -n "${entry%/*}" ]; do
+        is_shared "${entry%/*}" && { is_ours "$entry" || return; };
+        entry=${entry%/*};
+    done;
+};
+holds_build() { is_ours "$cache" && has_build "$cache/$build"; };
 can_hold_programs() {
-    (umask 077 && mkdir -p "$cache") && is_private && touch "$cache/.test" &&
+    (umask 077 && mkdir -p "$cache") && is_ours "$cache" && touch "$cache/.test" &&
         chmod u+x "$cache/.test" && [ -x "$cache/.test" ];
 } 2>/dev/null;
 find_cache() {
@@ -65,9 +78,9 @@ leave() {
 remove_incoming() { rm -rf "$incoming"; };
 
 if [ $# -gt 0 ]; then
-    has_build "${program%/bin/*}" && exec "$program" "$@";
+    has_safe_path && has_build "${program%/bin/*}" && exec "$program" "$@";
     find_cache holds_build && exec "$cache/$build/bin/brood" "$@";
-    if [ "$(uname -m)" = "$machine" ]; then :; elif [ -x "$program" ]; then exec "$program" "$@"; else
+    if [ "$(uname -m)" = "$machine" ]; then :; elif has_safe_path && [ -x "$program" ]; then exec "$program" "$@"; else
         fail "this build is for $machine, and the host needs one for $(uname -m) as $program";
     fi;
 fi;

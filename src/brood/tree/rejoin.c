@@ -19,7 +19,7 @@
 #include "tree/tree.h"
 
 enum {
-    /* The head has seen the parent's end at once too, so its login is near, unless it has gone. */
+    /* The head learns of the parent's end within 2 s, so its login is near, unless it has gone. */
     LOGIN_AFTER_FAILURE_MS = 5000
 };
 
@@ -94,7 +94,7 @@ static void on_connected(struct stream *stream)
         try_link(link_create(stream, NULL, NULL));
     else if (call.loss && !call.awaits_login && !call.open)
         finish(NULL);
-    else if (call.loss && call.fate == PARENT_CLOSED && !call.open)
+    else if (call.loss && call.fate != PARENT_SILENT && !call.open)
         loop_event_after(call.deadline, MIN(LOGIN_AFTER_FAILURE_MS, self.dvm->link_timeout_ms));
 }
 
@@ -116,7 +116,6 @@ void rejoin_begin(const char *parent_host, const char *reason, enum parent_fate 
     struct error ignored;
     call.loss = loss;
     call.fate = fate;
-    call.awaits_login &= fate != PARENT_CUT_OFF;
     call.deadline = loop_timer(on_deadline, NULL);
     loop_event_after(call.deadline,
                      call.awaits_login ? root_login_timeout_ms(self.dvm) : timeout_ms);

@@ -93,11 +93,9 @@ int snapshot_open_memory(pid_t pid)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static void interrupt(struct snapshot *snapshot)
+static void seize(struct snapshot *snapshot)
 {
-    if (ptrace(PTRACE_SEIZE, snapshot->pid, NULL, NULL) == 0)
-        ptrace(PTRACE_INTERRUPT, snapshot->pid, NULL, NULL);
-    else
+    if (ptrace(PTRACE_SEIZE, snapshot->pid, NULL, NULL) < 0)
         snapshot->failure =
             errno == ESRCH ? has_ended : "a debugger holds it, or this host forbids ptrace";
 }
@@ -167,8 +165,12 @@ static void release(pid_t pid)
 static void *trace(void *context)
 {
     const struct batch *batch = context;
+    /* Seizing waits for a process that is in exec, so none is stopped until that is over. */
     for (size_t i = 0; i < batch->count; i++)
-        interrupt(&batch->snapshots[i]);
+        seize(&batch->snapshots[i]);
+    for (size_t i = 0; i < batch->count; i++)
+        if (!batch->snapshots[i].failure)
+            ptrace(PTRACE_INTERRUPT, batch->snapshots[i].pid, NULL, NULL);
     await_stops(batch);
     for (size_t i = 0; i < batch->count; i++)
         if (!batch->snapshots[i].failure)
