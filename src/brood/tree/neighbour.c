@@ -123,9 +123,8 @@ static void give_up(struct neighbour *neighbour, const char *reason)
 void neighbour_lose(struct neighbour *neighbour, const char *reason)
 {
     bool was_parent = neighbour->is_parent;
-    enum parent_fate fate = neighbour->is_leaving          ? PARENT_CUT_OFF
-                            : heartbeat_is_late(neighbour) ? PARENT_SILENT
-                                                           : PARENT_CLOSED;
+    enum parent_fate fate =
+        !neighbour->is_leaving && heartbeat_is_late(neighbour) ? PARENT_SILENT : PARENT_CLOSED;
     give_up(neighbour, reason);
     if (!neighbour->process)
         remove_neighbour(neighbour);

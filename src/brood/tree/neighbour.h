@@ -85,7 +85,6 @@ void start_children_waiting_for(uint32_t daemon);
 enum parent_fate {
     PARENT_CLOSED,
     PARENT_SILENT,
-    PARENT_CUT_OFF, /* it has said that the head is out of its reach */
 };
 /* `start` is as for tree_join(). */
 void rejoin_prepare(const StartDaemon *start);

@@ -94,7 +94,7 @@ static void on_connected(struct stream *stream)
         try_link(link_create(stream, NULL, NULL));
     else if (call.loss && !call.awaits_login && !call.open)
         finish(NULL);
-    else if (call.loss && call.fate != PARENT_SILENT && !call.open)
+    else if (call.loss && call.fate == PARENT_CLOSED && !call.open)
         loop_event_after(call.deadline, MIN(LOGIN_AFTER_FAILURE_MS, self.dvm->link_timeout_ms));
 }
 
