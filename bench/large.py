@@ -42,7 +42,7 @@ LARGE_JOB = 100_000
 
 def host_counts() -> list[int]:
     tasks = min(
-        int(Path(f"/proc/sys/kernel/{name}").read_text()) for name in ("pid_max", "threads-max")
+        int(os.environ["BROOD_PID_MAX"]), int(Path("/proc/sys/kernel/threads-max").read_text())
     )
     free_kb = int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0])
     fitting = min(10_000, tasks // TASKS_FOR_A_HOST, free_kb // KB_FOR_A_HOST) // 1000 * 1000
