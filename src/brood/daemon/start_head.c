@@ -120,6 +120,8 @@ int daemon_start_head(const DvmSpec *spec, pid_t *head)
     read_fan_out();
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         die("cannot make a socket: %m");
+    /* With the default, the head must wait for the command within each large frame of output. */
+    setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){1 << 20}, sizeof(int));
     bool persistent = text_given(spec->name);
     pid_t pid = persistent ? fork() : keeper_fork(spec->tmpdir, true);
     if (pid < 0)

@@ -15,7 +15,7 @@
 
 enum {
     USUAL_PIPE = 64 * 1024,
-    LARGE_PIPE = 256 * 1024,
+    LARGE_PIPE = 1024 * 1024,
     MAX_OPEN_FILES = 128,
     FILE_MODE = 0666,
     FOLDER_MODE = 0777,

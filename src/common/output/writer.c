@@ -9,7 +9,7 @@
 enum {
     STATUS_SIZE = 256,
     /* Credit goes back after each batch, while more is still to be written. */
-    BATCH_SIZE = 256 * 1024,
+    BATCH_SIZE = 1024 * 1024,
     /* A frame takes far more room than output_cost() counts for it. While the thread falls behind,
      * those with fewer bytes than this wait packed. */
     SMALL_OUTPUT = 2048,
