@@ -15,10 +15,12 @@ set_target_properties(mca_if_brood PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidd
 install(TARGETS mca_if_brood DESTINATION libexec/brood/openmpi)
 
 # This too runs inside the user's program.
-add_library(brood-psets MODULE brood-psets/unload.c)
+add_library(brood-psets MODULE brood-psets/library.c brood-psets/session_calls.c brood-psets/sets.c
+  brood-psets/unload.c)
 brood_target(brood-psets)
 target_compile_options(brood-psets PRIVATE -fno-sanitize=all)
 target_link_options(brood-psets PRIVATE -fno-sanitize=all LINKER:-z,defs)
 target_link_libraries(brood-psets PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(brood-psets PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${BROOD_LIBEXEC})
+set_target_properties(brood-psets PROPERTIES C_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${BROOD_LIBEXEC})
 install(TARGETS brood-psets DESTINATION libexec/brood)

@@ -3,8 +3,10 @@
  *
  *     mpi_sessions sum SET...     a sum over each process set that the rank is in
  *     mpi_sessions list           prints the process sets
+ *     mpi_sessions describe SET   prints its size, and the world's ranks that are in it
  *     mpi_sessions halves         an intercommunicator between the even and the odd ranks
  *     mpi_sessions family         a communicator from a group of parents and children
+ *     mpi_sessions merged         the same, by way of MPI_Intercomm_merge
  */
 #include <stdio.h>
 #include <string.h>
@@ -47,10 +49,31 @@ static void list_sets(void)
     MPI_Session_get_num_psets(session, MPI_INFO_NULL, &count);
     for (int i = 0; i < count; i++) {
         char name[MPI_MAX_PSET_NAME_LEN];
-        int length = sizeof name;
+        int length = 0;
+        MPI_Session_get_nth_pset(session, MPI_INFO_NULL, i, &length, name);
         MPI_Session_get_nth_pset(session, MPI_INFO_NULL, i, &length, name);
         printf("set %s\n", name);
     }
+}
+
+static void describe_set(const char *name)
+{
+    MPI_Group set = group_of(name), world = group_of("mpi://WORLD");
+    MPI_Info info;
+    char text[16];
+    int size, found, length = sizeof text;
+    MPI_Session_get_pset_info(session, name, &info);
+    MPI_Info_get_string(info, "mpi_size", &length, text, &found);
+    printf("%s of", found ? text : "none");
+    MPI_Group_size(set, &size);
+    for (int i = 0, rank; i < size; i++) {
+        MPI_Group_translate_ranks(set, 1, &i, world, &rank);
+        printf(" %d", rank);
+    }
+    printf("\n");
+    MPI_Info_free(&info);
+    MPI_Group_free(&set);
+    MPI_Group_free(&world);
 }
 
 static void join_halves(void)
@@ -70,6 +93,16 @@ static void join_halves(void)
     MPI_Group_free(&world);
 }
 
+static void sum_within_merged(MPI_Comm link, int is_child, MPI_Group group)
+{
+    MPI_Comm merged, comm;
+    MPI_Intercomm_merge(link, is_child, &merged);
+    MPI_Comm_create_group(merged, group, 0, &comm);
+    report_sum("family", comm);
+    MPI_Comm_free(&merged);
+    MPI_Group_free(&group);
+}
+
 static void join_family(char **argv)
 {
     MPI_Comm link;
@@ -82,7 +115,10 @@ static void join_family(char **argv)
     MPI_Comm_group(link, &sides[is_child]);
     MPI_Comm_remote_group(link, &sides[!is_child]);
     MPI_Group_union(sides[0], sides[1], &both);
-    sum_over("family", both);
+    if (!strcmp(argv[1], "merged"))
+        sum_within_merged(link, is_child, both);
+    else
+        sum_over("family", both);
     MPI_Group_free(&sides[0]);
     MPI_Group_free(&sides[1]);
     MPI_Comm_disconnect(&link);
@@ -90,7 +126,7 @@ static void join_family(char **argv)
 
 int main(int argc, char **argv)
 {
-    if (!strcmp(argv[1], "family")) {
+    if (!strcmp(argv[1], "family") || !strcmp(argv[1], "merged")) {
         MPI_Init(NULL, NULL);
         join_family(argv);
         return MPI_Finalize();
@@ -100,7 +136,9 @@ int main(int argc, char **argv)
         list_sets();
     if (!strcmp(argv[1], "halves"))
         join_halves();
-    for (int i = 2; i < argc; i++)
+    if (!strcmp(argv[1], "describe"))
+        describe_set(argv[2]);
+    for (int i = 2; i < argc && !strcmp(argv[1], "sum"); i++)
         sum_over(argv[i], group_of(argv[i]));
     return MPI_Session_finalize(&session);
 }

@@ -114,13 +114,55 @@ static void protect_lone_manager(struct env *env, const struct local_job *job)
         mca_preset(env, "OMPI_MCA_coll_han_priority", "0");
 }
 
-/* src/brood-psets/unload.c says why. */
-static void mend_process_sets(struct env *env, const JobSpec *spec)
+/* Neighbouring spans are joined, as a multi-prog job may have one for each rank. */
+static char *ranks_of_set(struct env *env, const Launch *launch, const char *name)
 {
-    bool has_sets = false;
-    for (size_t i = 0; i < spec->n_apps; i++)
-        has_sets |= text_given(spec->apps[i]->pset);
-    if (!has_sets)
+    char *text = NULL;
+    bool was_in = false;
+    for (size_t i = 0; i < launch->layout->n_spans; i++) {
+        const AppSpan *span = launch->layout->spans[i];
+        bool is_in = text_equal(launch->spec->apps[span->app]->pset, name);
+        if (is_in != was_in)
+            text_append(&text, is_in ? "%u-" : "%u,", span->first - was_in);
+        was_in = is_in;
+    }
+    if (was_in)
+        text_append(&text, "%u,", launch->layout->size - 1);
+    return text_keep(&env->arena, text);
+}
+
+static bool begins_set(const JobSpec *spec, size_t app)
+{
+    const char *name = spec->apps[app]->pset;
+    if (!text_given(name) || text_starts_with(name, "mpi://"))
+        return false;
+    for (size_t i = 0; i < app; i++)
+        if (text_equal(spec->apps[i]->pset, name))
+            return false;
+    return true;
+}
+
+/* In the form of src/brood-psets/sets.h. Returns how many there are. */
+static unsigned describe_process_sets(struct env *env, const Launch *launch)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < launch->spec->n_apps; i++) {
+        if (!begins_set(launch->spec, i))
+            continue;
+        const char *name = launch->spec->apps[i]->pset;
+        env_set(env, arena_printf(&env->arena, "BROOD_PSET_%u", count), "%s", name);
+        env_set(env, arena_printf(&env->arena, "BROOD_PSET_%u_RANKS", count++), "%s",
+                ranks_of_set(env, launch, name));
+    }
+    /* Any more are those of an enclosing job. */
+    env_apply(env, arena_printf(&env->arena, "BROOD_PSET_%u", count));
+    return count;
+}
+
+/* src/brood-psets/unload.c and session_calls.c say why. */
+static void mend_process_sets(struct env *env, const Launch *launch)
+{
+    if (!describe_process_sets(env, launch))
         return;
     char *library = install_helper("libbrood-psets.so");
     const char *others = env_get(env, "LD_PRELOAD");
@@ -140,7 +182,6 @@ static void set_up_open_mpi(struct env *env, const struct local_job *job)
     confine_shared_memory(env, job);
     collect_help_messages(env);
     protect_lone_manager(env, job);
-    mend_process_sets(env, job->launch->spec);
     /* Parent and child talk over TCP even on one host, and Open MPI passes over loopback. */
     if (has_only_loopback(job->node->pmix_socket) &&
         !env_has_mca_parameter(env, "OMPI_MCA_btl_tcp_if_exclude"))
@@ -164,6 +205,7 @@ void mpi_env_add(struct env *env, const struct local_job *job)
 {
     point_at_pmix(env, job);
     set_up_open_mpi(env, job);
+    mend_process_sets(env, job->launch);
     /* MPICH 5 aborts if it finds both PMI and PMIx and has not been told which to use. */
     env_preset(env, "MPIR_CVAR_PMI_VERSION", "1");
     /* A library whose world is on one host would leave out the device that reaches its children. */
