@@ -57,6 +57,8 @@ void memory_keep_large_blocks(void)
 {
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
     mallopt(M_TRIM_THRESHOLD, 4 << 20);
+    /* An arena for each thread costs a launch three mappings, and 64 MB of `ulimit -v` each. */
+    mallopt(M_ARENA_MAX, 1);
 }
 
 static void add_block(struct arena *arena, size_t at_least)
