@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "brood-pmix/debugger.h"
 #include "brood-pmix/help.h"
 #include "brood-pmix/internals.h"
 #include "brood-pmix/uplink.h"
@@ -41,8 +42,8 @@ static void raise_event(pmix_status_t code, const pmix_proc_t *source, pmix_data
 
 /* The server is named as one more receiver because libpmix 4 leaks an event that has reached all of
  * its receivers. */
-void events_raise_for(pmix_status_t code, const pmix_proc_t *receivers, size_t receiver_count,
-                      const pmix_info_t *infos, size_t count)
+static void raise_from(pmix_status_t code, const pmix_proc_t *source, const pmix_proc_t *receivers,
+                       size_t receiver_count, const pmix_info_t *infos, size_t count)
 {
     pmix_proc_t server = proc_of_server(), *names = NULL;
     for (size_t i = 0; i < receiver_count; i++)
@@ -53,11 +54,19 @@ void events_raise_for(pmix_status_t code, const pmix_proc_t *receivers, size_t r
     arrput(all, INFO_ARRAY(PMIX_EVENT_CUSTOM_RANGE, &range));
     for (size_t i = 0; i < count; i++)
         arrput(all, infos[i]);
-    raise_event(code, &server, PMIX_RANGE_CUSTOM, all, arrlenu(all));
+    raise_event(code, source, PMIX_RANGE_CUSTOM, all, arrlenu(all));
     arrfree(all);
     arrfree(names);
 }
 
+void events_raise_for(pmix_status_t code, const pmix_proc_t *receivers, size_t receiver_count,
+                      const pmix_info_t *infos, size_t count)
+{
+    pmix_proc_t server = proc_of_server();
+    raise_from(code, &server, receivers, receiver_count, infos, count);
+}
+
+/* Debuggers tell by the source which job has ended. */
 void events_raise_job_end(const pmix_proc_t *receiver, uint32_t job, uint32_t status)
 {
     pmix_proc_t name = proc_to_pmix(job, EVERY_RANK);
@@ -69,7 +78,7 @@ void events_raise_job_end(const pmix_proc_t *receiver, uint32_t job, uint32_t st
         INFO(PMIX_EXIT_CODE, PMIX_INT, integer, (int)status),
         INFO(PMIX_EVENT_TIMESTAMP, PMIX_TIME, time, time(NULL)),
     };
-    events_raise_for(PMIX_EVENT_JOB_END, receiver, 1, infos, COUNT_OF(infos));
+    raise_from(PMIX_EVENT_JOB_END, &name, receiver, 1, infos, COUNT_OF(infos));
 }
 
 /* libpmix has already told the local clients. */
@@ -77,6 +86,8 @@ static pmix_status_t on_event(pmix_status_t code, const pmix_proc_t *source,
                               pmix_data_range_t range, pmix_info_t infos[], size_t count,
                               pmix_op_cbfunc_t done, void *context)
 {
+    if (code == PMIX_DEBUGGER_RELEASE && debugger_take_release(source))
+        return PMIX_OPERATION_SUCCEEDED;
     if (text_equal(source->nspace, setup->server_nspace) || range == PMIX_RANGE_RM ||
         range == PMIX_RANGE_LOCAL || range == PMIX_RANGE_PROC_LOCAL)
         return PMIX_OPERATION_SUCCEEDED;

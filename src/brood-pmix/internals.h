@@ -47,6 +47,8 @@ struct interceptors {
     void (*end_pull)(struct peer_request *request, size_t number);
     /* An event for other hosts too, packed in this many bytes. */
     void (*event)(struct peer_request *request, const pmix_proc_t *source, size_t size);
+    /* The sender waits for a debugger. libpmix would not tell which rank does. */
+    void (*held)(const pmix_proc_t *source);
     void (*log)(struct peer_request *request, const struct log_request *log);
 };
 
@@ -60,6 +62,14 @@ size_t handshake_size(const void *start, size_t length);
 bool handshake_is_sound(const char *start, size_t size);
 /* Gives libpmix a new connection, whose whole handshake can be read. */
 void internals_add_connection(int fd);
+
+typedef void directives_callback(const pmix_info_t *infos, size_t count);
+/* Connects, under the name `as`, to a tool that listens at `uri`, and waits for the handshake.
+ * Calls back later if the tool has PMIX_LAUNCH_DIRECTIVES for that name. */
+pmix_status_t internals_call_tool(const char *uri, const pmix_proc_t *as,
+                                  directives_callback *callback, pmix_proc_t *tool, int *fd);
+/* The address at which the helper is reached. */
+const char *internals_server_uri(void);
 
 /* Given the context of a tool_connected upcall: makes the peer the registered rank whose name it
  * has given, where libpmix would make a second namespace. False if there is none, or it is a tool.

@@ -4,9 +4,11 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "brood-pmix/holds.h"
 #include "brood-pmix/rank_table.h"
 #include "brood-pmix/server.h"
 #include "brood-pmix/uplink.h"
+#include "model/debugging.h"
 #include "model/large_job.h"
 #include "model/layout.h"
 
@@ -233,6 +235,21 @@ static void add_whole_job(struct builder *builder)
     }
 }
 
+static void add_debugging(struct builder *builder)
+{
+    const JobSpec *spec = builder->job->launch->spec;
+    pmix_info_t hold;
+    if (holds_describe(spec->hold, &hold))
+        ADD(builder, hold);
+    if (debugging_is_daemon_job(spec))
+        ADD(builder, INFO_BOOL(PMIX_DEBUGGER_DAEMONS, true));
+    if (spec->debug_target) {
+        pmix_proc_t *target = ARENA_ARRAY(builder->arena, pmix_proc_t, 1);
+        PMIX_LOAD_PROCID(target, spec->debug_target->nspace, spec->debug_target->rank);
+        ADD(builder, INFO(PMIX_DEBUG_TARGET, PMIX_PROC, proc, target));
+    }
+}
+
 static void add_own_host(struct builder *builder, const char *folder)
 {
     ADD(builder, INFO_TEXT(PMIX_TMPDIR, setup->folder));
@@ -256,6 +273,7 @@ pmix_info_t *job_info_build(struct arena *arena, const LocalJob *job, const char
                               .ranks_of_host = ARENA_ARRAY(arena, char *, layout->n_hosts),
                               .apps = ARENA_ARRAY(arena, struct app_tally, app_count)};
     add_whole_job(&builder);
+    add_debugging(&builder);
     for (uint32_t rank = 0; rank < layout->size; rank++)
         add_rank(&builder, rank);
     add_apps(&builder);

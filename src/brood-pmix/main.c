@@ -11,9 +11,11 @@
 #include "brood-pmix/collectives.h"
 #include "brood-pmix/control.h"
 #include "brood-pmix/deaths.h"
+#include "brood-pmix/debugger.h"
 #include "brood-pmix/events.h"
 #include "brood-pmix/groups.h"
 #include "brood-pmix/help.h"
+#include "brood-pmix/holds.h"
 #include "brood-pmix/jobs.h"
 #include "brood-pmix/modex.h"
 #include "brood-pmix/names.h"
@@ -39,6 +41,7 @@ static void receive(void *context, struct frame *frame)
         stores_forget(envelope->forget->job);
         groups_forget(envelope->forget->job);
         deaths_forget(envelope->forget->job);
+        holds_forget(envelope->forget->job);
         jobs_forget(envelope->forget->job);
         break;
     case ENVELOPE__BODY_DIED:
@@ -47,6 +50,12 @@ static void receive(void *context, struct frame *frame)
         break;
     case ENVELOPE__BODY_CHILD_ENDED:
         spawn_take_child_ended(envelope->child_ended);
+        break;
+    case ENVELOPE__BODY_HOST_HELD:
+        holds_take_host(envelope->host_held);
+        break;
+    case ENVELOPE__BODY_CALL_DEBUGGER:
+        debugger_call(frame);
         break;
     case ENVELOPE__BODY_FENCE_DONE:
         collectives_finish(frame);
@@ -80,6 +89,7 @@ static void receive(void *context, struct frame *frame)
 
 static void on_closing(int fd)
 {
+    debugger_take_closing(fd);
     struct tool *tool = tools_find_by_fd(fd);
     if (tool) {
         pulls_end_all(tool);
@@ -110,6 +120,7 @@ int main(void)
                                                      .pull = pulls_begin,
                                                      .end_pull = pulls_end,
                                                      .event = events_check_size,
+                                                     .held = holds_take_ready,
                                                      .log = help_take_log};
     static pmix_server_module_t module;
     signal(SIGPIPE, SIG_IGN);

@@ -5,6 +5,7 @@
 #include "brood-pmix/internals.h"
 #include "brood-pmix/job_info.h"
 #include "brood-pmix/jobs.h"
+#include "brood-pmix/spawn_request.h"
 #include "brood-pmix/uplink.h"
 #include "brood-pmix/values.h"
 #include "model/layout.h"
@@ -135,6 +136,29 @@ static pmix_value_t array_value(pmix_data_array_t *array)
     return (pmix_value_t){.type = PMIX_DATA_ARRAY, .data.darray = array};
 }
 
+static void on_namespace_info(void *context, struct frame *reply)
+{
+    struct key_query *key_query = context;
+    struct arena *arena = &key_query->call->arena;
+    const JobList *list = job_list_of(reply);
+    uint32_t wanted = job_asked_about(key_query->query);
+    pmix_info_t *rows = ARENA_ARRAY(arena, pmix_info_t, list ? list->n_jobs : 0);
+    size_t count = 0;
+    for (size_t i = 0; list && i < list->n_jobs; i++) {
+        const JobInfo *job = list->jobs[i];
+        if (wanted && job->job != wanted)
+            continue;
+        pmix_info_t row[] = {INFO_TEXT(PMIX_NSPACE, namespace_of(arena, job->job)),
+                             INFO_TEXT(PMIX_CMD_LINE, arena_strdup(arena, job->command))};
+        rows[count++] = INFO_ARRAY(
+            PMIX_QUERY_NAMESPACE_INFO,
+            data_array(arena, PMIX_INFO, arena_copy(arena, row, sizeof row), COUNT_OF(row)));
+    }
+    if (list)
+        key_query->result->value = array_value(data_array(arena, PMIX_INFO, rows, count));
+    count_down(key_query->call);
+}
+
 static pmix_value_t peers_on(struct arena *arena, uint32_t job, const char *host)
 {
     const Layout *layout = jobs_layout(job);
@@ -156,6 +180,9 @@ static void resolve(void *context)
     uint32_t job = job_asked_about(key_query->query);
     if (jobs_layout(job) && is_key(key_query, PMIX_QUERY_RESOLVE_PEERS))
         key_query->result->value = peers_on(arena, job, host_asked_about(key_query->query));
+    else if (jobs_layout(job) && is_key(key_query, PMIX_JOB_SIZE))
+        key_query->result->value =
+            (pmix_value_t){.type = PMIX_UINT32, .data.uint32 = jobs_layout(job)->size};
     else if (jobs_layout(job))
         key_query->result->value = (pmix_value_t){
             .type = PMIX_STRING, .data.string = job_info_host_names(arena, jobs_layout(job))};
@@ -206,6 +233,28 @@ static void ask_for_namespaces(struct key_query *key_query)
     uplink_request(HEAD, PB(list_jobs), NULL, on_namespaces, key_query);
 }
 
+static void ask_for_namespace_info(struct key_query *key_query)
+{
+    uplink_request(HEAD, PB(list_jobs), NULL, on_namespace_info, key_query);
+}
+
+static void tell_support(struct key_query *key_query)
+{
+    char *list = spawn_request_supported(&key_query->call->arena,
+                                         is_key(key_query, PMIX_QUERY_DEBUG_SUPPORT));
+    key_query->result->value = (pmix_value_t){.type = PMIX_STRING, .data.string = list};
+    count_down(key_query->call);
+}
+
+/* Another host's is on its loopback interface, and so of no use here. */
+static void tell_uri(struct key_query *key_query)
+{
+    if (text_equal(host_asked_about(key_query->query), setup->host))
+        key_query->result->value =
+            (pmix_value_t){.type = PMIX_STRING, .data.string = (char *)internals_server_uri()};
+    count_down(key_query->call);
+}
+
 static void ask_for_table(struct key_query *key_query)
 {
     uint32_t job = job_asked_about(key_query->query);
@@ -244,12 +293,22 @@ static void ask(struct call *call, const pmix_query_t *query, const char *key, p
         const char *key;
         void (*ask)(struct key_query *key_query);
     } keys[] = {
-        {PMIX_QUERY_NAMESPACES, ask_for_namespaces},   {PMIX_QUERY_PROC_TABLE, ask_for_table},
-        {PMIX_QUERY_LOCAL_PROC_TABLE, ask_for_table},  {PMIX_QUERY_RESOLVE_NODE, ask_for_layout},
-        {PMIX_QUERY_RESOLVE_PEERS, ask_for_layout},    {PMIX_QUERY_NUM_PSETS, ask_for_sets},
-        {PMIX_QUERY_PSET_NAMES, ask_for_sets},         {PMIX_QUERY_PSET_MEMBERSHIP, ask_for_sets},
-        {PMIX_QUERY_NUM_GROUPS, ask_for_groups},       {PMIX_QUERY_GROUP_NAMES, ask_for_groups},
+        {PMIX_QUERY_NAMESPACES, ask_for_namespaces},
+        {PMIX_QUERY_PROC_TABLE, ask_for_table},
+        {PMIX_QUERY_LOCAL_PROC_TABLE, ask_for_table},
+        {PMIX_QUERY_RESOLVE_NODE, ask_for_layout},
+        {PMIX_QUERY_RESOLVE_PEERS, ask_for_layout},
+        {PMIX_QUERY_NUM_PSETS, ask_for_sets},
+        {PMIX_QUERY_PSET_NAMES, ask_for_sets},
+        {PMIX_QUERY_PSET_MEMBERSHIP, ask_for_sets},
+        {PMIX_QUERY_NUM_GROUPS, ask_for_groups},
+        {PMIX_QUERY_GROUP_NAMES, ask_for_groups},
         {PMIX_QUERY_GROUP_MEMBERSHIP, ask_for_groups},
+        {PMIX_QUERY_NAMESPACE_INFO, ask_for_namespace_info},
+        {PMIX_JOB_SIZE, ask_for_layout},
+        {PMIX_QUERY_SPAWN_SUPPORT, tell_support},
+        {PMIX_QUERY_DEBUG_SUPPORT, tell_support},
+        {PMIX_SERVER_URI, tell_uri},
     };
     struct key_query *key_query = ARENA_ARRAY(&call->arena, struct key_query, 1);
     *key_query = (struct key_query){call, result, query};

@@ -6,6 +6,7 @@
 #include "brood-pmix/colocate.h"
 #include "brood-pmix/events.h"
 #include "brood-pmix/help.h"
+#include "brood-pmix/holds.h"
 #include "brood-pmix/jobs.h"
 #include "brood-pmix/pulls.h"
 #include "brood-pmix/spawn_request.h"
@@ -15,6 +16,7 @@
 struct spawn {
     pmix_spawn_cbfunc_t done;
     void *context;
+    pmix_proc_t caller;
     Proc parent;
     uint32_t watcher; /* 0 unless a tool asks */
     pmix_proc_t child;
@@ -81,6 +83,7 @@ static void on_submitted(void *context, struct frame *reply)
 static bool submit(struct spawn *spawn)
 {
     Submit *request = PB(submit, .spec = spawn->spec, .await_start = true);
+    holds_set_debugger(&spawn->arena, spawn->spec->hold, &spawn->caller);
     if (spawn->watcher) {
         spawn->spec->context = arena_copy(&spawn->arena, &tool_context, sizeof tool_context);
         spawn->spec->parent_waits = spawn->spec->notify_parent = false;
@@ -108,8 +111,7 @@ static void read_request(void *context)
 static void on_jobs_known(void *context)
 {
     struct spawn *spawn = context;
-    if (spawn->spec && colocate_targets(&spawn->request) &&
-        !colocate_place(&spawn->arena, &spawn->request, spawn->spec, &spawn->error))
+    if (spawn->spec && !colocate_place(&spawn->arena, &spawn->request, spawn->spec, &spawn->error))
         spawn->spec = NULL;
     if (!spawn->spec)
         help_explain(&spawn->parent, spawn->error.text);
@@ -123,8 +125,8 @@ static void on_jobs_known(void *context)
 static void on_request_read(void *context)
 {
     struct spawn *spawn = context;
-    const pmix_data_array_t *targets = colocate_targets(&spawn->request);
-    jobs_need(targets ? targets->array : NULL, targets ? targets->size : 0, on_jobs_known, spawn);
+    pmix_data_array_t targets = colocate_targets(&spawn->request);
+    jobs_need(targets.array, targets.size, on_jobs_known, spawn);
 }
 
 static pmix_status_t on_spawn(const pmix_proc_t *caller, const pmix_info_t infos[],
@@ -137,6 +139,7 @@ static pmix_status_t on_spawn(const pmix_proc_t *caller, const pmix_info_t infos
     struct spawn *spawn = NEW(struct spawn);
     *spawn = (struct spawn){.done = done,
                             .context = context,
+                            .caller = *caller,
                             .parent = parent,
                             .request = {infos, info_count, apps, app_count, owner != NULL}};
     if (owner)

@@ -1,6 +1,9 @@
 #include "brood-pmix/spawn_request.h"
 
+#include "base/containers.h"
 #include "base/text.h"
+#include "brood-pmix/holds.h"
+#include "model/debugging.h"
 #include "model/spawn_keys.h"
 
 /* Later versions of libpmix define it. */
@@ -39,6 +42,10 @@ static const char *const HONOURED[] = {PMIX_SET_ENVAR,
                                        PMIX_COLOCATE_NPERPROC,
                                        PMIX_COLOCATE_NPERNODE,
                                        NULL};
+static const char *const DEBUGGING[] = {
+    PMIX_DEBUG_STOP_ON_EXEC,     PMIX_DEBUG_STOP_IN_INIT, PMIX_DEBUG_STOP_IN_APP,
+    PMIX_DEBUGGER_DAEMONS,       PMIX_DEBUG_TARGET,       PMIX_DEBUG_DAEMONS_PER_NODE,
+    PMIX_DEBUG_DAEMONS_PER_PROC, PMIX_COSPAWN_APP,        NULL};
 static const char *const HONOURED_FOR_TOOLS[] = {PMIX_STDIN_TGT,
                                                  PMIX_FWD_STDIN,
                                                  PMIX_JOB_RECOVERABLE,
@@ -63,8 +70,29 @@ static bool is_honoured(const pmix_info_t *info, bool from_tool)
     for (size_t i = 0; i < COUNT_OF(FORWARDED); i++)
         if (text_equal(info->key, FORWARDED[i].attribute))
             return true;
-    return is_listed(info->key, HONOURED) ||
+    return is_listed(info->key, HONOURED) || is_listed(info->key, DEBUGGING) ||
            (from_tool && is_listed(info->key, HONOURED_FOR_TOOLS));
+}
+
+static void append_list(char **text, const char *const *list)
+{
+    for (; *list; list++)
+        text_append(text, "%s%s", *text ? "," : "", *list);
+}
+
+char *spawn_request_supported(struct arena *arena, bool only_debugging)
+{
+    char *text = NULL;
+    append_list(&text, DEBUGGING);
+    if (only_debugging)
+        return text_keep(arena, text);
+    append_list(&text, HONOURED);
+    append_list(&text, HONOURED_FOR_TOOLS);
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        text_append(&text, ",%s", KEYS[i].attribute);
+    for (size_t i = 0; i < COUNT_OF(FORWARDED); i++)
+        text_append(&text, ",%s", FORWARDED[i].attribute);
+    return text_keep(arena, text);
 }
 
 static bool check_required(const pmix_info_t *infos, size_t count, bool from_tool,
@@ -92,6 +120,12 @@ const pmix_info_t *spawn_request_find(const struct spawn_request *request, const
     for (size_t i = 0; i < request->app_count && !info; i++)
         info = info_find(request->apps[i].info, request->apps[i].ninfo, key);
     return info;
+}
+
+pmix_proc_t *spawn_request_debug_target(const struct spawn_request *request)
+{
+    const pmix_info_t *info = spawn_request_find(request, PMIX_DEBUG_TARGET);
+    return info && info->value.type == PMIX_PROC ? info->value.data.proc : NULL;
 }
 
 bool spawn_request_is_recoverable(const struct spawn_request *request)
@@ -159,6 +193,8 @@ static bool read_attribute(struct arena *arena, JobSpec *spec, App *app, const p
     read_variable(arena, app, info);
     if (text_equal(info->key, PMIX_PSET_NAME) && info_text(info))
         app->pset = info->value.data.string;
+    if (text_equal(info->key, PMIX_DEBUGGER_DAEMONS))
+        app->debugger_daemon = info_is_true(info);
     if (text_equal(info->key, PMIX_PREFIX) && info_text(info))
         app->path = arena_printf(arena, "%1$s:%1$s/bin", info_text(info));
     for (size_t i = 0; i < COUNT_OF(KEYS); i++)
@@ -232,6 +268,22 @@ static void read_stdin_target(JobSpec *spec, const struct spawn_request *request
     }
 }
 
+static bool read_debugging(struct arena *arena, JobSpec *spec, const struct spawn_request *request,
+                           struct error *error)
+{
+    pmix_proc_t *target = spawn_request_debug_target(request);
+    if (target)
+        spec->debug_target =
+            PB_IN(arena, debug_target, .nspace = target->nspace, .rank = target->rank);
+    /* The job that they are to debug may have taken every slot. */
+    spec->overlap = debugging_is_daemon_job(spec);
+    bool sound = holds_read(arena, request->infos, request->info_count, &spec->hold, error);
+    for (size_t i = 0; sound && i < request->app_count; i++)
+        sound =
+            holds_read(arena, request->apps[i].info, request->apps[i].ninfo, &spec->hold, error);
+    return sound;
+}
+
 JobSpec *spawn_request_read(struct arena *arena, const struct spawn_request *request,
                             struct error *error)
 {
@@ -253,5 +305,5 @@ JobSpec *spawn_request_read(struct arena *arena, const struct spawn_request *req
     for (size_t i = 0; i < request->app_count; i++)
         if (!read_app(arena, spec, request, &request->apps[i], error))
             return NULL;
-    return spec;
+    return read_debugging(arena, spec, request, error) ? spec : NULL;
 }

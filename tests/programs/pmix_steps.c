@@ -134,6 +134,46 @@ static pmix_status_t tool_of_uri(char **args)
     return start_tool(&choice);
 }
 
+/* A debugger that has no server until it has started a launcher. */
+static pmix_status_t debugger(char **args)
+{
+    pmix_info_t infos[] = {attribute(PMIX_IOF_LOCAL_OUTPUT, NULL, PMIX_BOOL),
+                           attribute(PMIX_TOOL_DO_NOT_CONNECT, NULL, PMIX_BOOL),
+                           attribute(PMIX_LAUNCHER, NULL, PMIX_BOOL)};
+    is_tool = true;
+    return PMIx_tool_init(&self, infos, 3);
+}
+
+static pmix_status_t start_launcher(char **args)
+{
+    pmix_value_t *uri;
+    pmix_status_t status = PMIx_Get(&self, "pmix.mysrvr.uri", NULL, 0, &uri);
+    if (status != PMIX_SUCCESS)
+        status = PMIx_Get(&self, PMIX_SERVER_URI, NULL, 0, &uri);
+    char *env[2] = {NULL};
+    if (status != PMIX_SUCCESS || asprintf(env, "PMIX_LAUNCHER_RNDZ_URI=%s", uri->data.string) < 0)
+        return PMIX_ERROR;
+    pmix_app_t app = {
+        .cmd = "/bin/sh", .argv = (char *[]){"sh", "-c", args[1], NULL}, .env = env, .maxprocs = 1};
+    pmix_info_t wish = attribute(args[0], NULL, PMIX_BOOL);
+    pmix_info_t directives = attribute(PMIX_LAUNCH_DIRECTIVES,
+                                       &(pmix_data_array_t){PMIX_INFO, 1, &wish}, PMIX_DATA_ARRAY);
+    status = PMIx_Spawn(&directives, 1, &app, 1, child);
+    pmix_proc_t launcher = parse_proc((char[]){"child/0"});
+    pmix_info_t wait[] = {attribute(PMIX_WAIT_FOR_CONNECTION, NULL, PMIX_BOOL),
+                          attribute(PMIX_TIMEOUT, &(int){20}, PMIX_INT)};
+    return status == PMIX_SUCCESS ? PMIx_tool_set_server(&launcher, wait, 2) : status;
+}
+
+static pmix_status_t release(char **args)
+{
+    pmix_proc_t held = parse_proc(args[0]);
+    pmix_info_t infos[] = {attribute(PMIX_EVENT_CUSTOM_RANGE, &held, PMIX_PROC),
+                           attribute(PMIX_EVENT_NON_DEFAULT, NULL, PMIX_BOOL)};
+    return completion(PMIx_Notify_event(PMIX_DEBUGGER_RELEASE, &self, PMIX_RANGE_CUSTOM, infos, 2,
+                                        on_completed, NULL));
+}
+
 static pmix_status_t name(char **args)
 {
     printf("name %s/%u\n", self.nspace, self.rank);
@@ -167,7 +207,7 @@ static pmix_status_t spawn(char **args)
 {
     pmix_info_t infos[MOST];
     size_t count = 0;
-    char *env[] = {NULL, NULL};
+    char *env[] = {NULL, NULL}, *daemon = NULL;
     pmix_app_t app = {.cmd = "sh", .argv = (char *[]){"sh", "-c", args[1], NULL}, .maxprocs = 1};
     for (char *rest = args[0], *value; (value = strsep(&rest, ",")) && *value;) {
         const char *key = strsep(&value, "=");
@@ -182,6 +222,13 @@ static pmix_status_t spawn(char **args)
                 attribute(PMIX_COLOCATE_PROCS,
                           &(pmix_data_array_t){PMIX_PROC, 1, (pmix_proc_t[]){parse_proc(value)}},
                           PMIX_DATA_ARRAY);
+        else if (same(key, "daemon"))
+            daemon = value;
+        else if (same(key, "debug"))
+            infos[count++] =
+                attribute(PMIX_DEBUG_TARGET, (pmix_proc_t[]){parse_proc(value)}, PMIX_PROC);
+        else if (same(key, PMIX_DEBUG_DAEMONS_PER_PROC) || same(key, PMIX_DEBUG_DAEMONS_PER_NODE))
+            infos[count++] = attribute(key, &(uint16_t){(uint16_t)number(value)}, PMIX_UINT16);
         else if (same(key, "require"))
             infos[count++] = required(attribute(value, NULL, PMIX_BOOL));
         else if (same(value, "true") || same(value, "false"))
@@ -189,7 +236,10 @@ static pmix_status_t spawn(char **args)
         else
             infos[count++] = attribute(key, value, PMIX_STRING);
     }
-    return PMIx_Spawn(count ? infos : NULL, count, &app, 1, child);
+    pmix_info_t mark = attribute(PMIX_DEBUGGER_DAEMONS, NULL, PMIX_BOOL);
+    pmix_app_t apps[] = {
+        app, {.cmd = daemon, .argv = (char *[]){daemon, NULL}, .info = &mark, .ninfo = 1}};
+    return PMIx_Spawn(count ? infos : NULL, count, apps, daemon ? 2 : 1, child);
 }
 
 static void on_output(size_t pull, pmix_iof_channel_t channel, pmix_proc_t *source,
@@ -256,11 +306,17 @@ static void on_event(size_t handler, pmix_status_t code, const pmix_proc_t *sour
             subject = infos[i].value.data.proc->nspace;
         else if (same(infos[i].key, "text"))
             subject = infos[i].value.data.string;
+        else if (code == PMIX_READY_FOR_DEBUG && same(infos[i].key, PMIX_NSPACE))
+            subject = strncpy(child, infos[i].value.data.string, PMIX_MAX_NSLEN);
         else if (same(infos[i].key, PMIX_JOB_TERM_STATUS))
             status = infos[i].value.data.status;
     }
     if (code == PMIX_EVENT_JOB_END)
-        printf("end %s %d\n", subject, status);
+        printf("end %s %d\n", same(source->nspace, subject) ? subject : "from-elsewhere", status);
+    else if (code == PMIX_READY_FOR_DEBUG)
+        printf("ready %s\n", subject);
+    else if (code == PMIX_ERR_LOST_CONNECTION)
+        puts("lost its server");
     else
         printf("event %s/%u %s\n", source->nspace, source->rank, subject);
     done(PMIX_EVENT_ACTION_COMPLETE, NULL, 0, NULL, NULL, context);
@@ -270,7 +326,10 @@ static void on_event(size_t handler, pmix_status_t code, const pmix_proc_t *sour
 static pmix_status_t listen_for(char **args)
 {
     static pmix_status_t code;
-    code = same(args[0], "ends") ? PMIX_EVENT_JOB_END : USER_EVENT;
+    code = same(args[0], "ends")    ? PMIX_EVENT_JOB_END
+           : same(args[0], "ready") ? PMIX_READY_FOR_DEBUG
+           : same(args[0], "loss")  ? PMIX_ERR_LOST_CONNECTION
+                                    : USER_EVENT;
     return completion(
         PMIx_Register_event_handler(&code, 1, NULL, 0, on_event, on_registered, NULL));
 }
@@ -311,6 +370,9 @@ static void print_value(const char *label, const pmix_value_t *value)
     } else if (value->type == PMIX_DATA_ARRAY && value->data.darray->type == PMIX_STRING) {
         for (size_t i = 0; i < value->data.darray->size; i++)
             printf("%s %s\n", label, ((char **)value->data.darray->array)[i]);
+    } else if (value->type == PMIX_DATA_ARRAY && value->data.darray->type == PMIX_INFO) {
+        for (size_t i = 0; i < value->data.darray->size; i++)
+            print_value(label, &((pmix_info_t *)value->data.darray->array)[i].value);
     } else if (value->type == PMIX_DATA_ARRAY) {
         const pmix_proc_info_t *rows = value->data.darray->array;
         for (size_t i = 0; i < value->data.darray->size; i++)
@@ -541,7 +603,7 @@ static const struct step {
     {"stall", 1, stall},               /* FILE: pulls wait for it, and then only count */
     {"count", 0, count_pulled},        /* prints that count */
     {"push", 2, push},                 /* PROCESSES TEXT; no text ends the input */
-    {"listen", 1, listen_for},         /* ends|events */
+    {"listen", 1, listen_for},         /* ends|ready|loss|events; a job that is ready is `child` */
     {"await-events", 1, await_events}, /* COUNT */
     {"raise", 1, raise_event},         /* TEXT */
     {"query", 2, query},               /* KEY NAMESPACE */
@@ -565,6 +627,10 @@ static const struct step {
     {"resolve", 1, resolve}, /* NAMESPACE of a job on one host: prints that, and its ranks */
     {"log", 2, log_text},    /* CHANNEL TEXT */
     {"publish-lasting", 2, publish_lasting}, /* KEY VALUE, for the whole session */
+
+    {"debugger", 0, debugger},       /* in place of `tool` */
+    {"launcher", 2, start_launcher}, /* DIRECTIVE COMMAND: makes it the server, and `child` */
+    {"release", 1, release},         /* PROCESS */
 };
 
 /* libpmix 4 writes NOT-FOUND where later versions write PMIX_ERR_NOT_FOUND. */

@@ -73,6 +73,11 @@ void internals_add_connection(int fd)
     store_note_handshake(fd);
 }
 
+const char *internals_server_uri(void)
+{
+    return pmix_ptl_base.listener.uri;
+}
+
 static pmix_rank_info_t *find_rank(const pmix_proc_t *name, pmix_namespace_t **job)
 {
     FOR_EACH_ITEM (nspace, &pmix_globals.nspaces, pmix_namespace_t) {

@@ -256,7 +256,11 @@ static bool intercept_event(struct peer_request *request)
     if (!take(request, &code, PMIX_STATUS, 1) || !take(request, &range, PMIX_DATA_RANGE, 1))
         return false;
     pmix_proc_t source = name_of(request->peer);
-    if (range == PMIX_RANGE_LOCAL)
+    if (code == PMIX_READY_FOR_DEBUG)
+        intercept->held(&source);
+    if (code == PMIX_READY_FOR_DEBUG && range == PMIX_RANGE_RM)
+        request_reply(request, PMIX_SUCCESS, NULL);
+    else if (range == PMIX_RANGE_LOCAL)
         request_pass_on(request);
     else
         intercept->event(request, &source, request->body.bytes_used);
@@ -298,7 +302,7 @@ static bool dispatch(struct peer_request *request, struct arena *arena)
 
 void messages_take(pmix_peer_t *peer, pmix_ptl_hdr_t *header, pmix_buffer_t *body, void *unused)
 {
-    if (peer->sd < 0)
+    if (peer->sd < 0 || calls_take_reply(peer, header, body))
         return;
     /* Some messages get no reply, and a client holds its next one back until they are
      * acknowledged, which the kernel would put off for 40 ms. */

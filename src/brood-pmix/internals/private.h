@@ -49,6 +49,9 @@ static inline pmix_proc_t name_of(const pmix_peer_t *peer)
     return name;
 }
 
+/* calls.c: false if the message is not the reply that it awaits. */
+bool calls_take_reply(pmix_peer_t *peer, const pmix_ptl_hdr_t *header, pmix_buffer_t *body);
+
 /* connections.c */
 void connections_start(void);
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "client/commands.h"
+#include "client/debugger.h"
 #include "client/dry_run.h"
 #include "client/follow.h"
 #include "client/raw_terminal.h"
@@ -109,6 +110,21 @@ static bool send_kill(Kill *kill)
     return own_job;
 }
 
+/* A debugger takes the end of its connection for that of the launcher, so the DVM must end too. */
+static bool await_debugger(struct invocation *invocation, bool joins, struct error *error)
+{
+    if (!debugger_has_started_us())
+        return true;
+    if (joins)
+        return FAIL(error, STATUS_USAGE,
+                    "a debugger cannot launch through brood into a running DVM; have it connect "
+                    "to the DVM and spawn the job");
+    bool released = debugger_await(&invocation->arena, invocation->job, error);
+    if (!released)
+        session_close();
+    return released;
+}
+
 int command_run(struct invocation *invocation)
 {
     JobSpec *job = invocation->job;
@@ -123,6 +139,8 @@ int command_run(struct invocation *invocation)
         return 0;
     if (!joins)
         session_create(invocation->dvm);
+    if (!await_debugger(invocation, joins, &error))
+        return error_report(&error);
     complete_context(job->context, invocation->format, true);
     job->context->own_output = !job->context->report_silence;
     if (job->pty)

@@ -43,8 +43,10 @@ static struct {
 static void forward(uint32_t from_port, struct frame *frame)
 {
     uint32_t port = frame->message.to.port;
-    /* The other ports trust their senders to be parts of a daemon. */
-    if (port == PORT_HEAD || port == PORT_TREE || port == PORT_RECORDER)
+    bool calls_debugger = port == PORT_PMIX && !*self.dvm->name &&
+                          frame->envelope->body_case == ENVELOPE__BODY_CALL_DEBUGGER;
+    /* Otherwise the other ports trust their senders to be parts of a daemon. */
+    if (port == PORT_HEAD || port == PORT_TREE || port == PORT_RECORDER || calls_debugger)
         router_forward_from(from_port, frame);
 }
 

@@ -15,11 +15,6 @@
 #include "head/watchers.h"
 #include "model/layout.h"
 
-enum {
-    /* After a failure, the other ranks may be about to print their own errors and exit. */
-    TERMINATE_DELAY_MS = 2000
-};
-
 /* Runs when the job is in its next state. */
 typedef void action(struct job *job, struct job_event event);
 static action launch, cancel, announce_start, delay_terminate, send_signal, terminate,

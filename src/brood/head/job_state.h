@@ -29,7 +29,9 @@ struct job_event {
 };
 
 enum {
-    FORCED_GRACE_MS = 1000
+    FORCED_GRACE_MS = 1000,
+    /* After a failure, the other ranks may be about to print their own errors and exit. */
+    TERMINATE_DELAY_MS = 2000
 };
 
 /* For a new job, once it has its watchers. */

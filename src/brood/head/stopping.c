@@ -5,6 +5,7 @@
 #include "head/job_state.h"
 #include "head/output.h"
 #include "head/watchers.h"
+#include "model/debugging.h"
 
 enum {
     /* For a host that is silent but not yet lost, and for a watcher that does not read. */
@@ -77,14 +78,26 @@ static void check(void *context)
     stop->jobs_gone = true;
 }
 
+/* A private DVM ends with its job, whose end a debugger's daemons have only just been told of. */
+static bool may_end_by_itself(const struct job *job)
+{
+    return !*job->head->dvm->name && job_has_ranks(job) && job_is_healthy(job) &&
+           debugging_is_daemon_job(job->run->spec);
+}
+
 /* Returns the longest grace time among the jobs. */
 static uint32_t end_all_jobs(struct head *head, bool force)
 {
-    uint32_t *ids = job_ids(head, false), grace_ms = 0;
+    uint32_t *ids = job_ids(head, false), grace_ms = 0, daemons_ms = 0;
     FOR_EACH (id, ids) {
         struct job *job = job_find(head, *id);
         if (!job || job_has_exited(job))
             continue;
+        if (may_end_by_itself(job)) {
+            daemons_ms = TERMINATE_DELAY_MS + job->run->spec->context->grace_ms;
+            job_apply(job, (struct job_event){EVENT_FAILURE});
+            continue;
+        }
         if (job_has_ranks(job))
             grace_ms = MAX(grace_ms, job->run->spec->context->grace_ms);
         output_resume(job->family);
@@ -94,7 +107,7 @@ static uint32_t end_all_jobs(struct head *head, bool force)
         job_apply(job, (struct job_event){force ? EVENT_FORCE : EVENT_TERMINATE});
     }
     arrfree(ids);
-    return force ? MIN(grace_ms, FORCED_GRACE_MS) : grace_ms;
+    return MAX(daemons_ms, force ? MIN(grace_ms, FORCED_GRACE_MS) : grace_ms);
 }
 
 void stopping_begin(struct head *head, bool force, loop_callback *done, void *context)

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "node/ending.h"
+#include "node/held_ranks.h"
 #include "node/inside_mpi.h"
 #include "node/jobs.h"
 #include "node/leftovers.h"
@@ -64,6 +65,11 @@ static void take_from_helper(struct node *node, const struct frame *frame)
         if (rank)
             rank_reached(rank, envelope->reached->stage);
         reply_ok(node->endpoint, frame);
+    } else if (envelope->body_case == ENVELOPE__BODY_RANK_HELD && envelope->rank_held->proc) {
+        const Proc *proc = envelope->rank_held->proc;
+        struct rank *rank = local_job_rank(local_job_find(node, proc->job), proc->rank);
+        if (rank)
+            held_ranks_add(rank);
     } else if (envelope->body_case == ENVELOPE__BODY_RANK_FAILED) {
         const RankFailed *abort = envelope->rank_failed;
         struct rank *rank = local_job_rank(local_job_find(node, abort->job), abort->rank);

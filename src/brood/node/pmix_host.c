@@ -228,7 +228,9 @@ static void on_frame_without_helper(void *context, struct frame *frame)
     struct pmix_host *host = context;
     if (frame->envelope->body_case == ENVELOPE__BODY_FORGET)
         job_folders_remove(scratch_folder(), scratch_shm_folder(), frame->envelope->forget->job);
-    if (frame->envelope->body_case != ENVELOPE__BODY_MODEX || host->left) {
+    bool needs_helper = frame->envelope->body_case == ENVELOPE__BODY_MODEX ||
+                        frame->envelope->body_case == ENVELOPE__BODY_CALL_DEBUGGER;
+    if (!needs_helper || host->left) {
         reply_errorf(host->stub, frame, STATUS_RUNTIME, "no PMIx helper runs there");
         return;
     }

@@ -40,6 +40,7 @@ struct rank {
     struct child *child; /* until it has exited */
     pid_t pid;           /* 0 until it is started */
     bool start_known, exited, aborted, told_to_end;
+    bool held;         /* it has waited for a debugger */
     bool has_terminal; /* of rank_terminal.h */
     int terminal;
     const char *folder; /* in which it was started */
@@ -58,7 +59,7 @@ struct local_job {
     const Context *context;
     struct arena arena;
     struct rank *ranks;
-    uint32_t count, running;
+    uint32_t count, running, held;
     uint32_t started, confirmed; /* ranks whose start has begun, and is known */
     struct binding *binding;
     struct pmi_job *pmi;

@@ -6,11 +6,13 @@
 
 #include "base/text.h"
 #include "base/work.h"
+#include "model/debugging.h"
 #include "model/large_job.h"
 #include "model/layout.h"
 #include "model/signals.h"
 #include "node/ending.h"
 #include "node/env.h"
+#include "node/held_ranks.h"
 #include "node/jobs.h"
 #include "node/output_send.h"
 #include "node/pmi_port.h"
@@ -93,6 +95,11 @@ static bool open_descriptors(struct rank *rank, struct child_plan *plan, struct 
     return true;
 }
 
+static bool starts_stopped(const struct rank *rank)
+{
+    return debugging_hold_of(rank->job->launch, rank->number) == HOLD_AT__ON_EXEC;
+}
+
 static void note_start(struct rank *rank, const struct error *failure)
 {
     struct local_job *job = rank->job;
@@ -101,6 +108,8 @@ static void note_start(struct rank *rank, const struct error *failure)
         rank->pid = child_pid(rank->child);
         FOR_EACH (signal, job->starter->signals)
             child_signal(rank->child, *signal);
+        if (starts_stopped(rank))
+            held_ranks_add(rank);
         return;
     }
     rank->start_failure = arena_copy(&job->arena, failure, sizeof *failure);
@@ -133,6 +142,7 @@ static struct child_plan plan_rank(struct rank *rank, struct arena *arena)
                    ? pmi_port_environment(arena, env->entries, job->starter->pmi_address, rank)
                    : env->entries;
     plan.search = env->search;
+    plan.starts_stopped = starts_stopped(rank);
     const char *usual = job->launch->spec->cwd;
     plan.cwd = rank->folder =
         text_equal(env->folder, usual) ? usual : arena_strdup(&job->arena, env->folder);

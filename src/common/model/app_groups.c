@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/host_name.h"
 #include "formats/mapping.h"
+#include "model/debugging.h"
 
 static bool same_hosts(const App *a, const App *b)
 {
@@ -35,7 +36,9 @@ static void gather_apps(struct arena *arena, const JobSpec *spec, struct app_gro
     groups->of_app = ARENA_ARRAY(arena, struct app_group *, spec->n_apps);
     for (size_t i = 0; i < spec->n_apps; i++) {
         const App *app = spec->apps[i];
-        if (!app->n_hosts)
+        if (!app->n_hosts && app->debugger_daemon && !debugging_is_daemon_job(spec))
+            (group = add_group(arena, groups, app))->ranks.beside = true;
+        else if (!app->n_hosts)
             group = anywhere = anywhere ? anywhere : add_group(arena, groups, app);
         else if (!group || !same_hosts(app, group->first))
             group = add_group(arena, groups, app);
@@ -238,6 +241,8 @@ static int by_choice(const void *a, const void *b)
 {
     const struct app_group *first = *(struct app_group *const *)a;
     const struct app_group *second = *(struct app_group *const *)b;
+    if (first->ranks.beside != second->ranks.beside)
+        return first->ranks.beside ? 1 : -1;
     if (first->ranks.candidate_count != second->ranks.candidate_count)
         return first->ranks.candidate_count < second->ranks.candidate_count ? -1 : 1;
     return first->number < second->number ? -1 : 1;

@@ -3,7 +3,8 @@
 
 #include "model/distribute.h"
 
-/* All apps without a host list, or neighbours with the same one, or a whole multi-prog job. */
+/* All apps without a host list, or neighbours with the same one, or a whole multi-prog job, or
+ * a debugger's daemons among other apps. */
 struct app_group {
     struct rank_group ranks;
     const App *first;

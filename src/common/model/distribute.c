@@ -106,9 +106,19 @@ static uint64_t ranks_in_a_round(const struct rank_group *group)
     return ranks;
 }
 
+static uint32_t hosts_taken(const struct distribution *distribution, const struct rank_group *group)
+{
+    uint32_t count = 0;
+    for (size_t i = 0; i < group->candidate_count; i++)
+        count += distribution->taken[group->candidates[i].host] > 0;
+    return count;
+}
+
 uint64_t distribution_capacity(const struct distribution *distribution,
                                const struct rank_group *group)
 {
+    if (group->beside)
+        return hosts_taken(distribution, group);
     if (group->n_runs)
         return ranks_in_a_round(group);
     const Mapping *mapping = distribution->mapping;
@@ -287,10 +297,25 @@ static uint32_t give_out_in_runs(struct distribution *distribution, struct rank_
     return left;
 }
 
+static uint32_t give_out_beside(struct distribution *distribution, struct rank_group *group)
+{
+    uint32_t left = group->size, hosts = hosts_taken(distribution, group);
+    for (struct candidate *candidate = group->candidates; hosts; candidate++) {
+        if (!distribution->taken[candidate->host])
+            continue;
+        give(distribution, candidate, howmany(left, hosts));
+        left -= candidate->ranks;
+        hosts--;
+    }
+    return left;
+}
+
 uint32_t distribute(struct distribution *distribution, struct rank_group *group)
 {
     for (size_t i = 0; i < group->candidate_count; i++)
         group->candidates[i].ranks = 0;
+    if (group->beside)
+        return give_out_beside(distribution, group);
     if (group->n_runs)
         return give_out_in_runs(distribution, group);
     uint32_t nodes = distribution->mapping->nodes;

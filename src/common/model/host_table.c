@@ -94,7 +94,8 @@ static struct selection select_named(struct host_table *table, const struct host
     for (size_t i = 0; i < groups.count; i++) {
         const struct app_group *group = groups.groups[i];
         select_list(&selection, group->first->hosts, group->first->n_hosts);
-        if (group->first->n_hosts || (spec->host_order && !spec->host_order->inherited))
+        if (group->first->n_hosts || group->ranks.beside ||
+            (spec->host_order && !spec->host_order->inherited))
             continue;
         selection.goes_anywhere = true;
         selection.takes_all = group->open_apps > 0;

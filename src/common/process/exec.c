@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +17,10 @@
 #include "base/files.h"
 #include "process/procfs.h"
 
+enum {
+    TRAP_POLL_US = 200
+};
+
 /* Written by the child, which shares our memory until it calls exec. */
 struct outcome {
     enum {
@@ -23,6 +28,7 @@ struct outcome {
         NO_DESCRIPTORS,
         NO_FOLDER,
         NO_CPUS,
+        NO_TRACING,
         NO_PROGRAM,
         NOT_EXECUTED,
     } step;
@@ -183,6 +189,8 @@ static _Noreturn void become(const struct child_plan *plan, struct exec_handle *
         step = NO_FOLDER;
     } else if (plan->cpus && sched_setaffinity(0, plan->cpus_size, plan->cpus) < 0) {
         step = NO_CPUS;
+    } else if (plan->starts_stopped && ptrace(PTRACE_TRACEME, 0, NULL, NULL) < 0) {
+        step = NO_TRACING;
     } else {
         apply_settings(plan);
         step = execute(plan) ? NOT_EXECUTED : NO_PROGRAM;
@@ -199,6 +207,8 @@ static void explain(const struct child_plan *plan, struct outcome outcome, struc
         error_set(error, STATUS_RUNTIME, "cannot enter %s: %m", plan->cwd);
     else if (outcome.step == NO_CPUS)
         error_set(error, STATUS_RUNTIME, "cannot bind to its CPUs: %m");
+    else if (outcome.step == NO_TRACING)
+        error_set(error, STATUS_RUNTIME, "cannot stop on exec, which needs ptrace: %m");
     else if (outcome.step == NO_DESCRIPTORS)
         error_set(error, STATUS_RUNTIME, "cannot pass on descriptors: %m");
     else if (outcome.step == NO_PROGRAM || errno == ENOTDIR)
@@ -208,6 +218,21 @@ static void explain(const struct child_plan *plan, struct outcome outcome, struc
                   plan->argv[0]);
     else
         error_set(error, STATUS_NOT_EXECUTABLE, "%s: not executable: %m", plan->argv[0]);
+}
+
+static bool has_ended(pid_t pid)
+{
+    siginfo_t report = {0};
+    return waitid(P_PID, (id_t)pid, &report, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+           (report.si_pid && report.si_code != CLD_TRAPPED);
+}
+
+/* Turns the trap that follows a traced exec into a plain stop, so that a debugger can attach. The
+ * loop's waitpid() takes the report of that trap, so we try until it has happened. */
+static void leave_stopped(pid_t pid)
+{
+    while (ptrace(PTRACE_DETACH, pid, NULL, (long)SIGSTOP) < 0 && !has_ended(pid))
+        usleep(TRAP_POLL_US);
 }
 
 bool exec_run(const struct child_plan *plan, struct exec_handle *handle, pid_t *pid,
@@ -224,6 +249,8 @@ bool exec_run(const struct child_plan *plan, struct exec_handle *handle, pid_t *
         return FAIL(error, STATUS_RUNTIME, "cannot make a process: %m");
     if (outcome.step != RUNS)
         explain(plan, outcome, error);
+    else if (plan->starts_stopped)
+        leave_stopped(made);
     return outcome.step == RUNS;
 }
 

@@ -40,6 +40,7 @@ struct child_plan {
 
     bool leads_session;  /* with its stdin as the controlling terminal */
     bool allows_tracing; /* by our descendants, where Yama allows it only to its ancestors */
+    bool starts_stopped; /* as by SIGSTOP, before its program's first instruction */
     bool keeps_blocked_signals;
     int death_signal; /* what it gets when the calling thread dies */
 };
