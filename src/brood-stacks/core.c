@@ -9,6 +9,7 @@
 
 #include "base/containers.h"
 #include "base/files.h"
+#include "brood-stacks/kernel_text.h"
 #include "brood-stacks/symbols.h"
 
 enum {
@@ -16,19 +17,12 @@ enum {
     OLDEST_S = 600,
 };
 
-/* A growing array with the kernel's pattern as one for glob(), or NULL if a program gets cores. */
 static char *core_pattern(pid_t pid)
 {
     struct arena arena = {0};
-    const char *at = file_read(&arena, "/proc/sys/kernel/core_pattern", NULL, &(struct error){0});
-    char *pattern = NULL;
-    for (at = at && *at != '|' ? at : ""; *at && *at != '\n'; at++) {
-        int code = *at == '%' && at[1] ? *++at : 0;
-        if (code == 'p')
-            text_append(&pattern, "%d", pid);
-        else
-            text_append(&pattern, "%c", code && code != '%' ? '*' : *at);
-    }
+    const char *setting =
+        file_read(&arena, "/proc/sys/kernel/core_pattern", NULL, &(struct error){0});
+    char *pattern = setting ? core_pattern_to_glob(setting, pid) : NULL;
     arena_clear(&arena);
     return pattern;
 }

@@ -20,10 +20,10 @@ static demangler *find_demangler(void)
     return found;
 }
 
-/* A name with templates can fill a screen. It is cut down to its scopes and its own name. */
-static const char *shorten(struct arena *arena, const char *name)
+const char *demangle_shorten(struct arena *arena, const char *name)
 {
     static const char anonymous[] = "(anonymous namespace)::", operator[] = "operator";
+    const char *start = name;
     char *text = NULL;
     for (int depth = 0; *name; name++) {
         if (text_starts_with(name, anonymous)) {
@@ -37,7 +37,7 @@ static const char *shorten(struct arena *arena, const char *name)
             depth++;
         } else if (*name == '>' || *name == ')') {
             depth--;
-        } else if (!depth && *name == ' ' && name[-1] == ')') {
+        } else if (!depth && *name == ' ' && name > start && name[-1] == ')') {
             name += strcspn(name, ":") - 1; /* const */
         } else if (!depth && *name == ' ') {
             arrfree(text); /* the type that a template returns */
@@ -58,7 +58,7 @@ const char *demangle(struct arena *arena, const char *symbol)
                             in_module + strlen("_MOD_"));
     demangler *expand = text_starts_with(name, "_Z") ? find_demangler() : NULL;
     char *full = expand ? expand(name, NULL, NULL, &(int){0}) : NULL;
-    const char *shown = full ? shorten(arena, full) : name;
+    const char *shown = full ? demangle_shorten(arena, full) : name;
     free(full);
     return shown;
 }

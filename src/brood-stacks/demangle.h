@@ -5,3 +5,5 @@
 
 /* For a symbol of C, C++ or gfortran. The arguments of templates and functions are left out. */
 const char *demangle(struct arena *arena, const char *symbol);
+/* A C++ name with templates can fill a screen. This cuts it down to its scopes and its own name. */
+const char *demangle_shorten(struct arena *arena, const char *name);

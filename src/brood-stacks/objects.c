@@ -9,6 +9,7 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "brood-stacks/kernel_text.h"
 
 /* Above every address that a process has. */
 static const uint64_t first_address = 1ULL << 60, room_for_each = 1ULL << 40;
@@ -71,7 +72,6 @@ Dwfl *objects_dwfl(void)
     return objects.dwfl;
 }
 
-/* `file` is the end of a line of /proc/PID/maps: the inode, spaces and the path. */
 static uint64_t shared_address_of(const char *file, const char *path)
 {
     Dwfl *dwfl = objects_dwfl();
@@ -86,32 +86,24 @@ static uint64_t shared_address_of(const char *file, const char *path)
     return address;
 }
 
-static char *skip_word(char *text)
-{
-    text += strcspn(text, " ");
-    return text + strspn(text, " ");
-}
-
-/* A line is START-END PERMISSIONS OFFSET DEVICE INODE PATH. A file is loaded where the first of its
- * lines starts. */
+/* A file is loaded where the first of its lines starts. */
 static void read_maps(FILE *maps)
 {
     char line[PATH_MAX + 128], previous[sizeof line] = "";
     for (uint64_t loaded_at = 0; fgets(line, sizeof line, maps);) {
         line[strcspn(line, "\n")] = '\0';
-        char *rest, *permissions = skip_word(line);
-        char *file = skip_word(skip_word(skip_word(permissions))), *path = skip_word(file);
-        uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, NULL, 16);
-        if (*path != '/' && !text_equal(path, vdso))
+        struct mapping found;
+        if (!mapping_parse(line, &found) || (*found.path != '/' && !text_equal(found.path, vdso)))
             continue;
-        if (!text_equal(file, previous))
-            loaded_at = start;
-        stpcpy(previous, file);
-        if (*path != '/')
-            objects.vdso_size = end - start;
-        if (permissions[2] == 'x')
+        if (!text_equal(found.file, previous))
+            loaded_at = found.start;
+        stpcpy(previous, found.file);
+        if (*found.path != '/')
+            objects.vdso_size = found.end - found.start;
+        if (found.is_code)
             arrput(objects.code,
-                   ((struct code){start, end, shared_address_of(file, path) - loaded_at}));
+                   ((struct code){found.start, found.end,
+                                  shared_address_of(found.file, found.path) - loaded_at}));
     }
 }
 
