@@ -128,6 +128,12 @@ static pmix_status_t tool_of_pid(char **args)
     return start_tool(&choice);
 }
 
+static pmix_status_t tool_of_system(char **args)
+{
+    pmix_info_t choice = attribute(PMIX_CONNECT_TO_SYSTEM, &(bool){true}, PMIX_BOOL);
+    return start_tool(&choice);
+}
+
 static pmix_status_t tool_of_uri(char **args)
 {
     pmix_info_t choice = attribute(PMIX_SERVER_URI, args[0], PMIX_STRING);
@@ -588,8 +594,9 @@ static const struct step {
     int arguments;
     pmix_status_t (*run)(char **args);
 } STEPS[] = {
-    {"client", 0, client},             /* each run starts with one of these four */
-    {"tool", 0, tool},                 /* finds the server by itself */
+    {"client", 0, client}, /* each run starts with one of these four */
+    {"tool", 0, tool},     /* finds the server by itself */
+    {"tool-of-system", 0, tool_of_system},
     {"tool-of-pid", 1, tool_of_pid},   /* PID */
     {"tool-of-uri", 1, tool_of_uri},   /* URI */
     {"name", 0, name},                 /* prints its own */

@@ -180,6 +180,17 @@ def test_a_tool_chooses_a_private_dvm_by_the_pid_of_its_run(cluster, brood, prog
         finish(job)
 
 
+def test_one_dvm_can_be_the_system_server(cluster, brood, start_dvm, program):
+    visit = (program("pmix_steps"), "tool-of-system", "name")
+    start_dvm("-H", "node1", name="plain")
+    cluster["node1"].run(*visit, status=1)
+    start_dvm("-H", "node1,node2", "--system-server")
+    assert printed(cluster["node1"].run(*visit), "name")
+    second = brood("start", "--name", "second", "--system-server", status=125)
+    assert "pmix.sys.node1: File exists" in second.message
+    assert printed(cluster["node1"].run(*visit), "name")
+
+
 def test_prun_runs_a_job(cluster, dvm):
     prun = conda_prefix("openmpi5") / "bin/prun"
     (rendezvous, *_) = cluster["node1"].path("/run/tmp").glob("*/pmix.*.tool.*@*")

@@ -5,6 +5,7 @@ import dataclasses
 import pytest
 
 from support.libraries import for_libraries
+from support.programs import package_flags
 from support.steps import column
 
 RUN = ("run", "-H", "node1:2,node2:2")
@@ -45,6 +46,8 @@ def test_a_group_of_parent_and_children_is_used_after_a_merge(brood, mpi):
 
 @for_libraries("openmpi5", "mpich5", "impi")
 def test_named_sets_span_programs_and_hosts(brood, mpi):
+    if mpi.name == "impi" and package_flags("--modversion", "mpich") < ("4",):
+        pytest.skip("the system's MPICH, which lends Intel MPI its header, has no sessions")
     program = (mpi.program("mpi_sessions"), "sum", "ocean", "air")
     result = brood(*RUN, *in_sets(program, "ocean", "air", None, "ocean"))
     assert column(result, "sum", "ocean") == [2, 2] and column(result, "sum", "air") == [1]

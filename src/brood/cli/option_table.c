@@ -94,6 +94,8 @@ const struct option options[] = {
     {"-launcher -bootstrap", "KIND", NEW_DVM,
      "Reach hosts by ssh or rsh, as slurm, pbs, lsf or sge does, or simulate them with fork",
      set_launcher, .kind = DIALECT, .new_dvm_only = true},
+    {"--system-server", NULL, START, "Be this host's PMIx system server, as under prte",
+     set_toggle, TO(dvm.system_server), .kind = DIALECT},
     {"--tmpdir", "DIR", NEW_DVM & ~DOCTOR,
      "Keep the daemons' and Open MPI's files in DIR, on each host that has it (default: $TMPDIR)",
      set_folder, TO(dvm.tmpdir), .kind = DIALECT, .new_dvm_only = true},

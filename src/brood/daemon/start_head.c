@@ -47,7 +47,8 @@ static const Dvm *describe_dvm(const DvmSpec *spec)
               .transport_key = transport_key, .rsh = spec->rsh, .n_rsh = spec->n_rsh,
               .simulated = spec->simulated, .start_timeout_ms = spec->start_timeout_ms,
               .link_timeout_ms = spec->link_timeout_ms, .program = (char *)install_program(),
-              .interface = spec->interface, .tmpdir = spec->tmpdir, .fan_out = fan_out);
+              .interface = spec->interface, .tmpdir = spec->tmpdir, .fan_out = fan_out,
+              .system_server = spec->system_server);
     return &dvm;
 }
 

@@ -30,6 +30,8 @@ bool rendezvous_write(const struct self *identity, const char *server_nspace, co
     fd_close(&fd);
     link(path, arena_printf(&arena, "%s.%d", stem, getpid()));
     link(path, arena_printf(&arena, "%s.%d", stem, getppid()));
+    if (written && identity->dvm->system_server && identity->daemon == HEAD_DAEMON)
+        written = scratch_link_beside(path, arena_printf(&arena, "pmix.sys.%s", name), error);
     arena_clear(&arena);
     return written;
 }

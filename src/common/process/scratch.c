@@ -20,9 +20,10 @@
 
 #define STEM "brood-"
 /* The notes in the folder in /dev/shm. The first is a link to "HOST OWNER", made once the folder is
- * locked; the second a link to the other folder. */
+ * locked; the second a link to the other folder, and the third to a link beside that. */
 #define DAEMON_NOTE "daemon"
 #define FOLDER_NOTE "folder"
+#define LINK_NOTE "link"
 #define SEGMENT_NOTE "segment."
 
 enum {
@@ -123,6 +124,18 @@ const char *scratch_shm_folder(void)
     return scratch.shm_folder;
 }
 
+bool scratch_link_beside(const char *target, const char *name, struct error *error)
+{
+    const char *folder = scratch.folder;
+    char *path = xprintf("%.*s/%s", (int)(strrchr(folder, '/') - folder), folder, name);
+    bool made =
+        symlink(target, path) == 0 || FAIL(error, STATUS_RUNTIME, "cannot make %s: %m", path);
+    if (made)
+        (void)!symlinkat(path, scratch.locked_fd, LINK_NOTE);
+    free(path);
+    return made;
+}
+
 void scratch_expect_segment(const char *name)
 {
     char *note = xprintf(SEGMENT_NOTE "%s", name);
@@ -156,6 +169,8 @@ static void remove_with_notes(const char *shm_folder)
     if (!entries)
         return;
     char other[PATH_MAX];
+    if (read_note(dirfd(entries), LINK_NOTE, other))
+        unlink(other);
     if (read_note(dirfd(entries), FOLDER_NOTE, other))
         folder_remove(other);
     for (const struct dirent *entry; (entry = readdir(entries));)

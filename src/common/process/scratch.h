@@ -15,6 +15,8 @@ void scratch_claim(void);
 bool scratch_create(struct error *error);
 /* In $TMPDIR, where PMIx tools look, or in /tmp if that is of no use. */
 const char *scratch_folder(void);
+/* Makes one link in the parent of that folder, which goes when the folder does. */
+bool scratch_link_beside(const char *target, const char *name, struct error *error);
 /* In /dev/shm, or in /tmp if that cannot be written. */
 const char *scratch_shm_folder(void);
 /* Notes a segment in /dev/shm that a rank may make, so that it goes with the rest. */
