@@ -220,10 +220,9 @@ static void invite(struct launch *launch)
            .tmpdir = self.dvm->tmpdir);
     struct blob *packed = frame_pack(&(struct message){
         .body = PB(welcome, .invitation = invitation, .parent_host = (char *)self.host)});
-    /* The pipe is empty, and has room for it. */
+    /* The pipe is empty, and has room for it. If the agent has gone, its end will say why. */
     fd_set_nonblocking(launch->input);
-    if (write(launch->input, packed->data, packed->length) != (ssize_t)packed->length)
-        lose_children(launch, NULL);
+    (void)!write(launch->input, packed->data, packed->length);
     fd_close(&launch->input);
     blob_release(packed);
 }

@@ -142,6 +142,7 @@ class Cluster:
             f"{host.name}:/{path.relative_to(host.path('/'))}"
             for host in self
             for path in host.new_files()
+            if not path.match("shm/open_mpi.0*")  # see docs/mpi-libraries.md
         ]
         return processes + files
 
