@@ -89,8 +89,9 @@ def test_the_others_get_time_to_leave_then_term_then_kill(brood):
     ended = time.time()
     events, times = zip(*map(str.split, result.lines))
     assert events == ("failed", "term", "term") and "rank 1" in result.message
-    assert min(map(float, times[1:])) >= float(times[0]) + 2
-    assert ended >= float(times[0]) + 2.7
+    # libevent's clock is the kernel's coarse one, which lags by up to a tick for each timer.
+    assert min(map(float, times[1:])) >= float(times[0]) + 1.9
+    assert ended >= float(times[0]) + 2.6
 
 
 def test_keep_going_spares_the_others(brood):
