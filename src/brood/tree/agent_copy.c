@@ -41,9 +41,7 @@ static char **remote_command(struct arena *arena, char *program, char *const *ar
                      program,
                      (char *)install_build_id(),
                      arena_strdup(arena, host.machine)};
-    size_t count = 0;
-    while (arguments[count])
-        count++;
+    size_t count = text_count_words(arguments);
     char **command = ARENA_ARRAY(arena, char *, COUNT_OF(start) + count + 1);
     memcpy(mempcpy(command, start, sizeof start), arguments, count * sizeof *arguments);
     return command;
@@ -141,9 +139,8 @@ static void on_destroyed(void *context)
 
 static struct agent_request keep_request(struct arena *arena, const struct agent_request *request)
 {
-    struct words own = {ARENA_ARRAY(arena, char *, request->own.count), request->own.count};
-    for (size_t i = 0; i < own.count; i++)
-        own.items[i] = arena_strdup(arena, request->own.items[i]);
+    struct words own = {text_copy_words(arena, request->own.items, request->own.count),
+                        request->own.count};
     const StartDaemon **hosts = ARENA_ARRAY(arena, const StartDaemon *, request->host_count);
     for (size_t i = 0; i < request->host_count; i++)
         hosts[i] = PB_COPY(arena, request->hosts[i]);

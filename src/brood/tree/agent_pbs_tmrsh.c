@@ -20,9 +20,7 @@ static const char keep_folder[] = "mkdir -m 700 \"$0\" || exit\n"
 
 static char *task_script(struct arena *arena, char *const *command)
 {
-    size_t count = 0;
-    while (command[count])
-        count++;
+    size_t count = text_count_words(command);
     return arena_printf(arena, "exec %s <\"${0%%/*}/in\" >\"${0%%/*}/out\" 2>&1",
                         text_shell_join(arena, command, count));
 }

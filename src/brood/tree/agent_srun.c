@@ -29,9 +29,7 @@ static bool is_for_other_steps(const char *entry)
 
 static char **step_environment(struct arena *arena)
 {
-    size_t count = 0;
-    while (environ[count])
-        count++;
+    size_t count = text_count_words(environ);
     char **env = ARENA_ARRAY(arena, char *, count + 2), **next = env;
     /* From Slurm 23.02.5, such a step has all of the job and takes nothing from other steps. An
      * older srun would refuse the option, but ignores the variable. */

@@ -38,6 +38,22 @@ bool text_to_number(const char *text, uint32_t largest, uint32_t *number)
     return !text[strspn(text, "0123456789")] && text_take_number(&text, largest, number);
 }
 
+size_t text_count_words(char *const *words)
+{
+    size_t count = 0;
+    while (words[count])
+        count++;
+    return count;
+}
+
+char **text_copy_words(struct arena *arena, char *const *words, size_t count)
+{
+    char **copy = ARENA_ARRAY(arena, char *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = arena_strdup(arena, words[i]);
+    return copy;
+}
+
 static void append_quoted(char **out, const char *word)
 {
     static const char plain[] =

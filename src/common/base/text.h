@@ -15,6 +15,11 @@ bool text_to_number(const char *text, uint32_t largest, uint32_t *number);
 /* The same for the digits that *text begins with. It moves *text past them. */
 bool text_take_number(const char **text, uint32_t largest, uint32_t *number);
 
+/* Of a list that ends with NULL, such as argv or environ. */
+size_t text_count_words(char *const *words);
+/* The copy ends with NULL. */
+char **text_copy_words(struct arena *arena, char *const *words, size_t count);
+
 /* The word as a POSIX shell would have to be given it: bare if it can be, else in single quotes. */
 char *text_shell_quote(struct arena *arena, const char *word);
 /* The words, each quoted as above, with a space between them. */

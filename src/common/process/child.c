@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "base/work.h"
 
 struct child {
@@ -30,21 +31,11 @@ static struct {
     struct child *value;
 } * started;
 
-static char **copy_words(struct arena *arena, char *const *words)
-{
-    size_t count = 0;
-    while (words[count])
-        count++;
-    char **copy = ARENA_ARRAY(arena, char *, count + 1);
-    for (size_t i = 0; i < count; i++)
-        copy[i] = arena_strdup(arena, words[i]);
-    return copy;
-}
-
 static struct child_plan copy_plan(struct arena *arena, struct child_plan plan)
 {
-    plan.argv = copy_words(arena, plan.argv);
-    plan.env = copy_words(arena, plan.env ? plan.env : environ);
+    char *const *env = plan.env ? plan.env : environ;
+    plan.argv = text_copy_words(arena, plan.argv, text_count_words(plan.argv));
+    plan.env = text_copy_words(arena, env, text_count_words(env));
     plan.search = plan.search ? arena_strdup(arena, plan.search) : NULL;
     plan.cwd = plan.cwd ? arena_strdup(arena, plan.cwd) : NULL;
     plan.umask = plan.umask ? arena_copy(arena, plan.umask, sizeof *plan.umask) : NULL;
