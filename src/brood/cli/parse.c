@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/env_options.h"
 #include "cli/hosts.h"
 #include "cli/job.h"
@@ -32,8 +33,7 @@ static bool describe_caller(struct arena *arena, JobSpec *job, struct error *err
     job->cwd = arena_strdup(arena, cwd);
     free(cwd);
     job->context->env = environ;
-    while (environ[job->context->n_env])
-        job->context->n_env++;
+    job->context->n_env = text_count_words(environ);
     return true;
 }
 

@@ -151,8 +151,7 @@ static void send_setup(const struct pmix_host *host)
            .host = (char *)identity->host, .server_nspace = host->server_nspace,
            .folder = (char *)scratch_folder(), .shm_folder = (char *)scratch_shm_folder(),
            .no_fabric = no_job_wants_fabric(host->node), .env = environ);
-    while (environ[setup->n_env])
-        setup->n_env++;
+    setup->n_env = text_count_words(environ);
     tell_helper(host, setup);
 }
 
