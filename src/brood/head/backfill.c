@@ -61,9 +61,10 @@ struct gap {
     bool is_known;
     struct deadline *deadlines; /* a growing array for the running families; NULL if recalled */
     size_t ended;               /* how many of those are supposed to have */
-    struct deadline limit;      /* none of the waiting jobs can start before */
     size_t ended_by_limit;
-    uint64_t spare_slots; /* at most so many are left when the waiting job has started */
+    /* None of the waiting jobs can start before its two times, and at most its spare slots are left
+     * when the first has. */
+    struct known_gap limit;
 };
 
 static void suppose_ended(struct gap *gap, size_t count)
@@ -94,7 +95,7 @@ static size_t first_with_room(struct gap *gap, struct job *job)
 /* A job that finds no room needs hosts that an earlier one has closed, and starts after that. */
 static void find_limit(struct gap *gap, struct job **waiting)
 {
-    gap->limit = (struct deadline){UINT64_MAX, UINT64_MAX};
+    gap->limit.terminate_ms = gap->limit.kill_ms = UINT64_MAX;
     FOR_EACH (job, waiting) {
         size_t index = first_with_room(gap, *job);
         if (index < arrlenu(gap->deadlines)) {
@@ -108,7 +109,7 @@ static void find_limit(struct gap *gap, struct job **waiting)
     }
     slot_table_reopen((*waiting)->head);
     if (!gap->ended_by_limit)
-        gap->limit = (struct deadline){0};
+        gap->limit.terminate_ms = gap->limit.kill_ms = 0;
 }
 
 /* Which slots will be spare is only known for one waiting job, and if every family has a timeout.
@@ -118,7 +119,8 @@ static void find_gap(struct gap *gap, struct job **waiting)
     struct head *head = (*waiting)->head;
     arrfree(gap->deadlines);
     bool any_is_finishing = false;
-    *gap = (struct gap){true, list_deadlines(head, &any_is_finishing)};
+    *gap = (struct gap){true, list_deadlines(head, &any_is_finishing),
+                        .limit = {(*waiting)->id, head->host_changes}};
     find_limit(gap, waiting);
     head->known_gap.job = 0;
     if (any_is_finishing && !loop_event_is_on(head->schedule))
@@ -128,12 +130,10 @@ static void find_gap(struct gap *gap, struct job **waiting)
     if (arrlenu(gap->deadlines) == head->running_with_timeout && gap->ended_by_limit) {
         suppose_ended(gap, gap->ended_by_limit);
         uint64_t free = slot_table_free(head);
-        gap->spare_slots = free - MIN(free, (*waiting)->run->wait.least_slots);
+        gap->limit.spare_slots = free - MIN(free, (*waiting)->run->wait.least_slots);
         suppose_ended(gap, 0);
     }
-    head->known_gap =
-        (struct known_gap){(*waiting)->id, head->host_changes, gap->limit.terminate_ms,
-                           gap->limit.kill_ms, gap->spare_slots};
+    head->known_gap = gap->limit;
 }
 
 /* Finding the gap takes time for each running family, and many short jobs may come and go in it. */
@@ -143,14 +143,13 @@ static struct gap recall_gap(struct job **waiting)
     const struct known_gap *known = &head->known_gap;
     return (struct gap){arrlen(waiting) == 1 && known->job == (*waiting)->id &&
                             known->host_changes == head->host_changes,
-                        .limit = {known->terminate_ms, known->kill_ms},
-                        .spare_slots = known->spare_slots};
+                        .limit = *known};
 }
 
-static bool ends_before(const struct job *job, struct deadline limit)
+static bool ends_before(const struct job *job, const struct known_gap *limit)
 {
     struct deadline own = deadline_of(job, clock_ms());
-    return own.terminate_ms <= limit.terminate_ms && own.kill_ms <= limit.kill_ms;
+    return own.terminate_ms <= limit->terminate_ms && own.kill_ms <= limit->kill_ms;
 }
 
 /* For a job that has its layout. One that means to spawn would take more than that. */
@@ -158,7 +157,7 @@ static bool takes_only_spare(struct gap *gap, struct job *job, struct job **wait
 {
     if (!gap->deadlines)
         find_gap(gap, waiting);
-    if (slots_to_reserve(job) || !gap->spare_slots)
+    if (slots_to_reserve(job) || !gap->limit.spare_slots)
         return false;
     slots_suppose_started(job, true);
     suppose_ended(gap, gap->ended_by_limit);
@@ -182,8 +181,8 @@ void backfill(struct job **waiting, void (*start)(struct job *job))
             continue;
         if (!gap.is_known)
             find_gap(&gap, waiting);
-        bool is_short = ends_before(job, gap.limit);
-        if (!is_short && MAX(job->size, 1) > gap.spare_slots)
+        bool is_short = ends_before(job, &gap.limit);
+        if (!is_short && MAX(job->size, 1) > gap.limit.spare_slots)
             continue;
         struct error error;
         job_unpack(job);
