@@ -1,6 +1,7 @@
 #include "head/queue.h"
 
 #include "head/dependencies.h"
+#include "head/gpus.h"
 #include "head/hosts.h"
 #include "head/job_names.h"
 #include "head/job_state.h"
@@ -156,9 +157,12 @@ static void admit_after_growth(struct head *head, struct frame *request,
 void queue_take_submit(struct head *head, struct frame *request)
 {
     const Submit *submit = request->envelope->submit;
-    if (!is_complete(submit))
+    if (!is_complete(submit)) {
         reply_errorf(head->endpoint, request, STATUS_USAGE, "the job names no program");
-    else if (submit->spec->n_add_hosts)
+        return;
+    }
+    gpus_inherit_amount(head, submit);
+    if (submit->spec->n_add_hosts)
         hosts_add(head, submit->spec->add_hosts, submit->spec->n_add_hosts, request,
                   admit_after_growth);
     else

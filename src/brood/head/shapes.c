@@ -1,7 +1,7 @@
 #include "head/shapes.h"
 
+#include "formats/gpu_amount.h"
 #include "formats/mapping.h"
-#include "head/gpus.h"
 #include "head/node_replies.h"
 #include "head/trace.h"
 
@@ -109,7 +109,6 @@ static bool sender_waits(const struct head *head, const struct frame *request)
 void shapes_await(struct head *head, struct frame *request, growth_callback *admit)
 {
     const Submit *submit = request->envelope->submit;
-    gpus_inherit_amount(head, submit);
     if (sender_waits(head, request) || ask_hosts(head, submit->spec->mapping))
         arrput(head->shapes->waiting, ((struct waiting_submit){frame_hold(request), admit}));
     else
