@@ -80,7 +80,8 @@ int command_attach(struct invocation *invocation)
 static int wait_for_all(const struct invocation *invocation)
 {
     struct error error;
-    const WaitAll *request = PB(wait_all, .own_namespace = getenv("PMIX_NAMESPACE"));
+    const WaitAll *request = PB(wait_all, .own_namespace = getenv("PMIX_NAMESPACE"),
+                                .only_new = invocation->flags.only_new);
     return session_join(invocation->dvm_name, true, &error) && session_call(HEAD, request, &error)
                ? 0
                : error_report(&error);

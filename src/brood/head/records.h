@@ -241,6 +241,7 @@ struct head {
         uint32_t *jobs;
     } * awaited_by;
     struct frame **waits_for_all;
+    uint8_t *failures_told; /* a growing array for wait_all.c, by job */
     struct {
         struct address key;
         bool value;
