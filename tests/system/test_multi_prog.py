@@ -26,6 +26,18 @@ def test_a_dry_run_that_fails_prints_and_runs_nothing(brood, ranks, cause):
     assert result.out == "" and cause in result.err
 
 
+def test_a_number_that_may_be_meant_as_a_count_gets_advice(brood):
+    advice = "-n names ranks, and a job of 4 has -n 0-3"
+    assert advice in brood("multi-prog", "-n", 4, "job", status=2).message
+    assert "names ranks" not in brood("multi-prog", "-n", "0-4", "job", status=2).message
+    Path("job").write_text("* echo %t\n")
+    result = brood("multi-prog", "-n", 4, "job")
+    assert (result.out, result.err) == ("4: echo 4\n", "")
+    on_terminal = ("run", "-n", 1, "--pty", brood.path, "multi-prog", "job", "-n")
+    assert advice in brood(*on_terminal, 4).out
+    assert "names ranks" not in brood(*on_terminal, 0).out
+
+
 def test_the_rank_comes_from_pmix_pmi_flux_or_slurm_in_that_order(brood):
     names = ["PMIX_RANK", "PMI_RANK", "FLUX_TASK_RANK", "SLURM_PROCID"]
     for index, name in enumerate(names):

@@ -29,20 +29,36 @@ static void print_command(const struct multi_prog *config, uint32_t rank)
     arena_clear(&scratch);
 }
 
+/* Everywhere else, -n takes a count. This is for the end of a message, and "" if -n cannot have
+ * been meant as one. */
+static const char *advice_on_count(struct arena *arena, const char *text)
+{
+    uint32_t count;
+    if (!text_to_number(text, MAX_RANKS, &count) || !count)
+        return "";
+    return arena_printf(arena, "; here -n names ranks, and a job of %u has -n %s%u", count,
+                        count > 1 ? "0-" : "", count - 1);
+}
+
 static bool print_commands(struct arena *arena, const struct multi_prog *config, const char *text,
                            struct error *error)
 {
     struct idset ranks;
     if (!parse_ranks(arena, text, &ranks, error))
         return false;
+    const char *advice = advice_on_count(arena, text);
     for (size_t i = 0; i < ranks.count; i++) {
-        if (!multi_prog_covers(config, ranks.ranges[i].first, ranks.ranges[i].count, error))
-            return false;
+        struct error gap;
+        if (!multi_prog_covers(config, ranks.ranges[i].first, ranks.ranges[i].count, &gap))
+            return FAIL(error, gap.status, "%s%s", gap.text, advice);
     }
     for (size_t i = 0; i < ranks.count; i++) {
         for (uint32_t offset = 0; offset < ranks.ranges[i].count; offset++)
             print_command(config, ranks.ranges[i].first + offset);
     }
+    /* A script that asks for one rank means it. */
+    if (*advice && isatty(STDOUT_FILENO))
+        say("that is rank %s alone, and nothing was run%s", text, advice);
     return true;
 }
 
@@ -59,7 +75,8 @@ static bool find_own_rank(uint32_t *rank, struct error *error)
     }
     return FAIL(error, STATUS_USAGE,
                 "no launcher has set PMIX_RANK, PMI_RANK, FLUX_TASK_RANK or SLURM_PROCID; "
-                "to see the commands, add -n RANKS");
+                "start the job with brood run --multi-prog, or see its commands with -n RANKS, "
+                "such as -n 0-3");
 }
 
 /* Returns only with an error. */
