@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 #include "base/scheduler_job.h"
 #include "base/text.h"
 #include "process/child.h"
+#include "process/old_logs.h"
 
 enum {
     LARGEST_LOG = 1 << 20
@@ -25,6 +27,7 @@ static struct {
     char *path;
     int pipe_fd, fd, stop_fd;
     size_t size;
+    bool is_of_job;
     pthread_t thread;
 } file = {.fd = -1};
 
@@ -47,6 +50,7 @@ static void start_new_file(void)
     free(old);
     fd_close(&file.fd);
     file.fd = open(file.path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    flock(file.fd, LOCK_EX | LOCK_NB); /* for process/old_logs.h */
     file.size = 0;
 }
 
@@ -55,6 +59,8 @@ static void *copy(void *unused)
     struct pollfd fds[] = {{file.pipe_fd, POLLIN}, {file.stop_fd, POLLIN}};
     char bytes[1 << 16];
     start_new_file();
+    if (file.is_of_job)
+        old_logs_prune(file.path);
     for (ssize_t count; poll(fds, COUNT_OF(fds), -1) > 0 && fds[0].revents &&
                         (count = read(file.pipe_fd, bytes, sizeof bytes)) > 0;
          file.size += (size_t)count) {
@@ -70,6 +76,7 @@ void log_file_start(const char *name, int pipe_fd)
     file.pipe_fd = pipe_fd;
     file.stop_fd = eventfd(0, EFD_CLOEXEC);
     file.path = log_file_path(name, scheduler_job());
+    file.is_of_job = *scheduler_job();
     if (pthread_create(&file.thread, NULL, copy, NULL) != 0)
         die("cannot start a thread for the log");
 }
@@ -83,7 +90,7 @@ void log_file_finish(int wait_status)
     char *end = NULL;
     child_describe_end(&end, wait_status);
     log_open(file.fd, NULL);
-    log_line("the daemon %s", end);
+    log_line(LAST_LOG_LINE "%s", end);
     arrfree(end);
 }
 
