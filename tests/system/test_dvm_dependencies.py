@@ -146,6 +146,29 @@ def test_wait_all_remembers_a_failure_that_ps_has_forgotten(dvm):
     assert dvm("wait", "--all", status=7).messages == ["brood: 1 of 4101 jobs failed: 1"]
 
 
+def test_with_new_each_round_has_its_own_status(dvm):
+    for code in (7, 0, 9, 0):
+        number = submit(dvm, *sh(f"exit {code}"))
+        said = dvm("wait", "--all", "--new", status=code).messages
+        assert said == (
+            [f"brood: 1 of {number} job{'s' * (number > 1)} failed: {number}"] if code else []
+        )
+    assert "failed: 1,3; with --new" in dvm("wait", "--all", status=7).message
+    assert "only with --all" in dvm("wait", "--new", 1, status=2).message
+
+
+def test_a_plain_wait_all_hides_no_failure_from_new(dvm):
+    submit(dvm, "false")
+    assert "--new" not in dvm("wait", "--all", status=1).message
+    assert "--new" in dvm("wait", "--all", status=1).message
+    dvm("wait", "--all", "--new", status=1)
+
+
+def test_a_job_that_waits_for_new_failures_does_not_hide_its_own(dvm, brood):
+    submit(dvm, *sh(f"{brood.path} wait --all --new --dvm test", "exit 7"))
+    dvm("wait", "--all", "--new", status=7)
+
+
 def test_a_job_can_wait_for_all_others(dvm, brood):
     inner = f"{brood.path} submit --dvm test -n 1 sh -c 'sleep 0.2; touch done'"
     script = sh(inner, f"{brood.path} wait --all --dvm test", "ls done")

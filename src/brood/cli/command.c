@@ -29,7 +29,9 @@ const struct command commands[] = {
      "brood attach --label 3"},
     {"wait", WAIT, "a job", SIZE_MAX, "[OPTIONS] JOB... | --all",
      "Wait for jobs and all that they spawn",
-     "The status is that of the first job named that failed.", "brood wait 3 4"},
+     "The status is that of the first job named that failed. For several rounds of submit and "
+     "wait, use --all --new.",
+     "brood wait 3 4"},
     {"events", EVENTS, NULL, 1, "[OPTIONS] [JOB]", "Follow the states of jobs, as lines of JSON",
      "With JOB, gives that family's events from its beginning and ends with it. Without, gives "
      "those of every job that has not ended, until the DVM stops.",
@@ -51,7 +53,8 @@ const struct command commands[] = {
     {"multi-prog", MULTI_PROG, "a file", 1, "[-n RANKS] FILE",
      "Become the program that a multi-prog file gives this rank",
      "Works under any launcher: the rank comes from PMIx, PMI, Flux or Slurm, in that order. The "
-     "file is in Flux's format; see brood-files(5).",
+     "file is in Flux's format; see brood-files(5). As in Flux, -n names ranks for a dry run: -n 4 "
+     "is rank 4 alone. To start four ranks, use brood run -n 4 --multi-prog FILE.",
      "srun -n 4 brood multi-prog job.conf"},
     {"doctor", DOCTOR, NULL, 0, "[OPTIONS]", "Find out why a set of hosts will not work",
      "Checks on each host the login, brood's path and version, the working directory, the limits "

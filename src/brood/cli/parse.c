@@ -18,6 +18,8 @@ static bool check_operands(const struct settings *settings, struct error *error)
     if (command->needs && !settings->n_operands && !every_job)
         return FAIL(error, STATUS_USAGE, "%s needs %s; usage: brood %s %s", command->name,
                     command->needs, command->name, command->usage);
+    if (command->id == WAIT && settings->flags.only_new && !every_job)
+        return FAIL(error, STATUS_USAGE, "wait takes --new only with --all");
     bool takes_none = every_job || (command->id == PS && !settings->flags.each_rank);
     size_t most = takes_none ? 0 : command->most_operands;
     if (settings->n_operands > most)

@@ -1,5 +1,7 @@
 #include "head/wait_all.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "formats/idset.h"
 #include "head/hosts.h"
@@ -7,6 +9,12 @@
 
 enum {
     LISTED_FAILURES = 100
+};
+
+/* The bits of head->failures_told. */
+enum {
+    TOLD_PLAINLY = 1,
+    TOLD_AS_NEW = 2,
 };
 
 static struct family *family_of_sender(struct head *head, const struct frame *request)
@@ -36,22 +44,36 @@ static size_t count_jobs_of_senders(struct head *head)
     return count;
 }
 
-static Reply *sum_up(struct arena *arena, struct head *head)
+static void make_room_for_all_jobs(struct head *head)
+{
+    size_t missing = head->last_job + 1 - arrlenu(head->failures_told);
+    if (missing)
+        memset(arraddnptr(head->failures_told, missing), 0, missing);
+}
+
+/* Notes that these failures have been told. */
+static Reply *sum_up(struct arena *arena, struct head *head, bool only_new)
 {
     Reply *reply = PB_NEW(arena, reply);
     uint32_t *failed = NULL, status;
+    bool repeats = false;
+    make_room_for_all_jobs(head);
     for (uint32_t id = 1; id <= head->last_job; id++) {
-        if (!job_is_complete(head, id, &status) || !status)
+        uint8_t *told = &head->failures_told[id];
+        if (!job_is_complete(head, id, &status) || !status || (only_new && *told & TOLD_AS_NEW))
             continue;
+        repeats |= *told && !only_new;
+        *told |= only_new ? TOLD_AS_NEW : TOLD_PLAINLY;
         reply->status = failed ? reply->status : status;
         arrput(failed, id);
     }
     size_t count = arrlenu(failed);
     if (count)
-        reply->text = arena_printf(arena, "%zu of %u job%s failed: %s%s", count, head->last_job,
+        reply->text = arena_printf(arena, "%zu of %u job%s failed: %s%s%s", count, head->last_job,
                                    text_plural(head->last_job),
                                    idset_format(arena, failed, MIN(count, LISTED_FAILURES)),
-                                   count > LISTED_FAILURES ? " and more" : "");
+                                   count > LISTED_FAILURES ? " and more" : "",
+                                   repeats ? "; with --new, each failure counts only once" : "");
     arrfree(failed);
     return reply;
 }
@@ -63,12 +85,15 @@ void wait_all_check(struct head *head)
     for (ptrdiff_t i = 0; i < hmlen(head->recorders); i++)
         endpoint_send(head->endpoint, head->recorders[i].key, PB(awaited), NULL);
     struct arena arena = {0};
-    const Reply *reply = sum_up(&arena, head);
+    const Reply *replies[2] = {0}; /* those that wait together are told the same */
     for (ptrdiff_t i = arrlen(head->waits_for_all) - 1; i >= 0; i--) {
         struct frame *request = head->waits_for_all[i];
         if (jobs_incomplete(head) && !family_of_sender(head, request))
             continue;
-        reply_with(head->endpoint, request, reply);
+        bool only_new = request->envelope->wait_all->only_new;
+        if (!replies[only_new])
+            replies[only_new] = sum_up(&arena, head, only_new);
+        reply_with(head->endpoint, request, replies[only_new]);
         frame_release(request);
         arrdel(head->waits_for_all, i);
     }
@@ -99,5 +124,6 @@ void wait_all_destroy(struct head *head)
     FOR_EACH (request, head->waits_for_all)
         frame_release(*request);
     arrfree(head->waits_for_all);
+    arrfree(head->failures_told);
     hmfree(head->recorders);
 }

@@ -1,5 +1,8 @@
 /* `wait --all`. Its reply comes when every job is complete, those submitted meanwhile too. One that
- * runs in a job does not wait for the families in which such commands run. */
+ * runs in a job does not wait for the families in which such commands run.
+ *
+ * With --new it leaves out the failures that an earlier --new has reported. A plain one does not
+ * count for that, so a look from another terminal hides nothing from a script. */
 #pragma once
 
 #include "head/jobs.h"
