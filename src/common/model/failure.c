@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "model/signals.h"
 
 uint32_t failure_status(const RankFailed *failure)
@@ -29,6 +28,7 @@ bool failure_is_death(const RankFailed *failure)
 
 char *failure_describe(const RankFailed *failure)
 {
+    const char *detail = failure->text ? failure->text : "", *colon = *detail ? ": " : "";
     switch (failure->cause) {
     case CAUSE__SIGNALLED: {
         char *signal = signal_describe(failure->code);
@@ -37,15 +37,14 @@ char *failure_describe(const RankFailed *failure)
         return text;
     }
     case CAUSE__ABORTED:
-        return xprintf("called MPI_Abort with code %d%s%s", failure->code,
-                       text_given(failure->text) ? ": " : "", failure->text ? failure->text : "");
+        return xprintf("called MPI_Abort with code %d%s%s", failure->code, colon, detail);
     case CAUSE__NOT_STARTED:
         return xprintf("could not start: %s", failure->text);
     case CAUSE__RUNTIME:
         return xprintf("cannot go on: %s", failure->text);
     default:
         if (failure->code)
-            return xprintf("exited with status %d", failure->code);
+            return xprintf("exited with status %d%s%s", failure->code, colon, detail);
         return xstrdup(failure->stage == STAGE__BEFORE_INIT
                            ? "exited without calling MPI_Init, in which others wait for it"
                            : "exited without calling MPI_Finalize");
