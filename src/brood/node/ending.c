@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "node/core_stack.h"
+#include "node/crlf.h"
 #include "node/jobs.h"
 #include "node/leftovers.h"
 #include "node/output_send.h"
@@ -24,17 +25,9 @@ enum {
     LINGER_BYTES = 4 << 20,
 };
 
-void rank_exited(void *context, int wait_status)
+static void report_exit(struct rank *rank, int wait_status, const char *hint)
 {
-    struct rank *rank = context;
     struct local_job *job = rank->job;
-    rank->exited = true;
-    process_usage_add(&job->usage, child_usage(rank->child));
-    rank->child = NULL;
-    rank_free_slot(rank);
-    pmi_rank_exited(job->pmi, rank_local(rank));
-    rank_stdin_close(rank);
-    rank_terminal_close(rank);
     bool signalled = WIFSIGNALED(wait_status);
     int code = signalled ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
     rank->status = (uint32_t)(signalled ? STATUS_SIGNAL_BASE + code : code);
@@ -42,7 +35,7 @@ void rank_exited(void *context, int wait_status)
     bool unfinalized = rank->stage == STAGE__IN_PMIX ||
                        (rank->stage == STAGE__IN_PMI && job->context->survives_deaths);
     if (code || (unfinalized && !job->ending_signal))
-        rank_report(rank, signalled ? CAUSE__SIGNALLED : CAUSE__EXITED, code, "");
+        rank_report(rank, signalled ? CAUSE__SIGNALLED : CAUSE__EXITED, code, hint);
     if (rank->stage == STAGE__BEFORE_INIT && !job->told_exited_before_init) {
         job->told_exited_before_init = true;
         if (job->launch->spec->parent_waits)
@@ -59,6 +52,20 @@ void rank_exited(void *context, int wait_status)
         core_stack_report(rank);
     job->running--;
     local_job_check_end(job);
+}
+
+void rank_exited(void *context, int wait_status)
+{
+    struct rank *rank = context;
+    struct local_job *job = rank->job;
+    rank->exited = true;
+    process_usage_add(&job->usage, child_usage(rank->child));
+    rank->child = NULL;
+    rank_free_slot(rank);
+    pmi_rank_exited(job->pmi, rank_local(rank));
+    rank_stdin_close(rank);
+    rank_terminal_close(rank);
+    crlf_check(rank, wait_status, report_exit);
 }
 
 static void on_lingered(void *context)
