@@ -29,6 +29,7 @@ def test_ranks_get_the_gpus_of_sruns_tasks(slurm, brood, allocation):
         ("-ppn 3", ["0,1"] * 3),
         ("-H node2:3", ["0,1"] * 3),
         ("-x CUDA_VISIBLE_DEVICES=1", ["1", "1"]),
+        ("-x GPU_DEVICE_ORDINAL=1", ["0,1", "0,1"]),
         ("--gpus-per-rank 2", ["0,1"]),
     ],
 )

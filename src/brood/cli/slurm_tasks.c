@@ -8,12 +8,8 @@
 #include "base/text.h"
 #include "cli/environment.h"
 #include "formats/gpu_amount.h"
+#include "formats/gpu_list.h"
 #include "formats/mapping.h"
-
-enum {
-    /* As an amount: holds no GPU and, unlike NO_GPUS, hides none. Unlike 0, it inherits nothing. */
-    UNHELD_GPUS = NO_GPUS - 1
-};
 
 /* Also reads the count of TYPE:COUNT. 0 if the variable has none. */
 static uint32_t count_in(const char *variable, uint32_t most)
@@ -33,10 +29,8 @@ static bool binds_otherwise(const char *variable)
 
 static bool user_chooses_gpus(struct settings *settings)
 {
-    static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                        "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = environment_value(settings, names[i]), *inherited = getenv(names[i]);
+    for (char *const *name = gpu_variables; *name; name++) {
+        const char *value = environment_value(settings, *name), *inherited = getenv(*name);
         if (value && !(inherited && text_equal(value, inherited)))
             return true;
     }

@@ -4,10 +4,9 @@
 
 #include "base/text.h"
 #include "formats/gpu_amount.h"
+#include "formats/gpu_list.h"
 #include "model/variables.h"
 #include "node/jobs.h"
-
-#define CUDA "CUDA_VISIBLE_DEVICES"
 
 /* gpus=N overrides what the daemon has inherited, and not what a later command sets. */
 static void show_declared(struct env *env, int32_t declared)
@@ -21,7 +20,7 @@ static void show_declared(struct env *env, int32_t declared)
         if (text_equal(env->entries[env_find(env, *entry)], *entry))
             env_set(env, arena_strndup(&env->arena, *entry, strcspn(*entry, "=")), "%s", all);
     }
-    env_preset(env, CUDA, all);
+    env_preset(env, CUDA_DEVICES, all);
 }
 
 void gpu_env_inherit(struct env *env, const struct local_job *job)
@@ -42,7 +41,7 @@ static bool is_due(const struct env *env, const char *change)
 
 static void hide_all(struct env *env)
 {
-    static const char *const names[] = {CUDA, "ROCR_VISIBLE_DEVICES", "BROOD_GPUS"};
+    static const char *const names[] = {CUDA_DEVICES, ROCR_DEVICES, "BROOD_GPUS"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         env_set(env, names[i], "%s", "");
 }

@@ -8,6 +8,7 @@ enum {
     GPU_SHARES = 1000, /* make one device */
     MAX_GPUS = 256,    /* on one host, so that an index is a byte */
     NO_GPUS = -1,      /* a 0 that the user has written, where 0 is for "not said" */
+    UNHELD_GPUS = -2,  /* holds none and, unlike NO_GPUS, hides none; unlike 0, inherits nothing */
 };
 
 /* Reads 2, 0.25, 0 or Hydra's auto, as Mapping.gpu_shares. */

@@ -6,6 +6,9 @@
 #include "base/text.h"
 #include "formats/gpu_amount.h"
 
+char *const gpu_variables[] = {CUDA_DEVICES, HIP_DEVICES, ORDINAL_DEVICES,
+                               ROCR_DEVICES, ZE_DEVICES,  NULL};
+
 static bool is_device(const char *word)
 {
     if (text_starts_with(word, "GPU-") || text_starts_with(word, "MIG-"))

@@ -8,6 +8,15 @@
 
 #include "base/memory.h"
 
+#define CUDA_DEVICES "CUDA_VISIBLE_DEVICES"
+#define HIP_DEVICES "HIP_VISIBLE_DEVICES"
+#define ORDINAL_DEVICES "GPU_DEVICE_ORDINAL"
+#define ROCR_DEVICES "ROCR_VISIBLE_DEVICES"
+#define ZE_DEVICES "ZE_AFFINITY_MASK"
+
+/* Those five, and NULL. */
+extern char *const gpu_variables[];
+
 struct gpu_list {
     char **names; /* each once, and no more than MAX_GPUS */
     size_t n_names;

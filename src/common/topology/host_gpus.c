@@ -7,16 +7,11 @@
 #include "base/text.h"
 #include "formats/gpu_amount.h"
 
-#define CUDA "CUDA_VISIBLE_DEVICES"
-#define HIP "HIP_VISIBLE_DEVICES"
-#define ORDINAL "GPU_DEVICE_ORDINAL"
-#define ROCR "ROCR_VISIBLE_DEVICES"
-
 enum {
     MOST_TILES = 2 /* of one of Intel's cards */
 };
 
-static char *const variable_of[VENDORS] = {CUDA, ROCR, "ZE_AFFINITY_MASK"};
+static char *const variable_of[VENDORS] = {CUDA_DEVICES, ROCR_DEVICES, ZE_DEVICES};
 
 /* With these, a runtime numbers whole cards in the order of the bus. By default, CUDA puts the
  * fastest first, and Level Zero counts tiles. */
@@ -73,7 +68,8 @@ static bool read_variables(struct arena *arena, struct gpu_hardware hardware,
 {
     const char *own = getenv(variable_of[vendor]), *hip = NULL;
     if (vendor == VENDOR_AMD)
-        hip = getenv(HIP) || main_vendor(hardware) != VENDOR_AMD ? getenv(HIP) : getenv(CUDA);
+        hip = getenv(HIP_DEVICES) || main_vendor(hardware) != VENDOR_AMD ? getenv(HIP_DEVICES)
+                                                                         : getenv(CUDA_DEVICES);
     *choice = (struct choice){vendor, gpu_list_parse(arena, own ? own : hip ? hip : ""), true};
     /* Slurm gives every variable the same list. */
     if (own && text_given(hip) && !text_equal(own, hip))
@@ -209,27 +205,26 @@ static Gpu *describe_device(struct arena *arena, char *name, const struct gpu_de
 static bool would_choose_again(const char *name, enum gpu_vendor vendor, bool has_hardware,
                                bool has_same_list)
 {
-    bool is_hips = text_equal(name, HIP) || text_equal(name, ORDINAL);
+    bool is_hips = text_equal(name, HIP_DEVICES) || text_equal(name, ORDINAL_DEVICES);
     if (vendor == VENDOR_AMD)
-        return is_hips || text_equal(name, CUDA);
+        return is_hips || text_equal(name, CUDA_DEVICES);
     return vendor == VENDOR_NVIDIA && !has_hardware && has_same_list &&
-           (is_hips || text_equal(name, ROCR));
+           (is_hips || text_equal(name, ROCR_DEVICES));
 }
 
 /* Any other variable that came with the same list goes on having it, as under srun. */
 static void add_variables(struct arena *arena, Gpus *gpus, enum gpu_vendor vendor,
                           bool has_hardware)
 {
-    char *const others[] = {CUDA, HIP, ORDINAL, ROCR, variable_of[VENDOR_INTEL]};
     const char *own = getenv(variable_of[vendor]);
     PB_APPEND(arena, gpus, variables, variable_of[vendor]);
-    for (size_t i = 0; i < COUNT_OF(others); i++) {
-        const char *value = getenv(others[i]);
+    for (char *const *other = gpu_variables; *other; other++) {
+        const char *value = getenv(*other);
         bool has_same_list = own && value && text_equal(own, value);
-        if (would_choose_again(others[i], vendor, has_hardware, has_same_list))
-            PB_APPEND(arena, gpus, changes, others[i]);
-        else if (has_same_list && !text_equal(others[i], variable_of[vendor]))
-            PB_APPEND(arena, gpus, variables, others[i]);
+        if (would_choose_again(*other, vendor, has_hardware, has_same_list))
+            PB_APPEND(arena, gpus, changes, *other);
+        else if (has_same_list && !text_equal(*other, variable_of[vendor]))
+            PB_APPEND(arena, gpus, variables, *other);
     }
 }
 
