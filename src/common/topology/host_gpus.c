@@ -127,6 +127,44 @@ static void keep_to_hardware(struct arena *arena, struct gpu_hardware hardware,
         choice->list = kept;
 }
 
+/* NULL if the name does not tell. A UUID may be cut short, and the older MIG names hold one. */
+static const struct gpu_device *device_named(struct gpu_hardware hardware, struct choice choice,
+                                             const char *name)
+{
+    uint32_t number;
+    if (text_take_number(&name, MAX_GPUS, &number))
+        return number < hardware.n_devices && !may_be_tile(choice, name) ? &hardware.devices[number]
+                                                                         : NULL;
+    const char *uuid = strstr(name, "GPU-");
+    for (size_t i = 0; uuid && i < hardware.n_devices; i++)
+        if (strncasecmp(hardware.devices[i].uuid, uuid, strcspn(uuid, "/")) == 0)
+            return &hardware.devices[i];
+    return NULL;
+}
+
+/* NVIDIA's driver shows question marks for a device that it has not yet started. */
+static bool has_all_uuids(struct gpu_hardware hardware)
+{
+    for (size_t i = 0; i < hardware.n_devices; i++)
+        if (!text_starts_with(hardware.devices[i].uuid, "GPU-") ||
+            strchr(hardware.devices[i].uuid, '?'))
+            return false;
+    return hardware.n_devices > 0;
+}
+
+/* CUDA's list also ends at a UUID that no device has, such as one of another host. */
+static void end_at_unknown_uuid(struct arena *arena, struct gpu_hardware hardware,
+                                struct choice *choice)
+{
+    hardware = of_vendor(arena, hardware, VENDOR_NVIDIA);
+    if (choice->vendor != VENDOR_NVIDIA || !has_all_uuids(hardware))
+        return;
+    for (size_t i = 0; i < choice->list.n_names; i++)
+        if (text_starts_with(choice->list.names[i], "GPU-") &&
+            !device_named(hardware, *choice, choice->list.names[i]))
+            choice->list.n_names = i;
+}
+
 static bool in_slurm_job;
 
 void host_gpus_keep_to_slurm_job(void)
@@ -153,6 +191,7 @@ static struct choice choose(struct arena *arena, struct gpu_hardware hardware, G
         gpus->remark = arena_printf(arena, "$%s names none%s", variable_of[choice.vendor],
                                     choice.list.n_names ? " that the daemon can use" : "");
         keep_to_hardware(arena, hardware, &choice);
+        end_at_unknown_uuid(arena, hardware, &choice);
         return choice;
     }
     choice = (struct choice){main_vendor(hardware)};
@@ -164,21 +203,6 @@ static struct choice choose(struct arena *arena, struct gpu_hardware hardware, G
         gpus->remark = "in a Slurm allocation, only the GPUs that Slurm gives to the daemon count";
     }
     return choice;
-}
-
-/* NULL if the name does not tell. A UUID may be cut short, and the older MIG names hold one. */
-static const struct gpu_device *device_named(struct gpu_hardware hardware, struct choice choice,
-                                             const char *name)
-{
-    uint32_t number;
-    if (text_take_number(&name, MAX_GPUS, &number))
-        return number < hardware.n_devices && !may_be_tile(choice, name) ? &hardware.devices[number]
-                                                                         : NULL;
-    const char *uuid = strstr(name, "GPU-");
-    for (size_t i = 0; uuid && i < hardware.n_devices; i++)
-        if (strncasecmp(hardware.devices[i].uuid, uuid, strcspn(uuid, "/")) == 0)
-            return &hardware.devices[i];
-    return NULL;
 }
 
 static ThreadRange *range_of(struct arena *arena, struct threads threads)

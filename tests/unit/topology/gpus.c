@@ -188,6 +188,18 @@ static void numbers_that_no_device_has_do_not_count(void **state)
     assert_string_equal(described(two_left, CUDA "0", 0), "");
 }
 
+static void nor_do_uuids_unless_the_driver_withholds_one(void **state)
+{
+    struct gpu_hardware four = on_bus(VENDOR_NVIDIA);
+    for (size_t i = 0; i < four.n_devices; i++)
+        snprintf(four.devices[i].uuid, sizeof four.devices[i].uuid, "GPU-a%zu-b", i);
+    assert_string_equal(described(four, CUDA "GPU-a2,GPU-ff,GPU-a1", 0), "GPU-a2@8; CUDA");
+    assert_string_equal(described(four, CUDA "GPU-ff", 0), "");
+    assert_string_equal(described(four, CUDA "MIG-ff", 0), "MIG-ff; CUDA");
+    strcpy(four.devices[3].uuid, "GPU-????????");
+    assert_string_equal(described(four, CUDA "GPU-ff", 0), "GPU-ff; CUDA");
+}
+
 static void without_hardware_the_variables_are_believed(void **state)
 {
     struct gpu_hardware none = {0};
@@ -238,6 +250,7 @@ int main(void)
                                         remove_root),
         cmocka_unit_test(variables_come_before_the_hardware),
         cmocka_unit_test(numbers_that_no_device_has_do_not_count),
+        cmocka_unit_test(nor_do_uuids_unless_the_driver_withholds_one),
         cmocka_unit_test(without_hardware_the_variables_are_believed),
         cmocka_unit_test(ranks_move_away_from_a_gpu_rather_than_share_a_core)};
     return cmocka_run_group_tests(tests, NULL, NULL);
