@@ -8,6 +8,7 @@
 #include "cli/intel.h"
 #include "cli/setters.h"
 #include "formats/gpu_amount.h"
+#include "formats/gpu_list.h"
 #include "formats/mapping.h"
 #include "formats/pinning.h"
 #include "formats/rank_file.h"
@@ -154,13 +155,12 @@ static void take_inherited_level(struct settings *settings)
 
 static void note_replaced_variables(struct settings *settings)
 {
-    static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                        "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"};
-    for (size_t i = 0; gpu_amount_devices(&settings->mapping) && i < COUNT_OF(names); i++) {
-        const char *value = environment_value(settings, names[i]), *inherited = getenv(names[i]);
+    for (char *const *name = gpu_variables; gpu_amount_devices(&settings->mapping) && *name;
+         name++) {
+        const char *value = environment_value(settings, *name), *inherited = getenv(*name);
         if (value && !(inherited && text_equal(value, inherited)))
             settings_note(settings, "%s=%s does not choose the ranks' GPUs: --gpus-per-rank does",
-                          names[i], value);
+                          *name, value);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/gpu_list.h"
 #include "model/quick_start.h"
 
 /* A pattern is the start of an entry, so one that ends in = is a whole name. */
@@ -50,10 +51,10 @@ bool variable_is_per_host(const char *entry)
 
 bool variable_lists_gpus(const char *entry)
 {
-    static const char *const patterns[] = {
-        "CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES=",
-        "GPU_DEVICE_ORDINAL=", "ZE_AFFINITY_MASK="};
-    return matches(entry, patterns, COUNT_OF(patterns));
+    for (char *const *name = gpu_variables; *name; name++)
+        if (*entry == **name && text_starts_with(entry, *name) && entry[strlen(*name)] == '=')
+            return true;
+    return false;
 }
 
 bool variable_is_per_step(const char *entry)
