@@ -131,6 +131,26 @@ def test_without_a_count_a_job_has_no_more_ranks_than_gpus(brood, options, expec
     assert by_rank(result) == [f"node{number}" for number in expected]
 
 
+@pytest.mark.parametrize(
+    ("options", "used"),
+    [
+        ("-H node1:2 --gpus-per-rank 1", 2),
+        ("-H node1:2 --gpus-per-rank 0.5", 1),
+        ("-H node1:5 --gpus-per-rank 1 --cpus-per-rank 2 --bind-to none", 2),
+        ("-H node1:4 --gpus-per-rank 1", None),
+        ("-H node1:1 --gpus-per-rank 3", None),
+        ("-H node1:2 --gpus-per-rank 1 -n 2", None),
+        ("-H node1:2 --gpus-per-rank 1 -ppn 2", None),
+        ("-H node1:2 --gpus-per-rank 1 --gpus-per-spawned-rank 1", None),
+    ],
+)
+def test_a_message_says_when_slots_leave_gpus_unused(brood, options, used):
+    errors = brood("run", *options.split(), "true", env={CUDA: "0,1,2,3"}).err
+    assert (
+        f"uses {used} of the 4 GPUs on node1, for lack of slots" in errors if used else not errors
+    )
+
+
 def test_intels_numbers_mean_cards_unless_a_mask_has_named_tiles(brood):
     brood = brood.with_env(**SIX_INTEL_GPUS.write(), **{HIERARCHY: "FLAT"})
     run = ("run", "--gpus-per-rank", 1, *show(ZE, HIERARCHY))

@@ -1,6 +1,7 @@
 #include "head/gpus.h"
 
 #include "head/jobs.h"
+#include "head/output.h"
 #include "model/debugging.h"
 #include "model/layout.h"
 
@@ -63,6 +64,50 @@ void gpus_take(const struct job *job, size_t index)
 void gpus_give_back(const struct job *job, size_t index)
 {
     add_shares(job, index, -1);
+}
+
+/* Whether only the hosts have set its size, and nothing says that the other GPUs are for spawns. */
+static bool wants_all_gpus(const struct job *job)
+{
+    const JobSpec *spec = job->run->spec;
+    for (size_t i = 0; i < spec->n_apps; i++)
+        if (spec->apps[i]->count)
+            return false;
+    return gpu_amount_devices(spec->mapping) && !job->parent && !spec->multi_prog &&
+           !spec->mapping->per_object && !spec->mapping->spawn_gpu_shares;
+}
+
+static uint32_t devices_used(const Layout *layout, const Mapping *mapping, uint32_t index)
+{
+    bool seen[MAX_GPUS] = {0};
+    uint32_t used = 0;
+    const uint8_t *devices = layout_gpus_of(layout, mapping, index, 0);
+    for (uint32_t i = 0; i < layout->host_ranks[index] * gpu_amount_devices(mapping); i++) {
+        used += !seen[devices[i]];
+        seen[devices[i]] = true;
+    }
+    return used;
+}
+
+void gpus_tell_of_unused(struct job *job)
+{
+    if (!wants_all_gpus(job))
+        return;
+    const Layout *layout = job->run->launch.layout;
+    const Mapping *mapping = job->run->spec->mapping;
+    for (uint32_t i = 0; i < layout->n_hosts; i++) {
+        const struct host *host = &hosts_all(job->head)[layout->hosts[i]];
+        uint32_t count = gpus_of_host(job->head, host).count;
+        uint32_t used = devices_used(layout, mapping, i), taken = layout->host_slots[i];
+        bool lacks_slots = taken + taken / layout->host_ranks[i] > host->slots;
+        if (lacks_slots && used + gpu_amount_devices(mapping) <= count) {
+            job_notice(job,
+                       "job %u uses %u of the %u GPUs on %s, for lack of slots; -n or -ppn sets "
+                       "the number of ranks",
+                       job->id, used, count, layout_host_name(layout, i));
+            return;
+        }
+    }
 }
 
 void gpus_inherit_amount(struct head *head, const Submit *submit)

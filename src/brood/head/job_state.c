@@ -1,4 +1,5 @@
 #include "head/job_state.h"
+#include "head/gpus.h"
 
 #include <signal.h>
 
@@ -248,6 +249,7 @@ static void launch(struct job *job, struct job_event event)
     job->head->launched_ranks = (job->head->launched_ranks + job->size) % INT32_MAX;
     job->family->living_ranks += job->size;
     node_ranks_assign(job);
+    gpus_tell_of_unused(job);
     if (job_tell_nodes(job, &run->launch)) {
         if (run->spec->context->torch)
             torch_choose_master(job);
