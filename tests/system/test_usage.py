@@ -137,6 +137,19 @@ def test_the_memory_of_a_large_daemon_is_not_its_ranks(large, cluster, use):
     assert_small_job_is_measured(large, use)
 
 
+@pytest.mark.parametrize("words", [0, 5], ids=["short", "more than a socket holds"])
+def test_a_stopped_helper_holds_no_job_up(large, cluster, words):
+    large("run", "-H", "node1", "-n", 1, "true")
+    [helper] = helpers(cluster)
+    os.kill(helper, signal.SIGSTOP)
+    try:
+        large("run", "-H", "node1", "-n", 1, *sh("echo ran >>marks"), *["x" * 100_000] * words)
+    finally:
+        os.kill(helper, signal.SIGCONT)
+    large("run", "-H", "node1", "-n", 1, "true")
+    assert Path("marks").read_text() == "ran\n"
+
+
 def test_a_large_daemon_starts_ranks_as_a_small_one_does(dvm, cluster):
     Path("folder").mkdir()
     report = sh(

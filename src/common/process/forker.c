@@ -17,7 +17,7 @@
 enum {
     /* The helper slows a start down, and a head that remembers 10,000 jobs stays below this. */
     LARGE_KB = 12 * 1024,
-    /* It takes longer only if its file is on a stalled mount. */
+    /* It takes longer only if it has been stopped, or its file is on a stalled mount. */
     READY_MS = 500,
     STACK_SIZE = 256 * 1024,
 };
@@ -58,10 +58,25 @@ bool forker_is_needed(const struct child_plan *plan)
            own.ru_maxrss > LARGE_KB;
 }
 
+/* Sending on the first end gives up after READY_MS. */
+static bool open_pair(int ends[2])
+{
+    struct timeval limit = {.tv_usec = READY_MS * 1000L};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return false;
+    setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    return true;
+}
+
+static bool speaks_in_time(int socket)
+{
+    return poll(&(struct pollfd){socket, POLLIN}, 1, READY_MS) > 0;
+}
+
 bool forker_plan(struct arena *arena, struct child_plan *plan)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+    if (!open_pair(ends))
         return false;
     if (helper_socket < 0) {
         helper_socket = ends[0];
@@ -102,23 +117,24 @@ static bool send_plan(int socket, const struct child_plan *plan)
     request.envc = add_texts(&bytes, (const char *const *)(plan->env ? plan->env : environ));
     request.rest_length = arrlenu(bytes) - sizeof request;
     memcpy(bytes, &request, sizeof request);
-    bool sent = fd_write_all(socket, bytes, arrlenu(bytes));
+    bool sent = send(socket, bytes, arrlenu(bytes), MSG_NOSIGNAL) == arrlen(bytes);
     arrfree(bytes);
     for (int i = 0; i < plan->fd_count; i++)
         sent = sent && handover_send(socket, plan->fds[i].from);
     return sent;
 }
 
-/* Returns the socket of a child that has the plan, or -1. */
+/* Returns the socket of a child that has the plan, or -1. One that comes too late finds its socket
+ * closed, and runs nothing. */
 static int ask_for_child(const struct child_plan *plan, pid_t *pid)
 {
     int ends[2];
-    if (poll(&(struct pollfd){helper_socket, POLLIN}, 1, READY_MS) <= 0 ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+    if (!speaks_in_time(helper_socket) || !open_pair(ends))
         return -1;
     handover_send(helper_socket, ends[1]);
     close(ends[1]);
-    if (!send_plan(ends[0], plan) || !receive(ends[0], pid, sizeof *pid))
+    if (!send_plan(ends[0], plan) || !speaks_in_time(ends[0]) ||
+        !receive(ends[0], pid, sizeof *pid))
         fd_close(&ends[0]);
     return ends[0];
 }
