@@ -142,6 +142,16 @@ def bench_labels() -> None:
     )
 
 
+def bench_launch_by_ssh() -> None:
+    race(
+        "`true` on two hosts started by ssh",
+        21,
+        brood=f"{BROOD} run --host node2,node3 true",
+        hydra=f"{hydra()} -hosts node2,node3 -n 2 true",
+        floor=at_once(2, "ssh node2 true"),
+    )
+
+
 def bench_lines_by_ssh() -> None:
     work = f"cat {lines_file(128)}"
     race_output(

@@ -1,5 +1,6 @@
 """Links under the settings that users and sites give ssh, on slow networks, and between builds."""
 
+import ctypes
 import fcntl
 import os
 import signal
@@ -14,6 +15,7 @@ from support.scripts import sh, until
 from support.settings import CLUSTER
 
 F_GETPIPE_SZ = 1032
+PIDFD_OPEN, PIDFD_GETFD = 434, 438
 
 
 @pytest.fixture
@@ -42,6 +44,34 @@ def test_the_end_of_a_run_cuts_no_shared_ssh_connection(brood, cluster, ssh_conf
     Path("second").touch()
     assert long.wait().out == "up\ndone\n"
     login.wait()
+
+
+def may_copy_a_childs_descriptor():
+    syscall = ctypes.CDLL(None).syscall
+    with subprocess.Popen("cat", stdin=subprocess.PIPE) as child:
+        process = syscall(PIDFD_OPEN, child.pid, 0)
+        copy = syscall(PIDFD_GETFD, process, 0, 0)
+        for fd in {process, copy} - {-1}:
+            os.close(fd)
+    return copy >= 0
+
+
+def test_a_login_waits_for_no_delayed_ack(brood, cluster):
+    def delayed_acks(host):
+        names, counts = host.run("grep", "^TcpExt:", "/proc/net/netstat").out.splitlines()
+        return int(counts.split()[names.split().index("DelayedACKs")])
+
+    def delayed_acks_of(*words):
+        hosts = cluster["node1"], cluster["node2"]
+        before = sum(map(delayed_acks, hosts))
+        hosts[0].run(*words)
+        return sum(map(delayed_acks, hosts)) - before
+
+    if not may_copy_a_childs_descriptor():
+        pytest.skip("this kernel refuses pidfd_getfd()")
+    # A daemon that gets no CPU for 40 ms comes too late for one login. Bare ssh has two in each.
+    run = (brood.path, "run", "--rsh", "ssh", "-H", "node2", "true")
+    assert any(delayed_acks_of(*run) == 0 for _ in range(5))
 
 
 def test_a_master_that_exists_is_used(brood, cluster, ssh_config):

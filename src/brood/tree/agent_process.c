@@ -12,6 +12,7 @@
 #include "base/loop.h"
 #include "process/child.h"
 #include "tree/self.h"
+#include "tree/ssh_login.h"
 
 enum {
     KEPT_OUTPUT = 500,
@@ -22,6 +23,8 @@ struct agent_process {
     char *name;
     struct child *child; /* NULL once it has ended */
     char *start_failure;
+    bool is_ssh;
+    struct ssh_login *login; /* while that is under way */
     int wait_status;
     int stderr_fd;
     struct loop_event *readable, *timeout;
@@ -52,9 +55,16 @@ static void on_readable(void *context)
         loop_event_enable(process->readable, false);
 }
 
+void agent_process_end_login(struct agent_process *process)
+{
+    ssh_login_destroy(process->login);
+    process->login = NULL;
+}
+
 static void on_exit_of(void *context, int wait_status)
 {
     struct agent_process *process = context;
+    agent_process_end_login(process);
     process->child = NULL;
     process->wait_status = wait_status;
     process->ended(process->context);
@@ -69,6 +79,8 @@ static void on_timeout(void *context)
 static void on_started(void *context, const struct error *failure)
 {
     struct agent_process *process = context;
+    if (!failure && process->is_ssh)
+        process->login = ssh_login_watch(child_pid(process->child));
     if (!failure)
         return;
     process->start_failure = xstrdup(failure->text);
@@ -109,6 +121,7 @@ struct agent_process *agent_process_start(const struct agent_plan *plan, int *in
     child_plan_limit(&child, RLIMIT_NOFILE, self.open_files);
     process->child = child_spawn(&child, (struct child_events){on_started, on_exit_of}, process);
     process->name = xstrdup(basename(plan->name ? plan->name : plan->argv[0]));
+    process->is_ssh = plan->is_ssh;
     process->ended = ended;
     process->context = context;
     process->timeout = loop_timer(on_timeout, process);

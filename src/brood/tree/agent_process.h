@@ -11,6 +11,7 @@ struct agent_plan {
     char **argv;
     char **env; /* NULL for our own */
     bool dies_with_us;
+    bool is_ssh;
 };
 
 /* `ended` is called once, and must call agent_process_destroy(). *input and *output become our ends
@@ -28,6 +29,8 @@ struct agent_listener {
 };
 
 void agent_process_listen(struct agent_process *process, struct agent_listener listener);
+/* Its stdout has shown that the login is over. */
+void agent_process_end_login(struct agent_process *process);
 /* Once it has ended. */
 bool agent_process_succeeded(const struct agent_process *process);
 

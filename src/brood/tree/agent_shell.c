@@ -34,7 +34,8 @@ static void plan_shell(struct arena *arena, const struct agent_request *request,
 {
     const StartDaemon *host = request->hosts[0];
     agent_add_own(plan, request);
-    if (runs_ssh(request->own))
+    plan->is_ssh = runs_ssh(request->own);
+    if (plan->is_ssh)
         agent_add_all(plan, ssh_options);
     if (host->port) {
         agent_add(plan, "-p");

@@ -71,6 +71,7 @@ static void read_greeting(void *context)
             link_resume(child->link); /* which finds the end too */
             return;
         }
+        agent_process_end_login(child->process);
         child->stage = "the login had worked, but brood had not started";
         for (ssize_t i = 0; i < count; i++) {
             if (take_byte(child, bytes[i])) {
