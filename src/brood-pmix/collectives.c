@@ -7,6 +7,7 @@
 #include "brood-pmix/internals.h"
 #include "brood-pmix/jobs.h"
 #include "brood-pmix/uplink.h"
+#include "model/layout.h"
 
 /* One whose Fence has been sent. It has one of the three callbacks. */
 struct collective {
@@ -146,8 +147,7 @@ static bool jobs_share_hosts(const pmix_proc_t *members, size_t count)
         if (text_equal(members[i].nspace, members[i - 1].nspace))
             continue;
         const Layout *other = jobs_layout(job_of_namespace(members[i].nspace));
-        if (!first || !other || first->n_hosts != other->n_hosts ||
-            memcmp(first->hosts, other->hosts, first->n_hosts * sizeof *first->hosts) != 0)
+        if (!first || !other || !layout_same_hosts(first, other))
             return false;
     }
     return true;

@@ -41,12 +41,13 @@ struct tally {
 
 static void count_on_host(struct tally *tally, const Layout *layout, size_t index, uint32_t count)
 {
-    HostSlots *host = hmget(tally->known, layout->hosts[index]);
+    uint32_t daemon = layout_daemon(layout, index);
+    HostSlots *host = hmget(tally->known, daemon);
     if (!host) {
-        char *name = arena_strdup(tally->arena, layout_host_name(layout, index));
+        char *name = layout_host_name(tally->arena, layout, index);
         host = PB_IN(tally->arena, host_slots, .name = name, .counted = true);
         PB_APPEND(tally->arena, tally->app, hosts, host);
-        hmput(tally->known, layout->hosts[index], host);
+        hmput(tally->known, daemon, host);
     }
     host->slots += count;
 }
@@ -60,7 +61,7 @@ static bool count_target(struct tally *tally, const pmix_proc_t *name)
     if (proc.rank != EVERY_RANK)
         count_on_host(tally, layout, layout_host_of(layout, proc.rank), 1);
     for (size_t i = 0; proc.rank == EVERY_RANK && i < layout->n_hosts; i++)
-        count_on_host(tally, layout, i, layout->host_ranks[i]);
+        count_on_host(tally, layout, i, layout_rank_count(layout, i));
     return true;
 }
 

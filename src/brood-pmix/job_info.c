@@ -11,6 +11,7 @@
 #include "model/debugging.h"
 #include "model/large_job.h"
 #include "model/layout.h"
+#include "model/runs.h"
 
 enum {
     /* Of a large job. Each host costs a rank of libpmix 4 a kilobyte, and time for each other. */
@@ -175,7 +176,7 @@ static void add_maps(struct builder *builder)
 {
     char *hosts = NULL, *ranks = NULL;
     for (size_t i = 0; i < builder->layout->n_hosts; i++) {
-        text_append(&hosts, "%s%s", i ? "," : "raw:", layout_host_name(builder->layout, i));
+        text_append(&hosts, "%s%s", i ? "," : "raw:", builder->table->host_names[i]);
         text_append(&ranks, "%s%s", i ? ";" : "raw:", builder->ranks_of_host[i]);
     }
     ADD(builder, INFO_TEXT(PMIX_NODE_MAP, text_keep(builder->arena, hosts)));
@@ -189,13 +190,13 @@ static void add_host(struct builder *builder, uint32_t index)
     const char *ranks = builder->ranks_of_host[index];
     bool with_procs = (int)index == builder->table->own_host && job->n_local_procs;
     pmix_info_t infos[] = {
-        INFO_TEXT(PMIX_HOSTNAME, layout_host_name(layout, index)),
-        INFO_U32(PMIX_NODEID, layout->hosts[index]),
+        INFO_TEXT(PMIX_HOSTNAME, builder->table->host_names[index]),
+        INFO_U32(PMIX_NODEID, layout_daemon(layout, index)),
         INFO_TEXT(PMIX_LOCAL_PEERS, ranks),
         INFO_RANK(PMIX_LOCALLDR, (pmix_rank_t)strtoul(ranks, NULL, 10)),
-        INFO_U32(PMIX_LOCAL_SIZE, layout->host_ranks[index]),
-        INFO_U32(PMIX_NODE_SIZE,
-                 with_procs ? (uint32_t)job->n_local_procs : job->launch->node_sizes[index]),
+        INFO_U32(PMIX_LOCAL_SIZE, layout_rank_count(layout, index)),
+        INFO_U32(PMIX_NODE_SIZE, with_procs ? (uint32_t)job->n_local_procs
+                                            : runs_at(RUNS(job->launch, node_size_runs, 0), index)),
         INFO_ARRAY(PMIX_LOCAL_PROCS,
                    with_procs ? procs_to_pmix(builder->arena, job->local_procs, job->n_local_procs)
                               : NULL)};
@@ -223,7 +224,7 @@ static void add_whole_job(struct builder *builder)
     ADD(builder, INFO_TEXT(PMIX_JOBID, namespace_of(builder->arena, launch->job)));
     ADD(builder, INFO_U32(PMIX_JOB_SIZE, builder->layout->size));
     ADD(builder, INFO_U32(PMIX_MAX_PROCS, builder->layout->size));
-    ADD(builder, INFO_U32(PMIX_NUM_NODES, (uint32_t)builder->layout->n_hosts));
+    ADD(builder, INFO_U32(PMIX_NUM_NODES, builder->layout->n_hosts));
     ADD(builder, INFO_RANK(PMIX_NPROC_OFFSET, launch->first_global_rank));
     if (launch->spec->context->survives_deaths)
         ADD(builder, INFO_BOOL(PMIX_JOB_RECOVERABLE, true));
@@ -289,7 +290,7 @@ char *job_info_host_names(struct arena *arena, const Layout *layout)
 {
     char *names = NULL;
     for (size_t i = 0; i < layout->n_hosts; i++)
-        text_append(&names, "%s%s", i ? "," : "", layout_host_name(layout, i));
+        text_append(&names, "%s%s", i ? "," : "", layout_host_name(arena, layout, i));
     return text_keep(arena, names);
 }
 

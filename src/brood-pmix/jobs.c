@@ -153,7 +153,7 @@ static void register_job(struct job *job, const LocalJob *borrowed, bool runs_he
     stop_fetching(job);
 
     int host = runs_here ? layout_find_daemon(job->layout, setup->daemon) : -1;
-    uint32_t count = host < 0 ? 0 : job->layout->host_ranks[host];
+    uint32_t count = host < 0 ? 0 : layout_rank_count(job->layout, host);
     const uint32_t *ranks = count ? layout_ranks_on_host(arena, job->layout, host) : NULL;
     registration->job = job->number;
     registration->has_folders = count > 0;

@@ -163,9 +163,9 @@ static pmix_value_t peers_on(struct arena *arena, uint32_t job, const char *host
 {
     const Layout *layout = jobs_layout(job);
     uint32_t index = 0;
-    while (index < layout->n_hosts && !text_equal(layout_host_name(layout, index), host))
+    while (index < layout->n_hosts && !text_equal(layout_host_name(arena, layout, index), host))
         index++;
-    uint32_t count = index < layout->n_hosts ? layout->host_ranks[index] : 0;
+    uint32_t count = index < layout->n_hosts ? layout_rank_count(layout, index) : 0;
     const uint32_t *ranks = count ? layout_ranks_on_host(arena, layout, index) : NULL;
     pmix_proc_t *peers = ARENA_ARRAY(arena, pmix_proc_t, count);
     for (uint32_t i = 0; i < count; i++)

@@ -19,6 +19,7 @@ struct rank_table {
     } * ranks;
     uint32_t first_global_rank;
     const uint32_t *first_node_ranks;
+    const char **host_names;
 };
 
 /* Borrows the launch's layout. */

@@ -10,6 +10,7 @@
 #include "client/session.h"
 #include "client/table.h"
 #include "formats/host_name.h"
+#include "formats/hostlist.h"
 #include "formats/mapping.h"
 #include "model/layout.h"
 #include "model/placement.h"
@@ -60,6 +61,11 @@ static void append_rounds(struct arena *arena, char **text, const Block *block, 
     }
 }
 
+static const struct host_resources *host_at(const struct drawing *drawing, uint32_t index)
+{
+    return &drawing->hosts[layout_daemon(drawing->layout, index)];
+}
+
 static const char *ranks_text(struct drawing *drawing, uint32_t host)
 {
     char *text = NULL;
@@ -91,10 +97,10 @@ static void draw_hosts(struct drawing *drawing)
     struct table table = {.columns = 4};
     TABLE_ADD_EACH(&table, "HOST", "CORES", "SLOTS", "RANKS");
     for (uint32_t i = 0; i < drawing->layout->n_hosts; i++) {
-        const struct host_resources *resources = &drawing->hosts[drawing->layout->hosts[i]];
+        const struct host_resources *resources = host_at(drawing, i);
         TABLE_ADD_EACH(
             &table, resources->name, arena_printf(&drawing->arena, "%u", resources->shape->cores),
-            slots_text(&drawing->arena, drawing->layout->host_slots[i], resources->slots),
+            slots_text(&drawing->arena, layout_slots(drawing->layout, i), resources->slots),
             ranks_text(drawing, i));
     }
     draw_table(drawing, &table);
@@ -106,18 +112,16 @@ static void draw_blocks(struct drawing *drawing)
     struct arena *arena = &drawing->arena;
     struct table table = {.columns = 3};
     TABLE_ADD_EACH(&table, "RANKS", "IN TURN", "HOSTS");
+    const char **names = layout_host_names(arena, drawing->layout);
     uint32_t start = 0;
     for (size_t i = 0; i < drawing->layout->n_blocks; i++) {
         const Block *block = drawing->layout->blocks[i];
-        const Layout *part = PB(layout, .names = drawing->layout->names,
-                                .name_starts = drawing->layout->name_starts + block->first_host,
-                                .n_hosts = block->hosts);
         uint32_t count = block->repeat * block->hosts * block->ranks_each;
         const char *again =
             block->repeat > 1 ? arena_printf(arena, ", %u times", block->repeat) : "";
         TABLE_ADD_EACH(&table, range_text(arena, start, count),
                        arena_printf(arena, "%u to each host%s", block->ranks_each, again),
-                       layout_host_summary(arena, part));
+                       hostlist_compress(arena, names + block->first_host, block->hosts));
         start += count;
     }
     draw_table(drawing, &table);
@@ -152,7 +156,7 @@ static bool is_like_this_host(const Shape *shape)
 
 static struct local_ranks ranks_on(struct drawing *drawing, uint32_t index)
 {
-    const struct host_resources *host = &drawing->hosts[drawing->layout->hosts[index]];
+    const struct host_resources *host = host_at(drawing, index);
     const Mapping *mapping = drawing->spec->mapping;
     const Gpus *gpus = host->gpus.found;
     if (!gpus && gpu_amount_devices(mapping))
@@ -168,15 +172,15 @@ static void draw_gpus(struct drawing *drawing)
     const Layout *layout = drawing->layout;
     for (uint32_t i = 0; i < MIN(layout->n_hosts, MOST_PICTURES); i++) {
         struct local_ranks ranks = ranks_on(drawing, i);
-        bool has_table = local_ranks_have_placed_gpus(&ranks) &&
-                         is_like_this_host(drawing->hosts[layout->hosts[i]].shape);
-        fprintf(drawing->out, "\n%s: %zu GPU%s\n", layout_host_name(layout, i),
-                ranks.gpus->n_devices, text_plural(ranks.gpus->n_devices));
+        bool has_table =
+            local_ranks_have_placed_gpus(&ranks) && is_like_this_host(host_at(drawing, i)->shape);
+        fprintf(drawing->out, "\n%s: %zu GPU%s\n", host_at(drawing, i)->name, ranks.gpus->n_devices,
+                text_plural(ranks.gpus->n_devices));
         gpu_picture_draw(drawing->out, &ranks,
                          has_table ? cpu_table_of_this_host(&(struct error){0}) : NULL);
     }
     if (layout->n_hosts > MOST_PICTURES)
-        fprintf(drawing->out, "\nRanks get GPUs in the same way on %zu more host%s.\n",
+        fprintf(drawing->out, "\nRanks get GPUs in the same way on %u more host%s.\n",
                 layout->n_hosts - MOST_PICTURES, text_plural(layout->n_hosts - MOST_PICTURES));
     if (drawing->assumption)
         fprintf(drawing->out, "\nWithout a DVM, %s.\n", drawing->assumption);
@@ -185,9 +189,9 @@ static void draw_gpus(struct drawing *drawing)
 static bool draw_cores(struct drawing *drawing, uint32_t index, const struct local_ranks *ranks,
                        Level level, struct error *error)
 {
-    fprintf(drawing->out, "\n%s: bound by %s\n", layout_host_name(drawing->layout, index),
+    fprintf(drawing->out, "\n%s: bound by %s\n", host_at(drawing, index)->name,
             mapping_level_name(level));
-    if (!is_like_this_host(drawing->hosts[drawing->layout->hosts[index]].shape) ||
+    if (!is_like_this_host(host_at(drawing, index)->shape) ||
         ranks->count > MOST_RANKS_IN_A_PICTURE)
         return true;
     const struct cpu_table *table = cpu_table_of_this_host(error);
@@ -207,7 +211,7 @@ static bool draw_bindings(struct drawing *drawing, struct error *error)
     size_t bound = 0;
     for (uint32_t i = 0; i < layout->n_hosts; i++) {
         struct local_ranks ranks = ranks_on(drawing, i);
-        Level level = cpu_binding_level(&ranks, drawing->hosts[layout->hosts[i]].shape);
+        Level level = cpu_binding_level(&ranks, host_at(drawing, i)->shape);
         if (level != LEVEL__NONE && ++bound <= MOST_PICTURES &&
             !draw_cores(drawing, i, &ranks, level, error))
             return false;
@@ -224,7 +228,7 @@ static bool draw_bindings(struct drawing *drawing, struct error *error)
 static bool draw(struct drawing *drawing, struct error *error)
 {
     const Layout *layout = drawing->layout;
-    fprintf(drawing->out, "%u rank%s on %zu host%s\n", layout->size, text_plural(layout->size),
+    fprintf(drawing->out, "%u rank%s on %u host%s\n", layout->size, text_plural(layout->size),
             layout->n_hosts, text_plural(layout->n_hosts));
     if (layout->n_hosts <= MOST_HOST_ROWS)
         draw_hosts(drawing);

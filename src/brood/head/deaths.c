@@ -91,7 +91,7 @@ bool deaths_take_lost(struct job *job, const Lost *lost)
     uint32_t host = (uint32_t)layout_find_daemon(layout, lost->daemon);
     uint32_t *ranks = layout_ranks_on_host(&arena, layout, host);
     size_t deaths = 0;
-    for (uint32_t i = 0; i < layout->host_ranks[host]; i++)
+    for (uint32_t i = 0; i < layout_rank_count(layout, host); i++)
         if (mark_dead(job, ranks[i]))
             ranks[deaths++] = ranks[i];
     if (deaths) {

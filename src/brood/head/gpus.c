@@ -50,9 +50,9 @@ static void add_shares(const struct job *job, size_t index, int sign)
     const Mapping *mapping = job->run->spec->mapping;
     if (!gpu_amount_devices(mapping))
         return;
-    uint32_t *held = hmget(job->head->gpus->held, layout->hosts[index]);
+    uint32_t *held = hmget(job->head->gpus->held, layout_daemon(layout, index));
     const uint8_t *devices = layout_gpus_of(layout, mapping, (uint32_t)index, 0);
-    for (uint32_t i = 0; i < layout->host_ranks[index] * gpu_amount_devices(mapping); i++)
+    for (uint32_t i = 0; i < layout_rank_count(layout, index) * gpu_amount_devices(mapping); i++)
         held[devices[i]] += (uint32_t)(sign * (int)gpu_amount_of_each(mapping));
 }
 
@@ -82,7 +82,7 @@ static uint32_t devices_used(const Layout *layout, const Mapping *mapping, uint3
     bool seen[MAX_GPUS] = {0};
     uint32_t used = 0;
     const uint8_t *devices = layout_gpus_of(layout, mapping, index, 0);
-    for (uint32_t i = 0; i < layout->host_ranks[index] * gpu_amount_devices(mapping); i++) {
+    for (uint32_t i = 0; i < layout_rank_count(layout, index) * gpu_amount_devices(mapping); i++) {
         used += !seen[devices[i]];
         seen[devices[i]] = true;
     }
@@ -96,15 +96,15 @@ void gpus_tell_of_unused(struct job *job)
     const Layout *layout = job->run->launch.layout;
     const Mapping *mapping = job->run->spec->mapping;
     for (uint32_t i = 0; i < layout->n_hosts; i++) {
-        const struct host *host = &hosts_all(job->head)[layout->hosts[i]];
+        const struct host *host = &hosts_all(job->head)[layout_daemon(layout, i)];
         uint32_t count = gpus_of_host(job->head, host).count;
-        uint32_t used = devices_used(layout, mapping, i), taken = layout->host_slots[i];
-        bool lacks_slots = taken + taken / layout->host_ranks[i] > host->slots;
+        uint32_t used = devices_used(layout, mapping, i), taken = layout_slots(layout, i);
+        bool lacks_slots = taken + taken / layout_rank_count(layout, i) > host->slots;
         if (lacks_slots && used + gpu_amount_devices(mapping) <= count) {
             job_notice(job,
                        "job %u uses %u of the %u GPUs on %s, for lack of slots; -n or -ppn sets "
                        "the number of ranks",
-                       job->id, used, count, layout_host_name(layout, i));
+                       job->id, used, count, host->wanted.name);
             return;
         }
     }

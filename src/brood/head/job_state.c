@@ -218,11 +218,12 @@ static void create_nodes(struct job *job)
     const Layout *layout = run->launch.layout;
     arrsetcap(run->nodes, layout->n_hosts);
     for (size_t i = 0; i < layout->n_hosts; i++) {
-        arrput(run->nodes, (struct job_node){.daemon = layout->hosts[i]});
-        hmput(run->node_of, layout->hosts[i], &run->nodes[i]);
-        hmput(hosts_all(job->head)[layout->hosts[i]].jobs, job->id, true);
+        uint32_t daemon = layout_daemon(layout, i);
+        arrput(run->nodes, (struct job_node){.daemon = daemon});
+        hmput(run->node_of, daemon, &run->nodes[i]);
+        hmput(hosts_all(job->head)[daemon].jobs, job->id, true);
     }
-    run->unlaunched = run->unfinished = (uint32_t)layout->n_hosts;
+    run->unlaunched = run->unfinished = layout->n_hosts;
 }
 
 static void launch(struct job *job, struct job_event event)

@@ -12,6 +12,7 @@ static void list_ranks(struct arena *arena, JobInfo *info, struct inquiry *inqui
 {
     const Layout *layout = job->run->launch.layout;
     const uint32_t *host_of = layout_host_of_ranks(arena, layout);
+    const char **names = layout_host_names(arena, layout);
     info->n_ranks = layout->size;
     info->ranks = ARENA_ARRAY(arena, RankInfo *, layout->size);
     RankInfo **reported = inquiry_ranks(inquiry, job);
@@ -21,7 +22,7 @@ static void list_ranks(struct arena *arena, JobInfo *info, struct inquiry *inqui
         if (!info->ranks[rank])
             info->ranks[rank] = PB_IN(arena, rank_info, .job = job->id, .rank = rank,
                                       .exited = job->run->nodes[host_of[rank]].finished);
-        info->ranks[rank]->host = layout_host_name(layout, host_of[rank]);
+        info->ranks[rank]->host = (char *)names[host_of[rank]];
         info->ranks[rank]->program =
             job->run->spec->apps[layout_span_of(layout, rank)->app]->argv[0];
     }

@@ -1,6 +1,8 @@
 #include "head/node_ranks.h"
 
 #include "head/hosts.h"
+#include "model/layout.h"
+#include "model/runs.h"
 
 static int compare_first(const void *left, const void *right)
 {
@@ -33,9 +35,10 @@ void node_ranks_assign(struct job *job)
 {
     struct run *run = job->run;
     Launch *launch = &run->launch;
-    for (size_t i = 0; i < launch->layout->n_hosts; i++) {
-        uint32_t size = assign_on(job, &run->nodes[i], launch->layout->host_ranks[i]);
-        PB_APPEND(&run->arena, launch, node_sizes, size);
-        PB_APPEND(&run->arena, launch, first_node_ranks, run->nodes[i].node_ranks.first);
+    for (uint32_t i = 0; i < launch->layout->n_hosts; i++) {
+        uint32_t size = assign_on(job, &run->nodes[i], layout_rank_count(launch->layout, i));
+        RUNS_APPEND(&run->arena, launch, node_size_runs, 0, i, size);
+        RUNS_APPEND(&run->arena, launch, first_node_rank_runs, 0, i,
+                    run->nodes[i].node_ranks.first);
     }
 }

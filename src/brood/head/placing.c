@@ -3,6 +3,7 @@
 #include "head/hosts.h"
 #include "head/slot_table.h"
 #include "head/slots.h"
+#include "model/layout.h"
 
 /* Which hosts one placement may use. Those where the job has failed to start are never among them.
  */
@@ -164,8 +165,8 @@ static enum place_result place_overlapping(struct job *job, struct error *error)
     view_clear(&view);
     enum place_result result = place_job(&run->layout_arena, run->spec, idle, count, PLACE_NOW,
                                          &run->launch.layout, error);
-    for (size_t i = 0; result == PLACED && i < run->launch.layout->n_hosts; i++)
-        run->launch.layout->host_slots[i] = 0;
+    if (result == PLACED)
+        run->launch.layout->n_slot_runs = 0;
     return result;
 }
 

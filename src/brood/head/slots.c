@@ -3,6 +3,7 @@
 #include "head/gpus.h"
 #include "head/hosts.h"
 #include "head/slot_table.h"
+#include "model/layout.h"
 
 struct family_slots family_slots_on(struct family *family, uint32_t daemon)
 {
@@ -56,8 +57,8 @@ static void reserve(struct family *family, uint32_t wanted)
 static void take_on_host(struct job *job, size_t index)
 {
     const Layout *layout = job->run->launch.layout;
-    struct family_slots own = family_slots_on(job->family, layout->hosts[index]);
-    own.busy += layout->host_slots[index];
+    struct family_slots own = family_slots_on(job->family, layout_daemon(layout, index));
+    own.busy += layout_slots(layout, index);
     set_family_slots(job->family, own);
     gpus_take(job, index);
 }
@@ -65,8 +66,8 @@ static void take_on_host(struct job *job, size_t index)
 static void give_back_on_host(struct job *job, size_t index)
 {
     const Layout *layout = job->run->launch.layout;
-    struct family_slots own = family_slots_on(job->family, layout->hosts[index]);
-    own.busy -= layout->host_slots[index];
+    struct family_slots own = family_slots_on(job->family, layout_daemon(layout, index));
+    own.busy -= layout_slots(layout, index);
     set_family_slots(job->family, own);
     gpus_give_back(job, index);
 }

@@ -42,7 +42,7 @@ static void choose(struct node_replies *replies, const struct job *job, MasterAd
                                    : "lo");
     if (!choice->port)
         choice->failure = arena_printf(arena, "%s has no free port for MASTER_PORT",
-                                       layout_host_name(layout, master));
+                                       layout_host_name(arena, layout, master));
 }
 
 static void on_replies(struct node_replies *replies)

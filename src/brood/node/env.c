@@ -4,6 +4,7 @@
 
 #include "model/layout.h"
 #include "model/namespace.h"
+#include "model/runs.h"
 #include "model/variables.h"
 #include "node/daemon_env.h"
 #include "node/gpu_env.h"
@@ -104,7 +105,7 @@ static void prepare_app(struct env *env, const struct local_job *job, uint32_t a
     env->app = job->launch->spec->apps[app];
 
     int host = layout_find_daemon(job->launch->layout, job->node->self.daemon);
-    env->first_node_rank = job->launch->first_node_ranks[host];
+    env->first_node_rank = runs_at(RUNS(job->launch, first_node_rank_runs, 0), (uint32_t)host);
 
     inherit(env, job);
     choose_folders(env, job->launch->spec);

@@ -44,9 +44,8 @@ static void make_locks(const char *path, uint32_t count)
 /* A client that misses one of them, or finds no lock left, keeps its own copy instead. */
 void pmix_store_make_files(const Launch *launch, const struct self *identity)
 {
-    struct error ignored;
     const Layout *layout = launch->layout;
-    if (!job_is_large(layout) || !scratch_create(&ignored))
+    if (!job_is_large(layout))
         return;
     struct arena arena = {0};
     const char *folder = job_folder(&arena, scratch_shm_folder(), launch->job);
@@ -54,7 +53,7 @@ void pmix_store_make_files(const Launch *launch, const struct self *identity)
     mkdir(folder, S_IRWXU);
     make_locks(arena_printf(&arena, "%s/smlockseg-%s", folder,
                             namespace_format(&arena, identity->dvm->unique, launch->job)),
-               layout->host_ranks[layout_find_daemon(layout, identity->daemon)] *
+               layout_rank_count(layout, (size_t)layout_find_daemon(layout, identity->daemon)) *
                    LOCKS_FOR_EACH_RANK);
     make_file(arena_printf(&arena, "%s/" DSTORE_INDEX_FILE, folder), DSTORE_INDEX_SIZE, "", 0);
     arena_clear(&arena);

@@ -316,7 +316,7 @@ static struct local_job *create_job(struct node *node, struct frame *frame)
     job->launch = launch;
     job->context = launch->spec->context;
     job->credit = (int64_t)launch->credit;
-    job->count = launch->layout->host_ranks[host];
+    job->count = layout_rank_count(launch->layout, host);
     const uint32_t *numbers = layout_ranks_on_host(&job->arena, launch->layout, host);
     job->ranks = ARENA_ARRAY(&job->arena, struct rank, job->count);
     for (uint32_t local = 0; local < job->count; local++) {

@@ -124,7 +124,7 @@ struct pmi_job *pmi_job_create(struct pmi_server *server, const Launch *launch, 
                             .launch = launch,
                             .host = host,
                             .ranks = ranks,
-                            .count = launch->layout->host_ranks[host],
+                            .count = layout_rank_count(launch->layout, host),
                             .events = events};
     job->clients = ARENA_ARRAY(&job->arena, struct pmi_client, job->count);
     for (uint32_t local = 0; local < job->count; local++)

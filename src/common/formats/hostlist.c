@@ -39,6 +39,20 @@ bool hostlist_merge(struct arena *arena, HostSlots *const *hosts, size_t count,
     return ok;
 }
 
+char *hostlist_name_after(struct arena *arena, const char *name, uint32_t steps)
+{
+    const char *end = name + strlen(name);
+    while (end > name && !isdigit((unsigned char)end[-1]))
+        end--;
+    const char *start = end;
+    while (start > name && end - start < MOST_DIGITS && isdigit((unsigned char)start[-1]))
+        start--;
+    if (!steps || start == end)
+        return arena_strdup(arena, name);
+    return arena_printf(arena, "%.*s%0*lu%s", (int)(start - name), name, (int)(end - start),
+                        strtoul(start, NULL, 10) + steps, end);
+}
+
 /* The length of the name without the number that ends it. */
 static size_t stem_length(const char *name)
 {

@@ -29,5 +29,7 @@ bool hostlist_parse(struct arena *arena, const char *text, struct host_list *lis
 /* Adds the slots of other hosts to the list in the same way, and changes none of them. */
 bool hostlist_merge(struct arena *arena, HostSlots *const *hosts, size_t count,
                     struct host_list *list, struct error *error);
+/* The name with `steps` added to its last number, if it has one: n09-ib and 2 give n11-ib. */
+char *hostlist_name_after(struct arena *arena, const char *name, uint32_t steps);
 /* The names in short, as in n[1-3],big. */
 char *hostlist_compress(struct arena *arena, const char *const *names, size_t count);

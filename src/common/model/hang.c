@@ -11,13 +11,14 @@ static char *name_ranks(struct arena *arena, const Layout *layout, const bool *c
 {
     const uint32_t *host_of = layout_host_of_ranks(arena, layout);
     uint32_t *ranks = ARENA_ARRAY(arena, uint32_t, layout->size);
+    const char **names = layout_host_names(arena, layout);
     const char **hosts = ARENA_ARRAY(arena, const char *, layout->n_hosts);
     size_t rank_count = 0, host_count = 0;
     for (uint32_t rank = 0; rank < layout->size; rank++) {
         if (!chosen[rank])
             continue;
         ranks[rank_count++] = rank;
-        hosts[host_of[rank]] = layout_host_name(layout, host_of[rank]);
+        hosts[host_of[rank]] = names[host_of[rank]];
     }
     for (size_t i = 0; i < layout->n_hosts; i++)
         if (hosts[i])

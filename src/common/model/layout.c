@@ -1,9 +1,48 @@
 #include "model/layout.h"
 
+#include <string.h>
+
 #include "base/containers.h"
 #include "formats/gpu_amount.h"
 #include "formats/hostlist.h"
 #include "formats/multi_prog.h"
+#include "model/runs.h"
+
+uint32_t layout_daemon(const Layout *layout, size_t host)
+{
+    return runs_at(RUNS(layout, daemon_runs, 1), (uint32_t)host);
+}
+
+uint32_t layout_rank_count(const Layout *layout, size_t host)
+{
+    return runs_at(RUNS(layout, rank_count_runs, 0), (uint32_t)host);
+}
+
+uint32_t layout_slots(const Layout *layout, size_t host)
+{
+    return runs_at(RUNS(layout, slot_runs, 0), (uint32_t)host);
+}
+
+char *layout_host_name(struct arena *arena, const Layout *layout, size_t host)
+{
+    struct runs runs = RUNS(layout, name_runs, 0);
+    return hostlist_name_after(arena, (char *)layout->names.data + runs_at(runs, (uint32_t)host),
+                               (uint32_t)host - runs_start_of(runs, (uint32_t)host));
+}
+
+const char **layout_host_names(struct arena *arena, const Layout *layout)
+{
+    const char **names = ARENA_ARRAY(arena, const char *, layout->n_hosts);
+    for (size_t i = 0; i < layout->n_hosts; i++)
+        names[i] = layout_host_name(arena, layout, i);
+    return names;
+}
+
+bool layout_same_hosts(const Layout *a, const Layout *b)
+{
+    return a->n_hosts == b->n_hosts && a->n_daemon_runs == b->n_daemon_runs &&
+           memcmp(a->daemon_runs, b->daemon_runs, a->n_daemon_runs * sizeof *a->daemon_runs) == 0;
+}
 
 /* The ranks of one pass over the block's hosts. */
 static uint32_t round_size(const Block *block)
@@ -25,15 +64,12 @@ uint32_t *layout_host_of_ranks(struct arena *arena, const Layout *layout)
 
 int layout_find_daemon(const Layout *layout, uint32_t daemon)
 {
-    for (size_t i = 0; i < layout->n_hosts; i++)
-        if (layout->hosts[i] == daemon)
-            return (int)i;
-    return -1;
+    return runs_find(RUNS(layout, daemon_runs, 1), layout->n_hosts, daemon);
 }
 
 uint32_t *layout_ranks_on_host(struct arena *arena, const Layout *layout, uint32_t host)
 {
-    uint32_t *ranks = ARENA_ARRAY(arena, uint32_t, layout->host_ranks[host]), *next = ranks;
+    uint32_t *ranks = ARENA_ARRAY(arena, uint32_t, layout_rank_count(layout, host)), *next = ranks;
     uint32_t start = 0;
     for (size_t i = 0; i < layout->n_blocks; i++) {
         const Block *block = layout->blocks[i];
@@ -49,11 +85,6 @@ uint32_t *layout_ranks_on_host(struct arena *arena, const Layout *layout, uint32
     return ranks;
 }
 
-char *layout_host_name(const Layout *layout, size_t host)
-{
-    return (char *)layout->names.data + layout->name_starts[host];
-}
-
 uint32_t layout_host_of(const Layout *layout, uint32_t rank)
 {
     Block *const *block = layout->blocks;
@@ -64,19 +95,19 @@ uint32_t layout_host_of(const Layout *layout, uint32_t rank)
 
 uint32_t layout_daemon_of(const Layout *layout, uint32_t rank)
 {
-    return layout->hosts[layout_host_of(layout, rank)];
+    return layout_daemon(layout, layout_host_of(layout, rank));
 }
 
 const uint8_t *layout_gpus_of(const Layout *layout, const Mapping *mapping, uint32_t host,
                               uint32_t local_rank)
 {
-    return layout->gpus.data + layout->gpu_starts[host] +
+    return layout->gpus.data + runs_at(RUNS(layout, gpu_runs, 0), host) +
            (size_t)local_rank * gpu_amount_devices(mapping);
 }
 
 int32_t layout_declared_gpus(const Layout *layout, uint32_t host)
 {
-    return layout->n_declared_gpus ? layout->declared_gpus[host] : 0;
+    return (int32_t)runs_at(RUNS(layout, declared_gpu_runs, 0), host);
 }
 
 static int compare_to_span(const void *key, const void *item)
@@ -145,10 +176,8 @@ char *layout_pmi_mapping(struct arena *arena, const Layout *layout, size_t longe
 
 char *layout_host_summary(struct arena *arena, const Layout *layout)
 {
-    const char **names = xcalloc(layout->n_hosts, sizeof *names);
-    for (size_t i = 0; i < layout->n_hosts; i++)
-        names[i] = layout_host_name(layout, i);
-    char *summary = hostlist_compress(arena, names, layout->n_hosts);
-    free(names);
+    struct arena scratch = {0};
+    char *summary = hostlist_compress(arena, layout_host_names(&scratch, layout), layout->n_hosts);
+    arena_clear(&scratch);
     return summary;
 }

@@ -3,13 +3,23 @@
 
 #include "schema/schema.h"
 
-/* For each rank, the index of its host in layout->hosts. */
+/* A `host` is an index below layout->n_hosts. */
+uint32_t layout_daemon(const Layout *layout, size_t host);
+uint32_t layout_rank_count(const Layout *layout, size_t host);
+uint32_t layout_slots(const Layout *layout, size_t host);
+char *layout_host_name(struct arena *arena, const Layout *layout, size_t host);
+/* All of them, by index. */
+const char **layout_host_names(struct arena *arena, const Layout *layout);
+
+/* Whether they have the same hosts, in the same order. */
+bool layout_same_hosts(const Layout *a, const Layout *b);
+
+/* For each rank, the index of its host. */
 uint32_t *layout_host_of_ranks(struct arena *arena, const Layout *layout);
-/* The index of the daemon's host in layout->hosts, or -1. */
+/* The index of the daemon's host, or -1. */
 int layout_find_daemon(const Layout *layout, uint32_t daemon);
-/* The layout->host_ranks[host] ranks of one host, ascending. */
+/* The layout_rank_count() ranks of one host, ascending. */
 uint32_t *layout_ranks_on_host(struct arena *arena, const Layout *layout, uint32_t host);
-char *layout_host_name(const Layout *layout, size_t host);
 /* The index of one rank's host. */
 uint32_t layout_host_of(const Layout *layout, uint32_t rank);
 uint32_t layout_daemon_of(const Layout *layout, uint32_t rank);

@@ -1,8 +1,11 @@
 #include "model/layout_build.h"
 
 #include "base/containers.h"
+#include "base/text.h"
+#include "formats/hostlist.h"
 #include "formats/mapping.h"
 #include "model/gpu_choice.h"
+#include "model/runs.h"
 
 /* How many ranks in a row a host gets before the next host gets any. */
 static uint32_t run_length(const Mapping *mapping, const struct host_resources *resources)
@@ -60,39 +63,68 @@ static void add_block(struct arena *arena, Layout *layout, const Block *block)
         PB_APPEND(arena, layout, blocks, arena_copy(arena, block, sizeof *block));
 }
 
-static void add_host(struct arena *arena, Layout *layout, const struct host_resources *resources,
-                     char **names)
+struct used_host {
+    const struct host_resources *resources;
+    uint32_t ranks;
+};
+
+/* Frees the growing array. */
+static ProtobufCBinaryData keep_bytes(struct arena *arena, char *bytes)
 {
-    PB_APPEND(arena, layout, hosts, resources->daemon);
-    PB_APPEND(arena, layout, host_ranks, 0);
-    PB_APPEND(arena, layout, host_slots, 0);
-    PB_APPEND(arena, layout, name_starts, (uint32_t)arrlen(*names));
-    bytes_append(names, resources->name, strlen(resources->name) + 1);
+    ProtobufCBinaryData kept = {arrlenu(bytes), arena_copy(arena, bytes, arrlenu(bytes))};
+    arrfree(bytes);
+    return kept;
 }
 
-/* `sources` has the resources of each host of the layout. */
-static void choose_gpus(struct arena *arena, Layout *layout,
-                        const struct host_resources *const *sources, const Mapping *mapping)
+static void add_names(struct arena *arena, Layout *layout, const struct used_host *used)
 {
-    size_t devices = gpu_amount_devices(mapping), start = 0;
-    layout->gpus.len = layout->size * devices;
-    layout->gpus.data = arena_alloc(arena, layout->gpus.len);
-    for (size_t i = 0; i < layout->n_hosts; start += layout->host_ranks[i++] * devices) {
-        PB_APPEND(arena, layout, gpu_starts, (uint32_t)start);
-        gpu_choose(&sources[i]->gpus, mapping, layout->host_ranks[i], layout->gpus.data + start);
+    struct arena scratch = {0};
+    char *names = NULL;
+    for (uint32_t host = 0, first = 0; host < layout->n_hosts; host++) {
+        const char *name = used[host].resources->name, *first_name = used[first].resources->name;
+        if (host && text_equal(name, hostlist_name_after(&scratch, first_name, host - first)))
+            continue;
+        first = host;
+        RUNS_APPEND(arena, layout, name_runs, 0, host, (uint32_t)arrlen(names));
+        bytes_append(&names, name, strlen(name) + 1);
     }
+    layout->names = keep_bytes(arena, names);
+    arena_clear(&scratch);
 }
 
-static void add_gpus(struct arena *arena, Layout *layout,
-                     const struct host_resources *const *sources, const Mapping *mapping)
+/* A host whose choice is like that of the one before shares its bytes. */
+static void choose_gpus(struct arena *arena, Layout *layout, const struct used_host *used,
+                        const Mapping *mapping)
 {
-    bool any_declared = false;
-    for (size_t i = 0; i < layout->n_hosts; i++)
-        any_declared |= sources[i]->gpus.declared != 0;
-    for (size_t i = 0; any_declared && i < layout->n_hosts; i++)
-        PB_APPEND(arena, layout, declared_gpus, sources[i]->gpus.declared);
+    char *chosen = NULL;
+    for (size_t host = 0, start = 0; host < layout->n_hosts; host++) {
+        size_t end = arrlenu(chosen),
+               length = (size_t)used[host].ranks * gpu_amount_devices(mapping);
+        char *own = arraddnptr(chosen, length);
+        gpu_choose(&used[host].resources->gpus, mapping, used[host].ranks, (uint8_t *)own);
+        if (end - start == length && memcmp(chosen + start, own, length) == 0)
+            arrsetlen(chosen, end);
+        else
+            start = end;
+        RUNS_APPEND(arena, layout, gpu_runs, 0, (uint32_t)host, (uint32_t)start);
+    }
+    layout->gpus = keep_bytes(arena, chosen);
+}
+
+static void add_hosts(struct arena *arena, Layout *layout, const struct used_host *used,
+                      const Mapping *mapping)
+{
+    for (uint32_t host = 0; host < layout->n_hosts; host++) {
+        const struct host_resources *resources = used[host].resources;
+        uint64_t slots = used[host].ranks * mapping_rank_slots(mapping, resources->cpus_per_slot);
+        RUNS_APPEND(arena, layout, daemon_runs, 1, host, resources->daemon);
+        RUNS_APPEND(arena, layout, rank_count_runs, 0, host, used[host].ranks);
+        RUNS_APPEND(arena, layout, slot_runs, 0, host, (uint32_t)MIN(slots, INT32_MAX));
+        RUNS_APPEND(arena, layout, declared_gpu_runs, 0, host, (uint32_t)resources->gpus.declared);
+    }
+    add_names(arena, layout, used);
     if (gpu_amount_devices(mapping))
-        choose_gpus(arena, layout, sources, mapping);
+        choose_gpus(arena, layout, used, mapping);
 }
 
 void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *host_of_rank,
@@ -100,22 +132,18 @@ void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *host_
 {
     /* Hosts are numbered as the ranks reach them, which keeps blocks long. 0 is for "not yet". */
     uint32_t *number_of_host = xcalloc(host_count, sizeof(uint32_t));
-    const struct host_resources **sources = xcalloc(host_count, sizeof(struct host_resources *));
-    char *names = NULL;
+    struct used_host *used = xcalloc(MIN(host_count, layout->size), sizeof *used);
     Block open = BLOCK__INIT;
     for (uint32_t rank = 0, run; rank < layout->size; rank += run) {
         uint32_t source = host_of_rank[rank];
         for (run = 1; rank + run < layout->size && host_of_rank[rank + run] == source;)
             run++;
         if (!number_of_host[source]) {
-            sources[layout->n_hosts] = &hosts[source];
-            add_host(arena, layout, &hosts[source], &names);
-            number_of_host[source] = (uint32_t)layout->n_hosts;
+            used[layout->n_hosts++].resources = &hosts[source];
+            number_of_host[source] = layout->n_hosts;
         }
         uint32_t index = number_of_host[source] - 1;
-        uint32_t ranks = layout->host_ranks[index] += run;
-        uint64_t rank_slots = mapping_rank_slots(mapping, hosts[source].cpus_per_slot);
-        layout->host_slots[index] = (uint32_t)MIN(ranks * rank_slots, INT32_MAX);
+        used[index].ranks += run;
         if (index != open.first_host + open.hosts || run != open.ranks_each) {
             add_block(arena, layout, &open);
             open = *PB(block, .first_host = index, .ranks_each = run, .repeat = 1);
@@ -123,10 +151,8 @@ void layout_set_hosts(struct arena *arena, Layout *layout, const uint32_t *host_
         open.hosts++;
     }
     add_block(arena, layout, &open);
-    layout->names = (ProtobufCBinaryData){arrlenu(names), arena_copy(arena, names, arrlenu(names))};
-    add_gpus(arena, layout, sources, mapping);
-    arrfree(names);
-    free(sources);
+    add_hosts(arena, layout, used, mapping);
+    free(used);
     free(number_of_host);
 }
 

@@ -6,7 +6,7 @@
 struct local_ranks local_ranks_of(struct arena *arena, const Mapping *mapping, const Layout *layout,
                                   uint32_t host, const Gpus *gpus)
 {
-    struct local_ranks ranks = {mapping, layout->host_ranks[host],
+    struct local_ranks ranks = {mapping, layout_rank_count(layout, host),
                                 layout_ranks_on_host(arena, layout, host)};
     if (gpu_amount_devices(mapping)) {
         ranks.gpus = gpus;

@@ -65,7 +65,7 @@ static void take_launch(uint32_t daemon, const Launch *launch)
 {
     const Mapping *mapping = launch->spec->mapping;
     uint32_t host = (uint32_t)layout_find_daemon(launch->layout, daemon);
-    uint32_t holdings = launch->layout->host_ranks[host] * gpu_amount_devices(mapping);
+    uint32_t holdings = layout_rank_count(launch->layout, host) * gpu_amount_devices(mapping);
     struct part part = {launch->job, daemon};
     for (uint32_t i = 0; i < holdings; i++) {
         uint8_t device = layout_gpus_of(launch->layout, mapping, host, 0)[i];

@@ -229,6 +229,9 @@ static void large_regular_layouts_stay_small(void **state)
         assert_int_equal(place(PLACE_NOW), PLACED);
         assert_int_equal(layout->n_blocks, 1);
         assert_int_equal(layout_host_of(layout, 999999), 9999);
+        Layout hosts_alone = *layout;
+        hosts_alone.n_spans = 0;
+        assert_in_range(layout__get_packed_size(&hosts_alone), 1, 100);
         assert_string_equal(layout_host_summary(&arena, layout), "n[1-10000]");
         arena_clear(&arena);
     }
@@ -253,7 +256,7 @@ static void a_slot_may_be_a_task_of_several_cpus(void **state)
         resources[0].cpus_per_slot = 4;
         add_app(0, NULL);
         assert_string_equal(outcome(PLACE_QUEUED), rows[i][1]);
-        assert_int_equal(layout->host_slots[0], 4);
+        assert_int_equal(layout_slots(layout, 0), 4);
     }
 }
 

@@ -51,9 +51,9 @@ static void check_views(void)
     uint32_t total = 0;
     for (uint32_t host = 0; host < layout->n_hosts; host++) {
         const uint32_t *ranks = layout_ranks_on_host(&arena, layout, host);
-        assert_true(layout->host_ranks[host] > 0);
-        assert_int_equal(layout_find_daemon(layout, layout->hosts[host]), host);
-        for (uint32_t i = 0; i < layout->host_ranks[host]; i++, total++) {
+        assert_true(layout_rank_count(layout, host) > 0);
+        assert_int_equal(layout_find_daemon(layout, layout_daemon(layout, host)), host);
+        for (uint32_t i = 0; i < layout_rank_count(layout, host); i++, total++) {
             assert_true(i == 0 || ranks[i] > ranks[i - 1]);
             assert_int_equal(host_of[ranks[i]], host);
             assert_int_equal(layout_host_of(layout, ranks[i]), host);
@@ -80,8 +80,8 @@ static void check_apps(void)
         assert_true(!spec->apps[i]->count || span->count == spec->apps[i]->count);
         for (uint32_t end = rank + span->count; rank < end; rank++) {
             assert_ptr_equal(layout_span_of(layout, rank), span);
-            assert_true(
-                may_use(spec->apps[i], layout_host_name(layout, layout_host_of(layout, rank))));
+            assert_true(may_use(spec->apps[i],
+                                layout_host_name(&arena, layout, layout_host_of(layout, rank))));
         }
     }
     assert_int_equal(rank, layout->size);
@@ -91,8 +91,8 @@ static void check_slots(enum place_mode mode)
 {
     Oversubscribe wish = spec->mapping->oversubscribe;
     for (size_t i = 0; i < layout->n_hosts; i++) {
-        uint32_t ranks = layout->host_ranks[i], slots = layout->host_slots[i];
-        const struct host_resources *resource = &resources[layout->hosts[i]];
+        uint32_t ranks = layout_rank_count(layout, i), slots = layout_slots(layout, i);
+        const struct host_resources *resource = &resources[layout_daemon(layout, i)];
         bool may_oversubscribe =
             mode == PLACE_NOW ? wish != OVERSUBSCRIBE__FORBID
                               : wish == OVERSUBSCRIBE__ALLOW && resource->free == resource->slots;
@@ -195,11 +195,57 @@ static void apportioning_is_like_giving_one_by_one(void **state)
     }
 }
 
+/* The next in a row, or else any. */
+static void make_random_host(struct host_resources *host, uint32_t *form, uint32_t *number)
+{
+    static const struct {
+        const char *before;
+        int digits;
+        const char *behind;
+    } forms[] = {{"n", 0, ""},          {"n", 2, ""},       {"me@r1n", 3, "-ib.example.org"},
+                 {"10.0.0.", 0, ""},    {"fe80::", 0, "a"}, {"x99999999", 0, ""},
+                 {"n", 0, ".rack1.org"}};
+    *form = pick(8) ? *form : pick(COUNT_OF(forms));
+    *number = pick(8) ? *number + 1 : pick(120);
+    host->name = arena_printf(&arena, "%s%0*u%s", forms[*form].before, forms[*form].digits, *number,
+                              forms[*form].behind);
+    host->name = pick(20) ? host->name : "big";
+    host->free = host->slots = pick(8) ? 2 : 1 + pick(4);
+    host->gpus.declared = pick(8) ? 0 : (int32_t)pick(4) - 1;
+}
+
+static void runs_give_back_every_host(void **state)
+{
+    for (int round = 0; round < ROUNDS / 10; round++) {
+        arena_clear(&arena);
+        begin(arena_printf(&arena, "h[0-%u]", pick(60)), NULL);
+        for (uint32_t i = 0, form = 0, number = 0, daemon = 0; i < resource_count; i++) {
+            make_random_host(&resources[i], &form, &number);
+            resources[i].daemon = daemon += pick(8) ? 1 : 3;
+        }
+        add_app(0, NULL);
+        assert_int_equal(place(PLACE_NOW), PLACED);
+        assert_int_equal(layout->n_hosts, resource_count);
+        for (uint32_t i = 0; i < resource_count; i++) {
+            assert_string_equal(layout_host_name(&arena, layout, i), resources[i].name);
+            assert_int_equal(layout_daemon(layout, i), resources[i].daemon);
+            assert_int_equal(layout_rank_count(layout, i), resources[i].slots);
+            assert_int_equal(layout_declared_gpus(layout, i), resources[i].gpus.declared);
+            assert_int_equal(layout_find_daemon(layout, resources[i].daemon), i);
+            bool has_next =
+                i + 1 < resource_count && resources[i + 1].daemon == resources[i].daemon + 1;
+            assert_int_equal(layout_find_daemon(layout, resources[i].daemon + 1),
+                             has_next ? (int)i + 1 : -1);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(layouts_are_whole_and_fit),
         cmocka_unit_test(other_jobs_only_delay_a_queued_one),
+        cmocka_unit_test(runs_give_back_every_host),
         cmocka_unit_test(ranks_go_round_an_order),
         cmocka_unit_test(apportioning_is_like_giving_one_by_one),
     };

@@ -69,7 +69,7 @@ static inline const char *outcome(enum place_mode mode)
         return result == PLACE_LATER ? "later" : error.text;
     char *text = arena_alloc(&arena, layout->size + 1);
     for (uint32_t rank = 0; rank < layout->size; rank++)
-        text[rank] = layout_host_name(layout, layout_host_of(layout, rank))[0];
+        text[rank] = layout_host_name(&arena, layout, layout_host_of(layout, rank))[0];
     return text;
 }
 

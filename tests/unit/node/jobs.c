@@ -45,8 +45,7 @@ static void launch(uint32_t ranks, char **argv, size_t count)
     Layout *layout;
     struct error error;
     assert_int_equal(place_job(&arena, spec, &host, 1, PLACE_NOW, &layout, &error), PLACED);
-    deliver(PB(launch, .first_node_ranks = &(uint32_t){0}, .n_first_node_ranks = 1, .job = 1,
-               .spec = spec, .layout = layout, .credit = 1 << 20));
+    deliver(PB(launch, .job = 1, .spec = spec, .layout = layout, .credit = 1 << 20));
     arena_clear(&arena);
 }
 
