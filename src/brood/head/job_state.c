@@ -246,7 +246,8 @@ static void launch(struct job *job, struct job_event event)
             .parent = run->submit->parent, .universe = usize ? usize : MAX(slots + outside, 1),
             .spans_hosts = host_count + outside > 1, .origin = job->family->origin,
             .credit = output_first_credit(job), .root = job->family->root->id,
-            .first_global_rank = job->head->launched_ranks);
+            .first_global_rank = job->head->launched_ranks,
+            .is_batch_line = job->family->in_batch && !job->parent);
     job->head->launched_ranks = (job->head->launched_ranks + job->size) % INT32_MAX;
     job->family->living_ranks += job->size;
     node_ranks_assign(job);

@@ -30,7 +30,7 @@ static void take_from_command(struct env *env, const Context *context, bool at_o
     for (size_t i = 0; i < context->n_env; i++) {
         char *entry = context->env[i];
         if (!variable_is_from_launcher(entry) && (at_origin || !variable_is_per_host(entry)))
-            arrput(env->entries, entry);
+            env_add(env, entry);
     }
     if (env->survey->tmpdir)
         env_set(env, "TMPDIR", "%s", env->survey->tmpdir);
@@ -40,7 +40,7 @@ static void take_from_daemon(struct env *env, const Context *context, bool at_or
 {
     for (char **entry = environ; !at_origin && *entry; entry++)
         if (variable_is_per_host(*entry))
-            arrput(env->entries, *entry);
+            env_add(env, *entry);
     bool restricted = restricts(context->overrides, context->n_overrides, context) ||
                       restricts(env->app->env, env->app->n_env, context);
     char **own = daemon_env_own();
@@ -48,7 +48,7 @@ static void take_from_daemon(struct env *env, const Context *context, bool at_or
         if (variable_is_per_step(*entry))
             env_apply(env, *entry);
         else if (!restricted && env_find(env, *entry) < 0)
-            arrput(env->entries, *entry);
+            env_add(env, *entry);
     }
 }
 
@@ -100,8 +100,7 @@ static void choose_folders(struct env *env, const JobSpec *spec)
 
 static void prepare_app(struct env *env, const struct local_job *job, uint32_t app, int pmi_fd)
 {
-    arena_clear(&env->arena);
-    arrfree(env->entries);
+    env_clear(env);
     env->app = job->launch->spec->apps[app];
 
     int host = layout_find_daemon(job->launch->layout, job->node->self.daemon);
@@ -135,8 +134,7 @@ void env_prepare(struct env *env, const struct rank *rank, int pmi_fd)
 
 void env_destroy(struct env *env)
 {
-    arena_clear(&env->arena);
-    arrfree(env->entries);
+    env_clear(env);
     survey_release(env->survey);
     free(env);
 }

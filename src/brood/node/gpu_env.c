@@ -27,7 +27,7 @@ void gpu_env_inherit(struct env *env, const struct local_job *job)
 {
     for (char **entry = environ; *entry; entry++)
         if (variable_lists_gpus(*entry) && env_find(env, *entry) < 0)
-            arrput(env->entries, *entry);
+            env_add(env, *entry);
     if (job->declared_gpus)
         show_declared(env, job->declared_gpus);
 }

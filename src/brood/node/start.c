@@ -170,8 +170,11 @@ static void start_rank(struct rank *rank)
     rank_take_slot(rank);
     job->running++;
     struct child_plan plan = plan_rank(rank, &arena);
+    /* Nobody waits to hear that a line of a batch has started, unless more ranks are to follow. */
+    struct child_events events = {on_started, rank_exited,
+                                  job->launch->is_batch_line && job->count == 1};
     if (open_descriptors(rank, &plan, &error))
-        rank->child = child_spawn(&plan, (struct child_events){on_started, rank_exited}, rank);
+        rank->child = child_spawn(&plan, events, rank);
     else
         note_start(rank, &error);
     arena_clear(&arena);

@@ -1,7 +1,9 @@
 #include "node/variables.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Most names differ within a few letters, sooner than strncmp() pays off. */
 static bool has_name(const char *entry, const char *name)
@@ -11,8 +13,29 @@ static bool has_name(const char *entry, const char *name)
     return *entry == '=' && (!*name || *name == '=');
 }
 
+static size_t bit_of(const struct env *env, const char *name)
+{
+    return stbds_hash_bytes((char *)name, (size_t)(strchrnul(name, '=') - name), 0) %
+           (sizeof env->name_bits * CHAR_BIT);
+}
+
+void env_add(struct env *env, char *entry)
+{
+    setbit(env->name_bits, bit_of(env, entry));
+    arrput(env->entries, entry);
+}
+
+void env_clear(struct env *env)
+{
+    arena_clear(&env->arena);
+    arrfree(env->entries);
+    memset(env->name_bits, 0, sizeof env->name_bits);
+}
+
 ptrdiff_t env_find(const struct env *env, const char *name)
 {
+    if (isclr(env->name_bits, bit_of(env, name)))
+        return -1;
     FOR_EACH (entry, env->entries)
         if (has_name(*entry, name))
             return entry - env->entries;
@@ -25,7 +48,7 @@ void env_apply(struct env *env, char *change)
     if (env->entries && index >= 0)
         arrdel(env->entries, index);
     if (strchr(change, '='))
-        arrput(env->entries, change);
+        env_add(env, change);
 }
 
 const char *env_get(const struct env *env, const char *name)
@@ -64,5 +87,5 @@ void env_set_each(struct env *env, uint32_t value, const char *const *names)
 void env_preset(struct env *env, const char *name, const char *value)
 {
     if (!env_get(env, name))
-        arrput(env->entries, make_entry(env, name, value));
+        env_add(env, make_entry(env, name, value));
 }

@@ -11,11 +11,16 @@ struct env {
     const App *app;
     char **entries; /* a growing array; env_prepare() leaves a NULL at its end */
     size_t shared;
+    /* A bit for the hash of each name that was added. Most names that are looked for are absent. */
+    unsigned char name_bits[512];
     uint32_t first_node_rank;
     const char *folder;
     const char *search;
 };
 
+/* Borrows NAME=VALUE, whose name the caller knows to be new. */
+void env_add(struct env *env, char *entry);
+void env_clear(struct env *env);
 /* Its index, or -1. `name` may be a whole NAME=VALUE. */
 ptrdiff_t env_find(const struct env *env, const char *name);
 /* NULL if it is not set. */

@@ -12,11 +12,13 @@ enum {
     /* Beyond these, threads are added only while all are held up, and not for a burst of tasks. */
     USUAL_THREADS = 32,
     HELD_UP_MS = 10,
+    QUIET_MS = 10,
 };
 
 struct task {
     loop_callback *work, *done;
     void *context;
+    uint64_t quiet_before; /* until there have been this many collections */
     TAILQ_ENTRY(task) entry;
 };
 
@@ -34,8 +36,9 @@ static struct {
     long spare;                /* idle threads, less the tasks that wait */
     long threads;
     bool has_progressed; /* since the last check */
+    uint64_t collections;
     int finished_fd;
-    struct loop_event *has_finished, *check;
+    struct loop_event *has_finished, *check, *collect_late, *collect_now;
     /* Only the loop uses these two. */
     size_t unfinished;
     struct task *when_idle;
@@ -54,6 +57,7 @@ static struct task *take_first(struct tasks *tasks)
 static struct task *exchange(struct worker *worker, struct task *finished)
 {
     pthread_mutex_lock(&pool.lock);
+    bool wakes_loop = finished && pool.collections >= finished->quiet_before;
     if (finished) {
         TAILQ_INSERT_TAIL(&pool.finished, finished, entry);
         pool.spare++;
@@ -63,7 +67,7 @@ static struct task *exchange(struct worker *worker, struct task *finished)
     if (!next)
         SLIST_INSERT_HEAD(&pool.idle, worker, among_idle);
     pthread_mutex_unlock(&pool.lock);
-    if (finished)
+    if (wakes_loop)
         eventfd_write(pool.finished_fd, 1);
     return next;
 }
@@ -83,7 +87,6 @@ static _Noreturn void *serve(void *unused)
 
 static void take_finished(void *unused)
 {
-    eventfd_read(pool.finished_fd, &(eventfd_t){0});
     for (;;) {
         pthread_mutex_lock(&pool.lock);
         struct task *task = take_first(&pool.finished);
@@ -99,6 +102,25 @@ static void take_finished(void *unused)
         struct task waiter = arrpop(pool.when_idle);
         waiter.done(waiter.context);
     }
+}
+
+static void on_woken(void *unused)
+{
+    eventfd_read(pool.finished_fd, &(eventfd_t){0});
+    take_finished(NULL);
+}
+
+static void collect(void *unused)
+{
+    pthread_mutex_lock(&pool.lock);
+    pool.collections++;
+    pthread_mutex_unlock(&pool.lock);
+    take_finished(NULL);
+}
+
+void work_collect(void)
+{
+    loop_event_soon(pool.collect_now);
 }
 
 static bool add_thread(void)
@@ -132,18 +154,20 @@ void work_prepare(void)
     if (pool.has_finished)
         return;
     pool.check = loop_timer(check_progress, NULL);
+    pool.collect_late = loop_timer(collect, NULL);
+    pool.collect_now = loop_timer(collect, NULL);
     pool.finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (pool.finished_fd < 0 || !add_thread())
         die("cannot start a thread (see `ulimit -u` and `ulimit -n`)");
-    pool.has_finished = loop_watch_fd(pool.finished_fd, EV_READ, take_finished, NULL);
+    pool.has_finished = loop_watch_fd(pool.finished_fd, EV_READ, on_woken, NULL);
     loop_event_enable(pool.has_finished, true);
 }
 
-void work_start(loop_callback *work, loop_callback *done, void *context)
+static void start(struct task wanted)
 {
     work_prepare();
     struct task *task = NEW(struct task);
-    *task = (struct task){work, done, context};
+    *task = wanted;
     pool.unfinished++;
     pthread_mutex_lock(&pool.lock);
     TAILQ_INSERT_TAIL(&pool.waiting, task, entry);
@@ -157,6 +181,18 @@ void work_start(loop_callback *work, loop_callback *done, void *context)
     pthread_mutex_unlock(&pool.lock);
     if (worker)
         sem_post(&worker->called);
+}
+
+void work_start(loop_callback *work, loop_callback *done, void *context)
+{
+    start((struct task){work, done, context});
+}
+
+void work_start_quietly(loop_callback *work, loop_callback *done, void *context)
+{
+    start((struct task){work, done, context, pool.collections + 1});
+    if (!loop_event_is_on(pool.collect_late))
+        loop_event_after(pool.collect_late, QUIET_MS);
 }
 
 void work_when_idle(loop_callback *done, void *context)

@@ -111,7 +111,7 @@ static struct child *spawn(const struct child_plan *plan, bool uses_forker,
     child->plan = copy_plan(&child->arena, *plan);
     child->uses_forker = uses_forker;
     LIST_INSERT_HEAD(&starting, child, among_starting);
-    work_start(execute, on_executed, child);
+    (events.start_is_quiet ? work_start_quietly : work_start)(execute, on_executed, child);
     return child;
 }
 
@@ -221,6 +221,8 @@ static void reap(pid_t pid, struct process_usage usage)
     child->usage = usage;
     if (has_started)
         finish(child);
+    else
+        work_collect();
 }
 
 void children_reap(void)

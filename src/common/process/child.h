@@ -14,6 +14,8 @@ struct child_events {
     /* `failure` is NULL if the program runs, and only then does `ended` follow. */
     void (*started)(void *context, const struct error *failure);
     child_callback *ended;
+    /* `started` may be some 10 ms late, or come with `ended`, as by work_start_quietly(). */
+    bool start_is_quiet;
 };
 
 /* Copies the plan. Its descriptors must stay open until `started`. */

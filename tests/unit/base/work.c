@@ -56,6 +56,44 @@ static void a_task_runs_though_many_before_it_are_held_up(void **state)
     assert_int_equal(unfinished, 0);
 }
 
+static void note_done(void *done)
+{
+    *(bool *)done = true;
+    loop_stop();
+}
+
+static void a_quiet_task_is_done_whether_or_not_it_is_collected(void **state)
+{
+    /* Collected never, while it runs, and when it may have ended. */
+    for (int round = 0; round < 30; round++) {
+        bool done = false;
+        work_start_quietly(wait_for_release, note_done, &done);
+        if (round % 3 == 1)
+            work_collect();
+        sem_post(&released);
+        if (round % 3 == 2)
+            work_collect();
+        loop_run();
+        assert_true(done);
+    }
+}
+
+static void post_release(void *unused)
+{
+    sem_post(&released);
+}
+
+static void a_quiet_task_that_takes_long_wakes_the_loop(void **state)
+{
+    bool done = false;
+    struct loop_event *timer = loop_timer(post_release, NULL);
+    work_start_quietly(wait_for_release, note_done, &done);
+    loop_event_after(timer, 50);
+    loop_run();
+    assert_true(done);
+    loop_event_destroy(timer);
+}
+
 int main(void)
 {
     sem_init(&released, 0, 0);
@@ -63,6 +101,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_burst_of_tasks_shares_few_threads),
         cmocka_unit_test(a_task_runs_though_many_before_it_are_held_up),
+        cmocka_unit_test(a_quiet_task_is_done_whether_or_not_it_is_collected),
+        cmocka_unit_test(a_quiet_task_that_takes_long_wakes_the_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
