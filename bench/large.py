@@ -15,7 +15,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from bed import (
@@ -39,6 +39,7 @@ PR_SET_CHILD_SUBREAPER = 36
 # What a simulated host takes with one rank, leaving room for others.
 TASKS_FOR_A_HOST = 6
 KB_FOR_A_HOST = 2000
+SMALL_DVM = 100
 PEER_DEADLINE = 30
 LONG_RUN_MS = 4000
 LARGE_JOB = 100_000
@@ -104,14 +105,29 @@ def life_of_dvm(count: int, fence: str, spawner: str) -> str:
     )
 
 
+def lives_of_small_dvms(hosts: int, fence: str, spawner: str) -> str:
+    """The same work in DVMs that are up together, to show what the machine itself adds."""
+    names = [f"part{i}" for i in range(hosts // SMALL_DVM)]
+    ms_before, _ = reap_orphans()
+    with ExitStack() as running:
+        for name in names:
+            output(f"{BROOD} start --name {name} --simulate-hosts {SMALL_DVM} -ppn 1")
+            running.callback(output, f"{BROOD} stop --dvm {name} --force")
+        for job in f"{fence} 1", f"-n 1 {spawner} {SMALL_DVM - 1}":
+            for name in names:
+                output(f"{BROOD} run --dvm {name} {job}")
+    return f"{(reap_orphans()[0] - ms_before) / hosts:.2f} ms of CPU time for each host"
+
+
 def bench_hosts() -> None:
     """The job has a rank on every host, and so has the spawned one with its parent."""
     programs = compiled("pmi_fences"), compiled("pmi_spawn")
     with adopting_orphans():
         for count in host_counts():
-            if os.environ.get("BROOD_BENCH_WARM"):
-                warm_memory(count * KB_FOR_A_HOST)
-            print(f"{count} simulated hosts: {life_of_dvm(count, *programs)}", flush=True)
+            for kind, life in ("one DVM", life_of_dvm), ("small DVMs", lives_of_small_dvms):
+                if os.environ.get("BROOD_BENCH_WARM"):
+                    warm_memory(count * KB_FOR_A_HOST)
+                print(f"{count} simulated hosts in {kind}: {life(count, *programs)}", flush=True)
 
 
 def best_time(command: str, deadline: float) -> float:
