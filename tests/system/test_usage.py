@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -138,15 +139,17 @@ def test_the_memory_of_a_large_daemon_is_not_its_ranks(large, cluster, use):
 
 
 @pytest.mark.parametrize("words", [0, 5], ids=["short", "more than a socket holds"])
-def test_a_stopped_helper_holds_no_job_up(large, cluster, words):
+def test_a_stopped_helper_holds_no_job_up(large, cluster, use, words):
     large("run", "-H", "node1", "-n", 1, "true")
     [helper] = helpers(cluster)
     os.kill(helper, signal.SIGSTOP)
     try:
         large("run", "-H", "node1", "-n", 1, *sh("echo ran >>marks"), *["x" * 100_000] * words)
+        wait_until(lambda: not Path(f"/proc/{helper}").exists(), "the helper to be killed")
     finally:
-        os.kill(helper, signal.SIGCONT)
-    large("run", "-H", "node1", "-n", 1, "true")
+        with suppress(ProcessLookupError):
+            os.kill(helper, signal.SIGCONT)
+    assert_small_job_is_measured(large, use)
     assert Path("marks").read_text() == "ran\n"
 
 

@@ -25,7 +25,7 @@ struct child {
     /* These are the thread's until it is done. */
     struct arena arena;
     struct child_plan plan;
-    bool uses_forker;
+    bool uses_forker, forker_failed;
     pid_t pid;
     bool runs;
     struct error error;
@@ -64,8 +64,11 @@ static struct child_plan copy_plan(struct arena *arena, struct child_plan plan)
 static void execute(void *context)
 {
     struct child *child = context;
-    child->runs = (child->uses_forker ? forker_run : exec_run)(&child->plan, &child->handle,
-                                                               &child->pid, &child->error);
+    if (child->uses_forker)
+        child->runs = forker_run(&child->plan, &child->handle, &child->pid, &child->forker_failed,
+                                 &child->error);
+    else
+        child->runs = exec_run(&child->plan, &child->handle, &child->pid, &child->error);
 }
 
 static void finish(struct child *child)
@@ -91,6 +94,8 @@ static void on_executed(void *context)
     LIST_REMOVE(child, among_starting);
     child_plan_close_given(&child->plan);
     arena_clear(&child->arena);
+    if (child->forker_failed)
+        children_end_forker();
     if (child->pid > 0)
         look_for_early_death(child);
     bool is_gone = child->reaped || child->pid < 0;

@@ -140,9 +140,10 @@ static int ask_for_child(const struct child_plan *plan, pid_t *pid)
 }
 
 bool forker_run(const struct child_plan *plan, struct exec_handle *handle, pid_t *pid,
-                struct error *error)
+                bool *helper_failed, struct error *error)
 {
     int socket = ask_for_child(plan, pid);
+    *helper_failed = socket < 0;
     if (socket < 0)
         return exec_run(plan, handle, pid, error);
     handle->pid = *pid;

@@ -16,9 +16,10 @@
 bool forker_is_needed(const struct child_plan *plan);
 /* Makes the plan for a new helper, which takes the place of the last. False if it has no socket. */
 bool forker_plan(struct arena *arena, struct child_plan *plan);
-/* As exec_run(), which it falls back on if the helper does not respond. */
+/* As exec_run(), which it falls back on if the helper does not respond. That helper must then be
+ * killed, since the child's descriptors may wait in its socket, and stay open there. */
 bool forker_run(const struct child_plan *plan, struct exec_handle *handle, pid_t *pid,
-                struct error *error);
+                bool *helper_failed, struct error *error);
 
 /* The helper's main(). */
 int forker_serve(int argc, char **argv);
