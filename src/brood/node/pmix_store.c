@@ -49,8 +49,7 @@ void pmix_store_make_files(const Launch *launch, const struct self *identity)
         return;
     struct arena arena = {0};
     const char *folder = job_folder(&arena, scratch_shm_folder(), launch->job);
-    mkdir(scratch_shm_folder(), S_IRWXU);
-    mkdir(folder, S_IRWXU);
+    scratch_create_in_shm(folder);
     make_locks(arena_printf(&arena, "%s/smlockseg-%s", folder,
                             namespace_format(&arena, identity->dvm->unique, launch->job)),
                layout_rank_count(layout, (size_t)layout_find_daemon(layout, identity->daemon)) *

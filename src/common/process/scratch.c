@@ -124,6 +124,14 @@ const char *scratch_shm_folder(void)
     return scratch.shm_folder;
 }
 
+void scratch_create_in_shm(const char *path)
+{
+    pthread_mutex_lock(&scratch.creating);
+    mkdir(scratch.shm_folder, S_IRWXU);
+    mkdir(path, S_IRWXU);
+    pthread_mutex_unlock(&scratch.creating);
+}
+
 bool scratch_link_beside(const char *target, const char *name, struct error *error)
 {
     const char *folder = scratch.folder;

@@ -19,6 +19,8 @@ const char *scratch_folder(void);
 bool scratch_link_beside(const char *target, const char *name, struct error *error);
 /* In /dev/shm, or in /tmp if that cannot be written. */
 const char *scratch_shm_folder(void);
+/* Makes a folder inside that one, which a login manager may have removed. For threads. */
+void scratch_create_in_shm(const char *path);
 /* Notes a segment in /dev/shm that a rank may make, so that it goes with the rest. */
 void scratch_expect_segment(const char *name);
 void scratch_remove_segment(const char *name);
