@@ -112,6 +112,9 @@ static void note_start(struct rank *rank, const struct error *failure)
         rank->pid = child_pid(rank->child);
         FOR_EACH (signal, job->starter->signals)
             child_signal(rank->child, *signal);
+        /* One of those may have stopped it, though the signal to end came later. */
+        if (rank->told_to_end)
+            child_signal(rank->child, SIGCONT);
         if (starts_stopped(rank))
             held_ranks_add(rank);
         return;
