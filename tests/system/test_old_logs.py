@@ -29,6 +29,7 @@ def test_only_the_oldest_of_dvms_that_have_ended_are_removed(cluster, start_dvm,
     staying = [
         *running,
         write("a.job5.node2.log", cut_short),
+        write("a.job5.inner.node1.log", cut_short),
         write("plain.node1.log", whole),
         write("notes.txt", whole),
     ]

@@ -37,10 +37,10 @@ static bool is_of_this_host(const char *name)
 {
     struct utsname system = {0};
     uname(&system);
-    char *ending = xprintf(".%s.log", system.nodename);
-    size_t length = strlen(name);
-    bool matches = text_equal(name + length - MIN(length, strlen(ending)), ending);
-    free(ending);
+    /* The job's number comes right before it, or "cluster" would take the logs of "n1.cluster". */
+    char *pattern = xprintf("*.job+([!.]).%s.log", system.nodename);
+    bool matches = fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+    free(pattern);
     return matches;
 }
 
