@@ -1,5 +1,5 @@
 /* What the component uses of Open MPI's binary interface. It is built without Open MPI's headers,
- * as one file serves every installation. These layouts are the same in versions 4.1 and 5.0. */
+ * as one file serves every installation. These layouts are the same in versions 4.0 to 5.0. */
 #pragma once
 
 #include <stdint.h>
@@ -35,12 +35,14 @@ struct mca_component {
 };
 
 typedef int mca_register_function(int flags);
+typedef int mca_close_function(void);
 
 /* The start of mca_base_framework_t. */
 struct mca_framework {
     const char *project, *name, *description;
     mca_register_function *register_parameters;
-    void *open, *close;
+    void *open;
+    mca_close_function *close;
     int flags, references;
     const void *static_components;
     char *selection; /* NULL, or from malloc() */

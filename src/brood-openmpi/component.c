@@ -8,13 +8,15 @@
  *  1. takes the daemon's variable away again, so that any other setting of the path stands;
  *  2. hooks the registration of the frameworks that hold transports, which comes after Open MPI has
  *     read their selection and before it loads their components;
- *  3. declines to take part in `if`.
+ *  3. mends a race that the quick start brings out (finalize.h);
+ *  4. declines to take part in `if`.
  *
  * Each hook adds to the selection what exclusions.c names. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "brood-openmpi/exclusions.h"
+#include "brood-openmpi/finalize.h"
 #include "brood-openmpi/libfabric.h"
 #include "brood-openmpi/opal.h"
 #include "brood-openmpi/settings.h"
@@ -89,6 +91,7 @@ static int start(void)
     if (!opal_attach(__builtin_return_address(0)))
         return OPAL_ERR_NOT_AVAILABLE;
     restore_component_path();
+    finalize_stop_thread_first();
     if (!exclusions_know(opal_version()) || quick_start_is_off(getenv(QUICK_START_SWITCH)) ||
         devices_include_fabric())
         return OPAL_ERR_NOT_AVAILABLE;

@@ -19,6 +19,7 @@ static struct {
     int (*component_repository_add)(const char *path);
     int (*component_repository_init)(void);
     void (*component_repository_finalize)(void);
+    int (*progress_thread_pause)(const char *name);
 } opal;
 
 #define FIND(prefix, name) (opal.name = dlsym(opal.library, prefix #name))
@@ -36,7 +37,7 @@ bool opal_attach(const void *address)
            FIND("mca_base_", var_get_value) && FIND("mca_base_", var_register) &&
            FIND("mca_base_", component_repository_add) &&
            FIND("mca_base_", component_repository_init) &&
-           FIND("mca_base_", component_repository_finalize);
+           FIND("mca_base_", component_repository_finalize) && FIND("opal_", progress_thread_pause);
 }
 
 struct mca_version opal_version(void)
@@ -61,6 +62,11 @@ const char *opal_base_parameter(const char *name)
 const char *opal_component_folder(void)
 {
     return *opal.system_default_path;
+}
+
+void opal_stop_progress_thread(void)
+{
+    opal.progress_thread_pause(NULL);
 }
 
 static int count_component(struct dl_phdr_info *object, size_t size, void *count)

@@ -14,5 +14,7 @@ struct mca_framework *opal_framework(const char *symbol);
 /* The value of mca_base_NAME, which may be NULL. */
 const char *opal_base_parameter(const char *name);
 const char *opal_component_folder(void);
+/* Waits until it has ended. Open MPI can finalize it all the same. */
+void opal_stop_progress_thread(void);
 /* Looks for components anew, where the files and the environment as it is now say. */
 void opal_reread_component_path(void);

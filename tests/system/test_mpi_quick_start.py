@@ -9,7 +9,7 @@ import pytest
 from support import for_libraries
 from support.faults import script
 from support.libraries import OPEN_MPI
-from support.programs import package_flags
+from support.programs import compile_program, package_flags
 
 VERBOSE = {f"OMPI_MCA_{name}_base_verbose": 40 for name in ("btl", "mtl", "osc", "pml")}
 SLOW = {"ofi", "psm", "psm2", "ucx", "uct"}
@@ -229,6 +229,15 @@ def test_a_wrapper_can_switch_it_off(brood, mpi):
 def test_a_rank_that_cannot_see_the_component_runs_without_it(brood, mpi):
     container = machine(mounts=f"mount -t tmpfs none {brood.path.parents[1]}/libexec")
     assert brood("run", "-n", 1, container, mpi.program("mpi_hello")).err == ""
+
+
+@for_libraries("openmpi4")
+@pytest.mark.parametrize("options", [(), ("--no-fabric",)])
+def test_finalize_does_not_outrun_the_progress_thread(bare, mpi, options):
+    late = compile_program("late_thread", flags=("-shared", "-fPIC", "-ldl"))
+    job = ("-n", 2, "env", f"LD_PRELOAD={late}", mpi.program("mpi_hello"))
+    result = bare(*options, *job, env={})
+    assert (len(result.lines), result.err) == (2, "")
 
 
 @for_libraries("mpich5")

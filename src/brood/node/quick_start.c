@@ -45,6 +45,7 @@ void quick_start_add(struct env *env, const struct local_job *job)
 {
     if (job->context->no_fabric) {
         switch_off_fabrics(env);
+        offer_component(env);
     } else if (!env->survey->has_fabric && !quick_start_is_off(env_get(env, QUICK_START_SWITCH))) {
         offer_component(env);
         skip_ucx_hooks(env);
