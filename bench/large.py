@@ -85,12 +85,12 @@ def warm_memory(kilobytes: int) -> None:
         memory[:: mmap.PAGESIZE] = bytes(len(memory) // mmap.PAGESIZE)
 
 
-def life_of_dvm(count: int, fence: str, spawner: str) -> str:
+def life_of_dvm(count: int, fencing_job: str, spawner: str) -> str:
     ms_before, faults_before = reap_orphans()
     times = {"start": time_once(f"{BROOD} start --simulate-hosts {count} -ppn 1", 600)}
     try:
         run = f"{BROOD} run --dvm default"
-        times["a job with a fence"] = time_once(f"{run} {fence} 1", 600)
+        times["a job with a fence"] = time_once(f"{run} {fencing_job}", 600)
         times["a spawn"] = time_once(f"{run} -n 1 {spawner} {count - 1}", 600)
         head = daemons()[0]
         head_ms, head_usage = cpu_ms(head), usage([head])
@@ -105,7 +105,7 @@ def life_of_dvm(count: int, fence: str, spawner: str) -> str:
     )
 
 
-def lives_of_small_dvms(hosts: int, fence: str, spawner: str) -> str:
+def lives_of_small_dvms(hosts: int, fencing_job: str, spawner: str) -> str:
     """The same work in DVMs that are up together, to show what the machine itself adds."""
     names = [f"part{i}" for i in range(hosts // SMALL_DVM)]
     ms_before, _ = reap_orphans()
@@ -113,7 +113,7 @@ def lives_of_small_dvms(hosts: int, fence: str, spawner: str) -> str:
         for name in names:
             output(f"{BROOD} start --name {name} --simulate-hosts {SMALL_DVM} -ppn 1")
             running.callback(output, f"{BROOD} stop --dvm {name} --force")
-        for job in f"{fence} 1", f"-n 1 {spawner} {SMALL_DVM - 1}":
+        for job in fencing_job, f"-n 1 {spawner} {SMALL_DVM - 1}":
             for name in names:
                 output(f"{BROOD} run --dvm {name} {job}")
     return f"{(reap_orphans()[0] - ms_before) / hosts:.2f} ms of CPU time for each host"
@@ -121,13 +121,26 @@ def lives_of_small_dvms(hosts: int, fence: str, spawner: str) -> str:
 
 def bench_hosts() -> None:
     """The job has a rank on every host, and so has the spawned one with its parent."""
-    programs = compiled("pmi_fences"), compiled("pmi_spawn")
+    fence, spawner = f"{compiled('pmi_fences')} 1", compiled("pmi_spawn")
+    cases = (
+        ("one DVM", life_of_dvm, fence),
+        ("one DVM, with no keys", life_of_dvm, f"{fence} none"),
+        ("small DVMs", lives_of_small_dvms, fence),
+    )
     with adopting_orphans():
         for count in host_counts():
-            for kind, life in ("one DVM", life_of_dvm), ("small DVMs", lives_of_small_dvms):
+            for kind, life, job in cases:
                 if os.environ.get("BROOD_BENCH_WARM"):
                     warm_memory(count * KB_FOR_A_HOST)
-                print(f"{count} simulated hosts in {kind}: {life(count, *programs)}", flush=True)
+                print(f"{count} simulated hosts in {kind}: {life(count, job, spawner)}", flush=True)
+
+
+def bench_every_key() -> None:
+    """The time grows with the square of the hosts here, so it stops at 1,000."""
+    job, spawner = f"{compiled('pmi_fences')} 1 all", compiled("pmi_spawn")
+    with adopting_orphans():
+        for count in (count for count in host_counts() if count <= 1000):
+            print(f"{count} hosts read every key: {life_of_dvm(count, job, spawner)}", flush=True)
 
 
 def best_time(command: str, deadline: float) -> float:

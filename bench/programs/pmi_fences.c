@@ -1,5 +1,8 @@
-/* pmi_fences COUNT: each rank puts 64 bytes, waits for all and reads its neighbour's. Rank 0 prints
- * the milliseconds for each fence after the first. */
+/* pmi_fences COUNT [none|all]: each rank puts 64 bytes, waits for all and reads its neighbour's.
+ * With `none` it only waits. With `all` it reads every rank's, as MPICH does on each host. Rank 0
+ * prints the milliseconds for each fence after the first. */
+#include <stdbool.h>
+
 #include "pmi.h"
 #include "stopwatch.h"
 
@@ -7,6 +10,8 @@ int main(int argc, char **argv)
 {
     int rank = number(getenv("PMI_RANK")), size = number(getenv("PMI_SIZE")),
         count = number(argv[1]);
+    bool has_keys = argc < 3 || strcmp(argv[2], "none") != 0;
+    int reads = argc > 2 && has_keys ? size : has_keys;
     char space[256];
     pmi("cmd=init pmi_version=1 pmi_subversion=1\n");
     const char *name = strstr(pmi("cmd=get_my_kvsname\n"), " kvsname=");
@@ -14,9 +19,11 @@ int main(int argc, char **argv)
         return 2;
     double start = 0;
     for (int i = 0; i < count; i++) {
-        pmi("cmd=put kvsname=%s key=%d-%d value=%064d\n", space, i, rank, rank);
+        if (has_keys)
+            pmi("cmd=put kvsname=%s key=%d-%d value=%064d\n", space, i, rank, rank);
         pmi("cmd=barrier_in\n");
-        pmi("cmd=get kvsname=%s key=%d-%d\n", space, i, (rank + 1) % size);
+        for (int step = 1; step <= reads; step++)
+            pmi("cmd=get kvsname=%s key=%d-%d\n", space, i, (rank + step) % size);
         start = i ? start : now_ms();
     }
     if (rank == 0 && count > 1)
