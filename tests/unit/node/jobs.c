@@ -38,7 +38,7 @@ static void launch(uint32_t ranks, char **argv, size_t count)
     App *app = PB(app, .argv = argv, .n_argv = count, .count = ranks);
     JobSpec *spec =
         PB(job_spec, .apps = &app, .n_apps = 1, .mapping = PB(mapping, .bind_to = LEVEL__NONE),
-           .context = PB(context), .cwd = "/");
+           .context = PB(context), .cwd = "/", .stdin_to = STDIN_TO__NOBODY);
     struct host_resources host = {
         "here", .daemon = 1, .slots = ranks, .free = ranks,
         .shape = PB(shape, .threads = 1, .cores = 1, .numas = 1, .packages = 1)};
@@ -74,6 +74,37 @@ static void a_kill_right_after_the_launch_ends_the_job(void **state)
     assert_int_equal(failure->envelope->rank_failed->code, SIGTERM);
 }
 
+static sigset_t ready_signal(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    return set;
+}
+
+static void end_grace(void *unused)
+{
+    deliver(PB(kill, .job = 1, .signal = SIGKILL));
+}
+
+static void a_rank_stopped_and_ended_while_it_starts_runs_its_handler(void **state)
+{
+    /* After a first job the node needs no loop to start a rank, only to learn that it has. */
+    launch(1, (char *[]){"true"}, 1);
+    loop_run();
+    char script[] = "trap 'sleep 0.2; exit 7' TERM; kill -USR1 $PPID; while :; do :; done";
+    launch(1, (char *[]){"sh", "-c", script}, 3);
+    sigset_t ready = ready_signal();
+    assert_int_equal(sigtimedwait(&ready, NULL, &(struct timespec){.tv_sec = 30}), SIGUSR1);
+    deliver(PB(kill, .job = 1, .signal = SIGSTOP));
+    deliver(PB(kill, .job = 1, .signal = SIGTERM));
+    struct loop_event *grace = loop_timer(end_grace, NULL);
+    loop_event_after(grace, 10000);
+    loop_run();
+    loop_event_destroy(grace);
+    assert_int_equal(failure->envelope->rank_failed->code, 7);
+}
+
 static int begin(void **state)
 {
     static Dvm dvm = DVM__INIT;
@@ -105,7 +136,11 @@ int main(void)
         cmocka_unit_test_setup_teardown(ranks_run_and_the_first_failure_is_reported, begin, end),
         cmocka_unit_test_setup_teardown(a_missing_program_fails_its_first_rank, begin, end),
         cmocka_unit_test_setup_teardown(a_kill_right_after_the_launch_ends_the_job, begin, end),
+        cmocka_unit_test_setup_teardown(a_rank_stopped_and_ended_while_it_starts_runs_its_handler,
+                                        begin, end),
     };
+    sigset_t ready = ready_signal();
+    sigprocmask(SIG_BLOCK, &ready, NULL);
     loop_init(LOOP_MANY_DESCRIPTORS);
     loop_catch_signals((const int[]){SIGCHLD, 0}, on_child);
     scratch_choose(NULL);
