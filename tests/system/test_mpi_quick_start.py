@@ -233,6 +233,18 @@ def test_a_rank_that_cannot_see_the_component_runs_without_it(brood, mpi):
 
 @for_libraries("openmpi4")
 @pytest.mark.parametrize("options", [(), ("--no-fabric",)])
+def test_switched_off_it_leaves_a_container_its_component_path(brood, mpi, options):
+    Path("home/.openmpi").mkdir(parents=True)
+    Path("home/.openmpi/mca-params.conf").write_text("mca_base_component_path = SYS_DEFAULT:/usr\n")
+    container = machine(mounts=f"mount -t tmpfs none {brood.path.parents[1]}/libexec")
+    info = ("ompi_info", "--parsable", "--level", 9, "--param", "mca", "base")
+    job = (container, "env", f"HOME={Path.cwd()}/home", *info)
+    result = brood("run", *options, "-n", 1, *job, env={"BROOD_NO_FABRIC": "0"})
+    assert 'mca_base_component_path:value:"SYS_DEFAULT:/usr"' in result.out
+
+
+@for_libraries("openmpi4")
+@pytest.mark.parametrize("options", [(), ("--no-fabric",)])
 def test_finalize_does_not_outrun_the_progress_thread(bare, mpi, options):
     late = compile_program("late_thread", flags=("-shared", "-fPIC", "-ldl"))
     job = ("-n", 2, "env", f"LD_PRELOAD={late}", mpi.program("mpi_hello"))

@@ -43,10 +43,12 @@ static void skip_ucx_hooks(struct env *env)
 
 void quick_start_add(struct env *env, const struct local_job *job)
 {
+    bool is_on = !quick_start_is_off(env_get(env, QUICK_START_SWITCH));
     if (job->context->no_fabric) {
         switch_off_fabrics(env);
-        offer_component(env);
-    } else if (!env->survey->has_fabric && !quick_start_is_off(env_get(env, QUICK_START_SWITCH))) {
+        if (is_on)
+            offer_component(env);
+    } else if (is_on && !env->survey->has_fabric) {
         offer_component(env);
         skip_ucx_hooks(env);
     }
